@@ -5,11 +5,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 
 from blindfit.errors import InputError
 from blindfit.tables import schema as schema_module
 from blindfit.tables.dataset import prepare
-from blindfit.tables.frames import Batches
+from blindfit.tables.frames import Batches, as_frame
+from blindfit.tables.kinds import infer_schema
 from blindfit.tables.schema import Roles, Schema
 
 TRAIN = pd.DataFrame(
@@ -62,3 +64,15 @@ def test_damaged_json_is_refused(junk):
     for key in ("columns", "named", "roles"):
         with pytest.raises(InputError, match="damaged"):
             Schema.from_json(SCHEMA.to_json() | {key: junk})
+
+
+def test_a_sparse_matrix_is_typed_and_encoded_without_a_dense_copy():
+    X = sparse.coo_matrix(([3, 4], ([0, 999_999], [7, 29_999])))
+    schema, notices = infer_schema(as_frame(X), np.ones(X.shape[0], bool))
+    encoded = schema.encode_sparse(X)
+    assert (encoded.format, encoded.dtype, notices) == ("csr", np.float32, [])
+    assert (encoded != X).nnz == 0
+    with pytest.raises(InputError, match=r"'x7', row 0 .*infinity"):
+        schema.encode_sparse(X * np.inf)
+    with pytest.raises(InputError, match="has 9 features"):
+        schema.encode_sparse(X.tocsr()[:, :9])

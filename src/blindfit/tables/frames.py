@@ -57,9 +57,7 @@ def as_frame(X: Any) -> Frame:
     elif polars and isinstance(X, polars.DataFrame | polars.LazyFrame):
         frame = _PolarsFrame(X.collect() if isinstance(X, polars.LazyFrame) else X)
     elif sparse and sparse.issparse(X):
-        n_bytes = int(np.prod(X.shape, dtype=float)) * max(X.dtype.itemsize, 4)
-        check_memory(2 * n_bytes, f"A sparse matrix of shape {X.shape}, made dense,")
-        frame = _ArrayFrame(X.toarray())
+        frame = SparseFrame(X)
     else:
         frame = _ArrayFrame(_to_array(X))
     if frame.shape[1] == 0:
@@ -124,6 +122,21 @@ class _ArrayFrame(Frame):
 
     def cells(self, position: int) -> Array:
         return self.array[:, position]
+
+
+class SparseFrame(Frame):
+    def __init__(self, matrix: Any) -> None:
+        if matrix.ndim != 2 or matrix.dtype.kind == "c":
+            _ArrayFrame(np.empty((0,) * matrix.ndim, matrix.dtype))
+        self.matrix, self.names, self.shape = matrix, None, matrix.shape
+
+    def numbers(self, positions: Sequence[int]) -> Array:
+        n_bytes = 2 * self.shape[0] * len(positions) * max(self.matrix.dtype.itemsize, 4)
+        check_memory(n_bytes, f"A sparse matrix of shape {self.shape}, made dense,")
+        return np.asarray(self.matrix.tocsr()[:, positions].toarray())
+
+    def cells(self, position: int) -> Array:
+        return self.numbers([position])[:, 0]
 
 
 class _PandasFrame(Frame):

@@ -17,7 +17,7 @@ from blindfit.tables.cells import (
     shown,
 )
 from blindfit.tables.columns import Column, as_objects, distinct, is_list
-from blindfit.tables.frames import Frame
+from blindfit.tables.frames import Frame, SparseFrame
 from blindfit.tables.limits import MAX_LEVELS, check_width
 from blindfit.tables.schema import Schema, match_names
 
@@ -40,6 +40,9 @@ def infer_schema(
     shuffled_ids: list[int] = []
     notices: list[str] = []
     for i, name in enumerate(names):
+        if isinstance(frame, SparseFrame) and i not in declared:
+            columns.append(Column(name))
+            continue
         cells = frame.cells(i)
         category = i in declared or frame.is_declared_category(i)
         column = _infer_column(name, cells, labelled, category, notices)

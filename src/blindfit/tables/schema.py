@@ -17,6 +17,7 @@ from blindfit.tables.limits import MAX_COLUMNS, MAX_LEVELS
 
 _CHUNK_CELLS = 2**22
 _SPILL_BYTES = 2**28
+_INFINITE = "infinity is not a usable value. Replace it, or make it missing."
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,23 @@ class Schema:
         elif not (isinstance(X, np.ndarray) and X.dtype in (np.float32, np.float64)):
             matrix = _narrowed(matrix)
         self._refuse_infinity(matrix)
+        return matrix
+
+    def encode_sparse(self, X: Any) -> Any:
+        """The values of `encode`, for a sparse `X`, as a CSR array that may share its memory."""
+        from scipy import sparse
+
+        positions = self._locate(as_frame(X))
+        if not self._all_numbers:
+            return sparse.csr_array(self.encode(X))
+        matrix = sparse.csr_array(X)
+        if len(positions) < X.shape[1]:
+            matrix = matrix[:, positions]
+        if matrix.dtype not in (np.float32, np.float64):
+            matrix = matrix.astype(_narrowed(matrix.data).dtype)
+        for at in np.flatnonzero(np.isinf(matrix.data))[:1]:
+            row = int(np.searchsorted(matrix.indptr, at, "right")) - 1
+            raise CellError(self.feature_names[matrix.indices[at]], row, _INFINITE)
         return matrix
 
     def to_json(self) -> dict[str, Any]:
@@ -175,8 +193,7 @@ class Schema:
             infinite = np.isinf(matrix[start : start + step])
             if infinite.any():
                 row, column = np.argwhere(infinite)[0]
-                problem = "infinity is not a usable value. Replace it, or make it missing."
-                raise CellError(self.feature_names[column], start + int(row), problem)
+                raise CellError(self.feature_names[column], start + int(row), _INFINITE)
 
 
 def missing_columns(place: str, missing: Sequence[str]) -> InputError:

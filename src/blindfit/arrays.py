@@ -1,7 +1,14 @@
 """The array type used in annotations."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from numpy.typing import NDArray
+import numpy as np
 
-Array = NDArray[Any]
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Array = NDArray[Any]
+else:
+    # Stored records are read by their annotations. The class is the same in every release of
+    # NumPy, and its aliases are not.
+    Array = np.ndarray

@@ -140,9 +140,11 @@ def test_a_flipped_byte_and_an_edited_manifest_are_called_altered(path):
         load(path)
 
 
-def test_a_newer_format_is_named(path):
-    rewrite(path, lambda m: m.update(format_version=2), fix_checksums=False)
-    with pytest.raises(InputError, match=r"newer format \(version 2\).*Upgrade"):
+def test_version_2_is_written_and_a_newer_format_is_named(path):
+    with archive.read_archive(path) as (manifest, _):
+        assert manifest["format_version"] == 2
+    rewrite(path, lambda m: m.update(format_version=3), fix_checksums=False)
+    with pytest.raises(InputError, match=r"newer format \(version 3\).*Upgrade"):
         load(path)
 
 
@@ -168,6 +170,9 @@ def test_other_files_are_not_models_and_a_pickle_is_never_run(tmp_path):
         (lambda m: m.update(kind="os.system"), "not a kind of model"),
         (lambda m: m.update(kind="TableRegressor"), "disagree with the kind"),
         (lambda m: m["classes"].update(dtype="O"), "type of the classes"),
+        (lambda m: m["classes"].update(values=[True, True]), "distinct values"),
+        (lambda m: m["summary"].update(n_labelled=10**400), "too large"),
+        (lambda m: m["summary"].update(notices=[1]), r"Expected `str`.*summary.notices\[0\]"),
         (lambda m: m["fitted"].update(n_inputs=4), "columns disagree"),
         (lambda m: m["fitted"].update(y=m["fitted"]["weights"]), "not one of the classes"),
         (lambda m: m["fitted"].update(predictor={"op": "row_norm"}), "number of outputs"),

@@ -23,7 +23,7 @@ from blindfit.runtime.atomic import replacing
 from blindfit.runtime.memory import require_memory
 
 FORMAT = "blindfit"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, ARRAYS, CHECKSUMS = "manifest.json", "arrays.safetensors", "SHA256SUMS"
 
 _ZIP_START = b"PK\x03\x04"
@@ -146,7 +146,7 @@ def _manifest(text: bytes) -> dict[str, Any]:
     # Each three bytes of "[]," would become a Python object twenty times that size.
     limits.require(text.count(b"[") + text.count(b"{"), limits.MANIFEST_BRACKETS, "JSON brackets")
     try:
-        manifest = json.loads(text)
+        manifest = json.loads(text, parse_int=_whole_number)
     except RecursionError:
         raise limits.LimitError(
             f"it is nested deeper than the limit of {limits.NESTING}."
@@ -162,6 +162,12 @@ def _manifest(text: bytes) -> dict[str, Any]:
             f"{FORMAT_VERSION}). Upgrade blindfit."
         )
     return manifest
+
+
+def _whole_number(digits: str) -> int:
+    if abs(number := int(digits)) >= limits.WHOLE_NUMBER:
+        raise InputError("a number in its manifest is too large")
+    return number
 
 
 def _require_sizes(manifest_bytes: int, unpacked_bytes: int) -> None:

@@ -1,4 +1,4 @@
-"""The operations of format version 1, by the name that the file gives each.
+"""The operations of the model file, by the name that the file gives each.
 
 A name's fields and meaning never change. A changed operation takes a new name, and a new name
 takes a new format version.

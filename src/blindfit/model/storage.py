@@ -12,8 +12,8 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.inference.archive import write_archive
 from blindfit.inference.composite import refuse_foreign
-from blindfit.inference.limits import LimitError
-from blindfit.inference.plain import Packer, Unpacker
+from blindfit.inference.limits import WHOLE_NUMBER, LimitError
+from blindfit.inference.records import Packer, Unpacker
 from blindfit.model.fitted import Fitted
 from blindfit.search.summary import Summary
 from blindfit.tables.schema import Schema
@@ -22,6 +22,48 @@ _LABEL_TYPES: dict[str, type] = {"bool": bool, "str": str, "object": str}
 _LABEL_TYPES |= {f"{kind}{bits}": int for kind in ("int", "uint") for bits in (8, 16, 32, 64)}
 _LABEL_TYPES |= {f"float{bits}": float for bits in (16, 32, 64)}
 _MAX_PARAMETER_DEPTH = 8
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The class labels, with the name of the type that they were given in."""
+
+    dtype: str
+    values: list[Any]
+
+    @classmethod
+    def of(cls, classes: Array) -> "Classes":
+        dtype, values = "str" if classes.dtype.kind == "U" else classes.dtype.name, classes.tolist()
+        if not all(isinstance(value, _LABEL_TYPES.get(dtype, ())) for value in values):
+            raise InputError(
+                f"This model cannot be saved: its classes are {dtype} values. Give the labels as "
+                "text, numbers or booleans, or pickle the model."
+            )
+        return cls(dtype, [str(v) if isinstance(v, str) else v for v in values])
+
+    def to_array(self) -> Array:
+        dtype, values = self.dtype, self.values
+        if dtype not in _LABEL_TYPES:
+            raise InputError("The type of the classes is unknown.")
+        if set(map(type, values)) != {_LABEL_TYPES[dtype]} or not 1 < len(values) == len({*values}):
+            raise InputError("The classes are not two or more distinct values of one type.")
+        # A fixed-width array gives every class the room of the longest.
+        if dtype == "str" and len(values) * max(map(len, values)) > 2**24:
+            dtype = "object"
+        return np.array(values, dtype)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """The keys of `manifest.json`. A new field, here or in a record inside, needs a default."""
+
+    written_by: str = ""
+    kind: str
+    parameters: dict[str, Any]
+    schema: dict[str, Any]
+    classes: Classes | None = None
+    summary: Summary
+    fitted: Fitted
 
 
 @dataclass(frozen=True)
@@ -37,34 +79,34 @@ class Stored:
 
     def write(self, path: str | os.PathLike[str]) -> None:
         refuse_foreign(self.fitted.predictor, "saved")
+        manifest = Manifest(
+            written_by=version("blindfit"),
+            kind=self.kind,
+            parameters=_parameters_to_json(self.parameters),
+            schema=self.schema.to_json(),
+            classes=None if self.classes is None else Classes.of(self.classes),
+            summary=self.summary,
+            fitted=self.fitted,
+        )
         packer = Packer()
-        manifest = {
-            "written_by": version("blindfit"),
-            "kind": self.kind,
-            "parameters": _parameters_to_json(self.parameters),
-            "schema": self.schema.to_json(),
-            "classes": None if self.classes is None else _classes_to_json(self.classes),
-            "summary": packer.pack(self.summary),
-            "fitted": packer.pack(self.fitted),
-        }
+        data = packer.pack(manifest)
         try:
-            self.read(manifest, packer.arrays)  # Never write a file that would be refused.
-            write_archive(path, manifest, packer.arrays)
+            self.read(data, packer.arrays)  # Never write a file that would be refused.
+            write_archive(path, data, packer.arrays)
         except LimitError as error:
             raise InputError(f"This model cannot be saved: {error} Pickle it instead.") from None
 
     @classmethod
-    def read(cls, manifest: dict[str, Any], arrays: dict[str, Array]) -> "Stored":
+    def read(cls, data: dict[str, Any], arrays: dict[str, Array]) -> "Stored":
         """Check everything, before any of it is computed with."""
-        unpacker = Unpacker(arrays)
-        parameters = unpacker.unpack(dict[str, Any], manifest.get("parameters"), "parameters")
+        manifest = Unpacker(arrays).unpack(Manifest, data)
         stored = cls(
-            kind=unpacker.unpack(str, manifest.get("kind"), "kind"),
-            parameters={name: _from_plain(value) for name, value in parameters.items()},
-            schema=Schema.from_json(manifest.get("schema")),
-            classes=_classes_from_json(manifest.get("classes"), unpacker),
-            summary=unpacker.unpack(Summary, manifest.get("summary"), "summary"),
-            fitted=unpacker.unpack(Fitted, manifest.get("fitted"), "fitted"),
+            kind=manifest.kind,
+            parameters={name: _from_plain(value) for name, value in manifest.parameters.items()},
+            schema=Schema.from_json(manifest.schema),
+            classes=None if manifest.classes is None else manifest.classes.to_array(),
+            summary=manifest.summary,
+            fitted=manifest.fitted,
         )
         if stored.fitted.n_inputs != len(stored.schema.feature_names):
             raise InputError("The columns disagree with the operations.")
@@ -72,33 +114,6 @@ class Stored:
             raise InputError("The classes disagree with the operations.")
         stored.fitted.check()
         return stored
-
-
-def _classes_to_json(classes: Array) -> dict[str, Any]:
-    dtype, values = "str" if classes.dtype.kind == "U" else classes.dtype.name, classes.tolist()
-    if not all(isinstance(value, _LABEL_TYPES.get(dtype, ())) for value in values):
-        raise InputError(
-            f"This model cannot be saved: its classes are {dtype} values. Give the labels as "
-            "text, numbers or booleans, or pickle the model."
-        )
-    return {"dtype": dtype, "values": [str(v) if isinstance(v, str) else v for v in values]}
-
-
-def _classes_from_json(data: Any, unpacker: Unpacker) -> Array | None:
-    if data is None:
-        return None
-    dtype = unpacker.unpack(dict[str, Any], data, "classes").get("dtype")
-    if not isinstance(dtype, str) or dtype not in _LABEL_TYPES:
-        raise InputError("The type of the classes is unknown.")
-    values = unpacker.unpack(list, data.get("values"), "classes")
-    if any(type(v) is not _LABEL_TYPES[dtype] for v in values) or len(set(values)) < max(
-        len(values), 2
-    ):
-        raise InputError("The classes are not two or more distinct values of one type.")
-    # A fixed-width array gives every class the room of the longest.
-    if dtype == "str" and len(values) * max(map(len, values)) > 2**24:
-        dtype = "object"
-    return np.array(values, dtype)
 
 
 def _parameters_to_json(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -119,7 +134,9 @@ def _to_plain(value: Any) -> Any:
         return [_to_plain(item) for item in value]
     if isinstance(value, tuple):
         return {"tuple": [_to_plain(item) for item in value]}
-    if value is None or isinstance(value, str | int):
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, int) and abs(value) < WHOLE_NUMBER:
         return value
     if isinstance(value, float) and math.isfinite(value):
         return value

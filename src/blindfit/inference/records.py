@@ -1,16 +1,15 @@
-"""Frozen dataclasses to plain JSON data and back, with every type checked on the way in.
+"""Frozen dataclasses to JSON data and back, with every type checked on the way in.
 
 Arrays go to a separate store and leave their name behind. Operations are tagged with their kind.
+A field that has a default may be absent, which is how files from before the field keep loading.
 """
 
 import dataclasses
 import math
 import reprlib
-import types
-import typing
-from functools import cache
 from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from blindfit.arrays import Array
@@ -20,11 +19,10 @@ from blindfit.inference.catalogue import OPERATIONS
 from blindfit.inference.composite import refuse_foreign
 from blindfit.inference.operation import Operation
 
-T = TypeVar("T")
+Record = TypeVar("Record")
 
 _NAMES = {kind: name for name, kind in OPERATIONS.items()}
 _DTYPES = {np.dtype(name) for name in ("bool", "int32", "int64", "float32", "float64")}
-_NON_FINITE = ("nan", "inf", "-inf")
 
 
 class Packer:
@@ -71,73 +69,45 @@ class Unpacker:
 
     def __init__(self, arrays: dict[str, Array]) -> None:
         self._arrays = arrays
+        self._depth = 0
         self._operations = 0
         self._bytes_used = 0
 
-    def unpack(self, kind: type[T], data: Any, place: str) -> T:
-        return typing.cast(T, self._value(kind, data, place, 0))
+    def unpack(self, kind: type[Record], data: Any) -> Record:
+        try:
+            # Not strict, since JSON holds a number that is not finite as text.
+            return msgspec.convert(data, kind, strict=False, dec_hook=self._array_or_operation)
+        except msgspec.ValidationError as error:
+            if isinstance(error.__cause__, InputError):
+                raise error.__cause__ from None
+            raise InputError(f"{kind.__name__}: {error}.") from None
 
-    def _value(self, kind: Any, data: Any, place: str, depth: int) -> Any:
-        origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-        if kind is Operation:
-            return self._operation(data, place, depth + 1)
-        if kind is Array or origin is np.ndarray:
-            return self._array(data, place)
-        if origin in (types.UnionType, typing.Union):  # Only `X | None` is used.
-            return None if data is None else self._value(arguments[0], data, place, depth)
-        if origin is tuple:
-            items = _typed(list, data, place)
-            return tuple(self._value(arguments[0], item, place, depth) for item in items)
-        if origin is dict:
-            pairs = _typed(dict, data, place).items()
-            return {key: self._value(arguments[1], item, place, depth) for key, item in pairs}
-        if dataclasses.is_dataclass(kind):
-            return self._record(kind, data, place, depth)
-        if kind is float and (type(data) is int or data in _NON_FINITE):
-            return float(data)
-        if kind is int and abs(_typed(int, data, place)) >= 2**63:
-            raise InputError(f"{place} is too large a number.")
-        return data if kind is Any else _typed(kind, data, place)
+    def _array_or_operation(self, kind: type, data: Any) -> Array | Operation:
+        return self._operation(data) if issubclass(kind, Operation) else self._array(data)
 
-    def _record(self, kind: Any, data: Any, place: str, depth: int) -> Any:
-        _typed(dict, data, place)
-        values = {}
-        for name, (hint, required) in _field_types(kind).items():
-            if name in data:
-                values[name] = self._value(hint, data[name], f"{kind.__name__}.{name}", depth)
-            elif required:
-                raise InputError(f"{kind.__name__}.{name} is missing.")
-        return kind(**values)
-
-    def _operation(self, data: Any, place: str, depth: int) -> Any:
+    def _operation(self, data: Any) -> Operation:
         self._operations += 1
-        limits.require(depth, limits.NESTING, "levels of nested operations")
+        self._depth += 1
+        limits.require(self._depth, limits.NESTING, "levels of nested operations")
         limits.require(self._operations, limits.OPERATIONS, "operations")
-        name = _typed(str, _typed(dict, data, place).get("op"), f"{place}.op")
+        name = self.unpack(Tagged, data).op
         if name not in OPERATIONS:
             raise InputError(f"{reprlib.repr(name)} is not an operation.")
-        return self._record(OPERATIONS[name], data, place, depth)
+        operation = self.unpack(OPERATIONS[name], data)
+        self._depth -= 1
+        return operation
 
-    def _array(self, name: Any, place: str) -> Array:
-        array = self._arrays.get(_typed(str, name, place))
+    def _array(self, name: Any) -> Array:
+        array = self._arrays.get(name) if isinstance(name, str) else None
         if array is None or array.dtype not in _DTYPES or array.ndim not in (1, 2):
-            raise InputError(f"{place} names no vector or matrix of numbers.")
+            raise ValueError(f"{reprlib.repr(name)} names no vector or matrix of numbers")
         # Counted at each use: one array named many times would cost time and memory each time.
         self._bytes_used += array.nbytes
         limits.require(self._bytes_used, limits.UNPACKED_BYTES, "bytes of arrays in use")
         return array
 
 
-def _typed(kind: type[T], data: Any, place: str) -> T:
-    if type(data) is not kind:
-        raise InputError(f"{place} should be {kind.__name__}, and is {reprlib.repr(data)}.")
-    return data
+class Tagged(msgspec.Struct):
+    """The one field that every stored operation has."""
 
-
-@cache
-def _field_types(kind: Any) -> dict[str, tuple[Any, bool]]:
-    hints, absent = typing.get_type_hints(kind), dataclasses.MISSING
-    return {
-        f.name: (hints[f.name], f.default is absent and f.default_factory is absent)
-        for f in dataclasses.fields(kind)
-    }
+    op: str

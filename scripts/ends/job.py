@@ -1,0 +1,97 @@
+"""A user's job, done with the installed blindfit in the current folder. `check.py` runs it."""
+
+import json
+import platform
+import re
+import shlex
+import subprocess
+import sys
+import sysconfig
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_breast_cancer
+
+import blindfit
+
+ROOT = Path(__file__).resolve().parents[2]
+RELEASE = ROOT / "tests" / "stored" / "release"
+
+
+def command(*arguments):
+    program = Path(sysconfig.get_path("scripts")) / "blindfit"
+    done = subprocess.run([program, *arguments], capture_output=True, errors="replace")
+    assert done.returncode == 0, f"blindfit {arguments[0]} failed:\n{done.stderr}"
+
+
+def stored_models_load_save_and_predict():
+    rows = pd.read_csv(ROOT / "tests" / "stored" / "rows.csv")
+    for name in ("every_operation", "classifier"):
+        path = ROOT / "tests" / "stored" / f"{name}.blindfit"
+        wanted = json.loads(path.with_suffix(".json").read_text())["results"]["predict_proba"]
+        blindfit.load(path).save("again.blindfit")
+        found = blindfit.load("again.blindfit").predict_proba(rows)
+        np.testing.assert_allclose(found, wanted, atol=1e-6)
+
+
+def a_stored_model_predicts_a_csv_file():
+    command("predict", RELEASE / "command_amount.blindfit", RELEASE / "new.csv", "-o", "found.csv")
+    wanted = pd.read_csv(RELEASE / "command_amount.csv").amount
+    np.testing.assert_allclose(pd.read_csv("found.csv").amount, wanted, rtol=1e-5)
+
+
+def the_readme_runs():
+    text, namespace = (ROOT / "README.md").read_text("utf-8"), {"print": lambda *_: None}
+    for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", text, re.M | re.S):
+        if language == "python":
+            exec(code, namespace)
+        else:
+            for line in code.splitlines():
+                command(*shlex.split(line, comments=True)[1:])
+    labels = load_breast_cancer().target
+    assert (pd.read_csv("predictions.csv").label == labels).mean() > 0.9
+
+
+def a_frame_is_fitted_saved_loaded_and_predicted():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"size": rng.normal(size=200), "town": rng.choice(["Bern", "Zürich"], 200)})
+    X["day"] = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 900, 200), "D")
+    y = X["size"] + (X.town == "Bern") + (X.day - X.day.min()).dt.days / 300
+    model = blindfit.BlindfitRegressor(preset="fast", random_state=0).fit(X[:100], y[:100])
+    statuses = model.leaderboard_.status
+    assert not statuses.str.startswith("failed").any(), list(statuses)
+    model.save("frame.blindfit")
+    np.testing.assert_array_equal(blindfit.load("frame.blindfit").predict(X), model.predict(X))
+    assert model.score(X[100:], y[100:]) > 0.9
+
+
+def the_other_formats_and_commands_run():
+    for suffix in ("xlsx", "parquet"):
+        command("transform", "train.csv", "--target=label", "-o", f"ranked.{suffix}")
+        fit = ["--target=label", "--candidates=linear,lightgbm", "-o", "ranked.blindfit"]
+        command("fit", f"ranked.{suffix}", *fit)
+    command("report", "model.blindfit", "--data", "train.csv", "-o", "report.html")
+    command("export", "model.blindfit", "-o", "model.onnx")
+    command("tune", "train.csv", "--target=label", "--n-trials=2", "--max-epochs=3", "-o", "t.json")
+    command("demo")
+
+
+def main():
+    assert ROOT / "src" not in Path(blindfit.__file__).parents, "This is not the installed copy."
+    warnings.simplefilter("ignore", blindfit.BlindfitWarning)
+    steps, shown = [stored_models_load_save_and_predict, a_stored_model_predicts_a_csv_file], []
+    if "--no-fit" not in sys.argv:
+        steps += [the_readme_runs, a_frame_is_fitted_saved_loaded_and_predicted]
+        steps, shown = [*steps, the_other_formats_and_commands_run], ["torch"]
+    shown += ["numpy", "pandas", "polars", "scikit-learn"]
+    print(f"Python {platform.python_version()}", *(f"{n} {version(n)}" for n in shown), sep=", ")
+    for step in steps:
+        step()
+        print(f"ok: {step.__name__.replace('_', ' ')}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

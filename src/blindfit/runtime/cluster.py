@@ -1,11 +1,19 @@
-"""Finding and reaching the user's Dask cluster."""
+"""Finding the user's Dask cluster, and running tasks on it."""
 
 import sys
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from blindfit.errors import InputError
+from blindfit.errors import BlindfitWarning, InputError
+from blindfit.runtime.deadline import Deadline
 
 CONNECT_SECONDS = 3
+QUIET_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 10, 600
+_POLL_SECONDS = 0.01
 
 
 def connect(address: str) -> Any:
@@ -32,3 +40,91 @@ def current_client() -> Any:
         return distributed.default_client()
     except ValueError:
         return None
+
+
+class Cluster:
+    """The workers behind an open client. Every wait notices Ctrl-C and a lost scheduler."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def wait_for_a_worker(self, deadline: Deadline) -> None:
+        # A cluster that scales starts a worker only for a task, and keeps one that holds a result.
+        with self._connected():
+            self._first = self._client.submit(int, pure=False)
+            has_workers = bool(self._client.scheduler_info()["workers"])
+        started, quiet = time.monotonic(), Deadline.after(QUIET_WAIT_SECONDS)
+        longest = Deadline.after(min(LONGEST_WAIT_SECONDS, deadline.remaining))
+        while not has_workers and not self._finished([self._first]):
+            if longest.passed:
+                self._first.cancel()
+                raise InputError(
+                    f"The Dask cluster has no workers, after {time.monotonic() - started:.0f} "
+                    "seconds. Start some with `dask worker ADDRESS`."
+                )
+            if quiet.passed:
+                quiet = Deadline()
+                warnings.warn(
+                    f"The Dask cluster has no workers yet. Waiting up to {longest.remaining:.0f} "
+                    "seconds for one; start some with `dask worker ADDRESS`.",
+                    BlindfitWarning,
+                    stacklevel=2,
+                )
+
+    def share(self, value: Any) -> Any:
+        # A task's result, unlike scattered data, is rebuilt if the worker that holds it dies.
+        from dask.delayed import delayed
+
+        with self._connected():
+            return self._client.compute(delayed(value, traverse=False, pure=False))
+
+    def run(
+        self, function: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]
+    ) -> Iterator[tuple[int, Any]]:
+        """Yield each task's position and `function(*task)`, as they finish."""
+        with self._connected():
+            pending = {
+                self._client.submit(function, *task, pure=False): i for i, task in enumerate(tasks)
+            }
+        try:
+            while pending:
+                for future in self._finished(pending):
+                    with self._connected():
+                        result = future.result()
+                    yield pending.pop(future), result
+        finally:
+            if pending and self._client.status == "running":
+                with suppress(OSError):
+                    self._client.cancel(list(pending))
+
+    def _finished(self, futures: Iterable[Any]) -> list[Any]:
+        """Those that are done, or none after a short sleep."""
+        with self._connected():
+            done = [future for future in futures if future.done()]
+        if not done:
+            time.sleep(_POLL_SECONDS)
+        return done
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        """Say in plain words that the cluster is gone. A task's own error passes through."""
+        from distributed import KilledWorker
+        from distributed.comm.core import CommClosedError
+
+        gone = InputError(
+            "The Dask client was closed, or has lost its scheduler. Open a new one; or, to work "
+            "on this machine, close it and leave its `with` block."
+        )
+        if self._client.status != "running":
+            raise gone
+        try:
+            yield
+        except KilledWorker as error:
+            raise InputError(
+                "Several Dask workers died on one task. Give each more memory, or see their logs."
+            ) from error
+        except Exception as error:
+            lost = isinstance(error, CancelledError | CommClosedError)
+            if lost or self._client.status != "running":
+                raise gone from error
+            raise

@@ -1,13 +1,14 @@
 """How many threads a fit may use, and holding every library to that."""
 
 import numbers
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 import joblib
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from blindfit.errors import InputError
 
@@ -15,16 +16,36 @@ _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
 
 def thread_count(n_jobs: int | None = None) -> int:
-    """The threads meant by `n_jobs`, within the container's quota and any enclosing limit.
+    """The threads meant by `n_jobs`, within every limit that is set on this process.
 
     None and -1 mean all that are allowed, -2 all but one, and so on.
     """
-    allowed: int = _limit.get() or joblib.cpu_count()
+    allowed: int = _limit.get() or _allowed_threads()
     if n_jobs is None:
         return allowed
     if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
         raise InputError(f"n_jobs must be None or a whole number other than 0; got {n_jobs!r}.")
-    return min(n_jobs, allowed) if n_jobs > 0 else max(1, allowed + 1 + n_jobs)
+    return int(min(n_jobs, allowed) if n_jobs > 0 else max(1, allowed + 1 + n_jobs))
+
+
+def _allowed_threads() -> int:
+    """The least of the container's quota, OpenMP's limit and a share of a parallel loop."""
+    limits = [joblib.cpu_count(), *_threads_now(ThreadpoolController(), "openmp")]
+    # OpenMP reads its variable only as it loads. A local Dask cluster leaves one behind that is
+    # meant for its workers.
+    variable = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if variable.isdecimal() and int(variable) and "distributed" not in sys.modules:
+        limits.append(int(variable))
+    # joblib sets the variable for its processes, and tells its other workers nothing.
+    if not variable and joblib.parallel.get_active_backend()[0].nesting_level:
+        limits.append(1)
+    return int(min(limits))
+
+
+def _threads_now(pools: ThreadpoolController, api: str) -> list[int]:
+    """The most threads that a loaded library of this kind would use; empty if there is none."""
+    counts = (pool["num_threads"] for pool in pools.select(user_api=api).info())
+    return sorted(filter(None, counts))[-1:]
 
 
 @contextmanager
@@ -32,9 +53,11 @@ def limited(threads: int) -> Iterator[None]:
     """Hold BLAS, OpenMP and PyTorch (if it is imported) to `threads`, then restore them."""
     torch = sys.modules.get("torch")
     before = torch.get_num_threads() if torch else 0
+    pools = ThreadpoolController()
+    blas = min([threads, *_threads_now(pools, "blas")])  # The user may have held it lower.
     token = _limit.set(threads)
     try:
-        with threadpool_limits(threads):
+        with pools.limit(limits={"openmp": threads, "blas": blas}):
             if torch:
                 torch.set_num_threads(threads)
             yield

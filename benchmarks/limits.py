@@ -48,7 +48,7 @@ def workbook_that_unpacks_too_far(path):
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         archive.open("xl/worksheets/sheet1.xml", "w", force_zip64=True) as sheet,
     ):
-        for _ in range(limits.MAX_WORKBOOK_BYTES // MEBIBYTE + 1):
+        for _ in range(limits.MAX_UNPACKED_BYTES // MEBIBYTE + 1):
             sheet.write(b" " * MEBIBYTE)
 
 

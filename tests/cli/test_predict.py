@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+from blindfit.io import table as table_module
 from blindfit.loading import load
-from blindfit.tables.files import binary
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def test_error_bars_and_unfamiliar_rows(run, frame):
 
 
 def test_a_partitioned_data_set_in_batches(run, frame, monkeypatch):
-    monkeypatch.setattr(binary, "_BATCH_ROWS", 7)
+    monkeypatch.setattr(table_module, "_BATCH_ROWS", 7)
     Path("parts").mkdir()
     for i, part in enumerate(frame.iter_slices(15)):
         part.write_parquet(f"parts/{i}.parquet")

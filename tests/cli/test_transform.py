@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from blindfit.features.gauss_rank import GaussRank
-from blindfit.tables.files import binary
+from blindfit.io import table as table_module
 
 
 def test_numbers_are_ranked_in_place_and_the_rest_is_copied(run):
@@ -15,7 +15,7 @@ def test_numbers_are_ranked_in_place_and_the_rest_is_copied(run):
 
 
 def test_parquet_in_batches_fitted_on_another_file(run, monkeypatch):
-    monkeypatch.setattr(binary, "_BATCH_ROWS", 7)
+    monkeypatch.setattr(table_module, "_BATCH_ROWS", 7)
     frame = pl.DataFrame(np.random.default_rng(0).normal(size=(30, 2)))
     frame.write_parquet("all.parquet")
     frame[:20].write_parquet("fit.parquet")

@@ -3,6 +3,7 @@
 Commands import the library only when they run, so that `--help` is quick.
 """
 
+import signal
 import sys
 from collections.abc import Sequence
 from io import TextIOWrapper
@@ -71,4 +72,17 @@ def _root(
 def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(arguments, prog_name="blindfit")
+    received = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    # As after Ctrl-C, scratch files are removed and `fit` saves the best model so far.
+    earlier = signal.signal(signal.SIGTERM, stop)
+    try:
+        app(arguments, prog_name="blindfit")
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+        if received:
+            sys.exit(128 + signal.SIGTERM)

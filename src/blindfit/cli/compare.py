@@ -6,7 +6,7 @@ from blindfit.cli.options import given, listed, text_option
 
 def compare(
     *,
-    file: options.TableFile,
+    files: options.TableFiles,
     labelled: options.Labelled,
     representations: Annotated[
         list[str] | None,
@@ -24,7 +24,7 @@ def compare(
     from blindfit.cli.terminal import note, progress_bar, say, section, show_json, show_table
 
     with options.cluster(scheduler), progress_bar(not machine.verbose):
-        training = labelled.load(file, reading, study.metric)
+        training = labelled.load(files, reading, study.metric)
         chosen = given(representations=listed(representations))
         settings = study.settings(training) | machine.settings() | chosen
         with training.locating():

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from blindfit.cli.terminal import say, section, show_table
+from blindfit.io.training import Training
 from blindfit.search.metrics import positive_class
-from blindfit.tables.files.training import Training
 from blindfit.tables.schema import Schema
 
 if TYPE_CHECKING:

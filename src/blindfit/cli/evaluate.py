@@ -5,7 +5,7 @@ from blindfit.cli import options
 from blindfit.errors import InputError
 
 if TYPE_CHECKING:
-    from blindfit.tables.files.scoring import ScoringRows
+    from blindfit.io.scoring import ScoringRows
 
 
 def evaluate(
@@ -21,8 +21,8 @@ def evaluate(
     """Score a model on labelled rows that it has not seen."""
     from blindfit.cli.describing import figure, interval
     from blindfit.cli.terminal import note, say, section, show_json, show_table
+    from blindfit.io.scoring import open_scoring_rows
     from blindfit.loading import load
-    from blindfit.tables.files.scoring import open_scoring_rows
 
     model = load(model_file)
     rows = open_scoring_rows(file, reading.options(), model.schema_, target, labels or ())

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from blindfit.cli import options
-from blindfit.cli.outputs import check_output, saving
+from blindfit.cli.outputs import check_output, check_suffix, saving
 
 
 class Inputs(StrEnum):
@@ -27,6 +27,7 @@ def export(
     from blindfit.loading import load
 
     check_output(output, [model_file])
+    check_suffix(output, "export writes ONNX", ".onnx")
     model = load(model_file)
     with saving(output):
         export_onnx(model, output, inputs=inputs.value)

@@ -11,7 +11,7 @@ import typer
 
 from blindfit.cli import options
 from blindfit.cli.options import given, listed, text_option
-from blindfit.cli.outputs import check_output, saving
+from blindfit.cli.outputs import check_output, check_suffix, saving
 from blindfit.cli.running import INTERRUPTED
 from blindfit.errors import BlindfitWarning, InputError
 
@@ -23,7 +23,7 @@ class Recipe(StrEnum):
 
 def fit(
     *,
-    file: options.TableFile,
+    files: options.TableFiles,
     output: Annotated[Path, text_option("MODEL", "Where to save the model.", "-o", "--output")],
     labelled: options.Labelled,
     weight: Annotated[str | None, text_option("COLUMN", "How much each row counts.")] = None,
@@ -63,11 +63,8 @@ def fit(
     from blindfit.cli import describing
     from blindfit.cli.terminal import progress_bar, section, show_json
 
-    check_output(output, [file, *labelled.files, *(extra or ()), *(listed(candidates) or ())])
-    if output.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".npy"):
-        raise InputError(
-            f"-o {output} is named like a table, but fit saves a model. Use .blindfit."
-        )
+    check_output(output, [*files, *labelled.files, *(extra or ()), *(listed(candidates) or ())])
+    check_suffix(output, "fit saves a model", ".blindfit")
     searching = given(preset=preset and preset.value, time_limit=time_limit, candidates=candidates)
     searching |= given(store_rows=store_rows)
     if recipe:
@@ -80,7 +77,7 @@ def fit(
 
     with options.cluster(scheduler), progress_bar(not machine.verbose):
         unlabeled = [*(labelled.unlabeled or ()), *(extra or () if recipe == "jahrer" else ())]
-        training = replace(labelled, unlabeled=unlabeled).load(file, reading, metric, weight)
+        training = replace(labelled, unlabeled=unlabeled).load(files, reading, metric, weight)
         shared = machine.settings() | given(metric=metric)
         shared["categorical_features"] = training.columns.categorical or None
         rows = given(sample_weight=training.sample_weight, groups=training.groups)
@@ -95,8 +92,6 @@ def fit(
         with training.locating(), warnings.catch_warnings(), _keeping_the_best(model):
             warnings.simplefilter("ignore", BlindfitWarning)
             model.fit(training.X, training.y, X_unlabeled=training.X_unlabeled, **rows)
-        named = training.tables[0].has_header
-        model.schema_ = replace(model.schema_, roles=training.columns.roles, named=named)
         with _uninterrupted(), saving(output):
             model.save(output)
 

@@ -13,8 +13,8 @@ from typer import Argument, Option
 from blindfit.errors import InputError
 
 if TYPE_CHECKING:
-    from blindfit.tables.files.table import ReadOptions
-    from blindfit.tables.files.training import Training
+    from blindfit.io.table import ReadOptions
+    from blindfit.io.training import Training
 
 
 class Task(StrEnum):
@@ -41,8 +41,12 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `fit` sa
 TableFile = Annotated[
     str,
     Argument(
-        metavar="FILE", help="CSV, TSV, xlsx, Parquet (or a folder of it), .npy, or - for stdin."
+        metavar="FILE", help="CSV, xlsx, Parquet (or a folder of it), .npy and more; - for stdin."
     ),
+]
+TableFiles = Annotated[
+    list[str],
+    Argument(metavar="FILE...", help="CSV, xlsx, Parquet, .npy and more. Several are stacked."),
 ]
 TableOutput = Annotated[
     Path | None,
@@ -57,6 +61,7 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Target = Annotated[str | None, text_option("COLUMN", "The column to predict.")]
 Id = Annotated[str | None, text_option("COLUMN", "The column that names each row.", "--id")]
 Drop = Annotated[list[str] | None, text_option("GLOB", "Columns to leave out. Repeatable.")]
+Keep = Annotated[list[str] | None, text_option("GLOB", "Use, though like an id. Repeatable.")]
 Categorical = Annotated[list[str] | None, text_option("GLOB", "Columns of codes. Repeatable.")]
 Labels = Annotated[
     list[str] | None, text_option("FILE", "Labels, joined on the id or by position. Repeatable.")
@@ -84,10 +89,25 @@ Validation = Annotated[
 @dataclass(frozen=True)
 class Reading:
     na: Annotated[list[str] | None, text_option("TEXT", "Also means missing. Repeatable.")] = None
-    sheet: Annotated[str | None, text_option("NAME", "The worksheet, by name or number.")] = None
+    format: Annotated[
+        str | None, text_option("NAME", "Such as csv, libsvm or fann. Default: from the file.")
+    ] = None
+    sheet: Annotated[
+        str | None, text_option("NAME", "The sheet, array or table in the file; or its number.")
+    ] = None
+    skip: Annotated[
+        int | None, Option(metavar="N", min=0, help="Lines above the table.", show_default=False)
+    ] = None
     header: Annotated[
         bool | None, Option(help="Whether the table has a row of names.", show_default=False)
     ] = None
+    units: Annotated[
+        bool | None, Option(help="Whether a row of units follows the names.", show_default=False)
+    ] = None
+    footer: Annotated[
+        bool | None, Option(help="Whether the last row holds totals.", show_default=False)
+    ] = None
+    transpose: Annotated[bool, Option("--transpose", help="Each column is a sample.")] = False
     separator: Annotated[
         str | None, text_option("MARK", "comma, semicolon, tab, space, or the character.")
     ] = None
@@ -98,8 +118,8 @@ class Reading:
     encoding: Annotated[str | None, text_option("NAME", "Such as utf-8 or cp1251.")] = None
 
     def options(self) -> "ReadOptions":
-        from blindfit.tables.files.delimited import SEPARATORS
-        from blindfit.tables.files.table import ReadOptions
+        from blindfit.io.delimited import SEPARATORS
+        from blindfit.io.table import ReadOptions
 
         separator = self.separator and (SEPARATORS | {"\\t": "\t"}).get(
             self.separator, self.separator
@@ -111,15 +131,9 @@ class Reading:
         decimal = self.decimal and {"point": ".", "comma": ","}.get(self.decimal, self.decimal)
         if decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be point or comma; got {decimal!r}.")
-        return ReadOptions(
-            encoding=self.encoding,
-            separator=separator,
-            header=self.header,
-            sheet=self.sheet,
-            decimal=decimal,
-            date_order=self.date_order and self.date_order.value,
-            na=tuple(self.na or ()),
-        )
+        order, na = self.date_order and self.date_order.value, tuple(self.na or ())
+        checked: dict[str, Any] = {"separator": separator, "decimal": decimal, "date_order": order}
+        return ReadOptions(**vars(self) | checked | dict[str, Any](na=na))
 
 
 @dataclass(frozen=True)
@@ -134,6 +148,7 @@ class Labelled:
     ] = None
     id_column: Id = None
     drop: Drop = None
+    keep: Keep = None
     categorical: Categorical = None
     group: Annotated[
         str | None, text_option("COLUMN", "Rows with one value here stay in one fold.")
@@ -144,15 +159,16 @@ class Labelled:
         return [*(self.labels or ()), *(self.unlabeled or ())]
 
     def load(
-        self, file: str, reading: Reading, metric: str | None, weight: str | None = None
+        self, files: list[str], reading: Reading, metric: str | None, weight: str | None = None
     ) -> "Training":
-        from blindfit.tables.files.training import load_training
-        from blindfit.tables.schema import Roles
+        from blindfit.io.training import load_training
+        from blindfit.tables.roles import Roles
 
+        drop, keep = tuple(self.drop or ()), tuple(self.keep or ())
         return load_training(
-            file,
+            files,
             reading.options(),
-            Roles(self.target, self.id_column, weight, self.group, tuple(self.drop or ())),
+            Roles(self.target, self.id_column, weight, self.group, drop, keep=keep),
             categorical=self.categorical or (),
             unlabeled=self.unlabeled or (),
             label_files=self.labels or (),

@@ -11,9 +11,19 @@ from blindfit.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
+_TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".pq", ".feather", ".npy", ".npz"}
+_OTHER_SUFFIXES = {".blindfit", ".onnx", ".html", ".pdf", ".docx"}
+
+
+def check_suffix(path: Path, what: str, suffix: str) -> None:
+    """Refuse a name under which another program would try to open the file."""
+    if (found := path.suffix.lower()) != suffix and found in _TABLE_SUFFIXES | _OTHER_SUFFIXES:
+        like = "a table" if found in _TABLE_SUFFIXES else f"a {found} file"
+        raise InputError(f"-o {path} is named like {like}, but {what}. Use {suffix}.")
+
 
 def check_output(path: Path | None, inputs: Iterable[str | Path | None]) -> None:
-    from blindfit.tables.files.reading import split_sheet
+    from blindfit.io.reading import split_sheet
 
     if path is None:
         return
@@ -47,12 +57,12 @@ def saving(path: Path | None) -> Iterator[None]:
 
 def table_path(output: Path | None) -> Path | None:
     """None for standard output."""
-    return None if output == Path("-") else output
+    return None if output in (Path("-"), Path("/dev/stdout")) else output
 
 
 def save_table(batches: "Iterable[pl.DataFrame]", path: Path | None, escape_formulas: bool) -> None:
     from blindfit.cli.terminal import note
-    from blindfit.tables.files.writing import write_table
+    from blindfit.io.writing import write_table
 
     with saving(path):
         note(*write_table(batches, path, escape_formulas=escape_formulas))

@@ -29,9 +29,9 @@ def predict(
     """Predict each row of a table."""
     from blindfit.cli.predictions import Predictions
     from blindfit.cli.terminal import note
+    from blindfit.io.matching import find_id, open_for
+    from blindfit.io.writing import check_format
     from blindfit.loading import load
-    from blindfit.tables.files.matching import find_id, open_for
-    from blindfit.tables.files.writing import check_format
 
     output = table_path(output)
     check_output(output, [model_file, file])

@@ -8,13 +8,13 @@ import polars as pl
 
 from blindfit.cli.describing import classes_of
 from blindfit.errors import InputError
+from blindfit.io.matching import model_batches
+from blindfit.io.parquet import ParquetTable
+from blindfit.io.table import Table
 from blindfit.runtime.cluster import current_client
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
 from blindfit.search.metrics import positive_class
-from blindfit.tables.files.binary import ParquetTable
-from blindfit.tables.files.matching import model_batches
-from blindfit.tables.files.table import Table
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Predictions:
     def _target(self) -> str:
         return self.model.schema_.roles.target or "prediction"
 
-    def _columns(self, X: pl.DataFrame) -> Iterator[pl.Series]:
+    def _columns(self, X: Any) -> Iterator[pl.Series]:
         model, target, classes = self.model, self._target, self._classes
         if not self.proba:
             labels = model.predict(X)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from blindfit.cli import options
 from blindfit.cli.options import text_option
-from blindfit.cli.outputs import check_output, saving
+from blindfit.cli.outputs import check_output, check_suffix, saving
 from blindfit.errors import InputError
 
 
@@ -20,11 +20,12 @@ def report(
     """Write a report on a model, as one HTML page."""
     from blindfit.cli.describing import show_saved
     from blindfit.cli.terminal import note
+    from blindfit.io.scoring import open_scoring_rows
     from blindfit.loading import load
     from blindfit.report import write_report
-    from blindfit.tables.files.scoring import open_scoring_rows
 
     check_output(output, [model_file, data, *(labels or ())])
+    check_suffix(output, "report writes a web page", ".html")
     if labels and not data:
         raise InputError("--labels needs --data, the rows that the labels belong to.")
     model = load(model_file)

@@ -84,7 +84,7 @@ def _notices() -> Iterator[None]:
     seen = set()
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        kind = re.sub(r"[\d,]+", "", str(message))
+        kind = re.sub(r"such as .*|[\d,]+", "", str(message))
         if kind not in seen:
             seen.add(kind)
             note(str(message))

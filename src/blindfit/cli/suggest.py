@@ -28,10 +28,10 @@ def suggest(
     import polars as pl
 
     from blindfit.cli.terminal import note
+    from blindfit.io.label_files import FILE_COLUMN, ROW_COLUMN
+    from blindfit.io.matching import find_id
+    from blindfit.io.scoring import open_scoring_rows
     from blindfit.loading import load
-    from blindfit.tables.files.label_files import FILE_COLUMN, ROW_COLUMN
-    from blindfit.tables.files.matching import find_id
-    from blindfit.tables.files.scoring import open_scoring_rows
 
     output = table_path(output)
     check_output(output, [model_file, file, *(labels or ())])

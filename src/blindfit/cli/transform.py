@@ -29,6 +29,7 @@ def transform(
     target: Annotated[str | None, text_option("COLUMN", "A column to copy unchanged.")] = None,
     id_column: options.Id = None,
     drop: options.Drop = None,
+    keep: options.Keep = None,
     categorical: options.Categorical = None,
     escape_formulas: options.EscapeFormulas = True,
     machine: options.Machine,
@@ -40,10 +41,10 @@ def transform(
     """
     from blindfit.cli.terminal import note, progress_bar
     from blindfit.cli.transformation import Transformation
+    from blindfit.io.writing import check_format
     from blindfit.runtime import progress
     from blindfit.runtime.threads import limited, thread_count
-    from blindfit.tables.files.writing import check_format
-    from blindfit.tables.schema import Roles
+    from blindfit.tables.roles import Roles
 
     output = table_path(output)
     check_output(output, [file, *(fit_on or ())])
@@ -52,7 +53,7 @@ def transform(
     own = transformer.get_params().keys()
     transformer.set_params(**{k: v for k, v in machine.settings().items() if k in own})
     options.apply_settings(transformer, settings)
-    roles = Roles(target=target, id=id_column, drop=tuple(drop or ()))
+    roles = Roles(target=target, id=id_column, drop=tuple(drop or ()), keep=tuple(keep or ()))
     with limited(thread_count(machine.n_jobs)):
         with progress_bar(not machine.verbose), progress.shown(machine.verbose):
             work = Transformation(file, reading.options(), roles, categorical or ())

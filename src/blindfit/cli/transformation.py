@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 from sklearn.utils import get_tags
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.io.matching import open_for
+from blindfit.io.reading import open_table
+from blindfit.io.roles import assign_roles
+from blindfit.io.table import ReadOptions, Table
 from blindfit.tables.cells import CellError
 from blindfit.tables.columns import Column
-from blindfit.tables.files.matching import open_for
-from blindfit.tables.files.reading import open_table
-from blindfit.tables.files.roles import assign_roles
-from blindfit.tables.files.table import ReadOptions, Table
 from blindfit.tables.frames import as_frame
 from blindfit.tables.kinds import infer_schema
 from blindfit.tables.schema import Roles, Schema
@@ -31,10 +32,11 @@ class Transformation:
     ) -> None:
         self.table = table = open_table(source, options, [n for n in (roles.target, roles.id) if n])
         target = roles.target and table.find(roles.target, "--target")
-        columns = assign_roles(table, replace(roles, target=target), categorical)
+        columns = assign_roles(table, structs.replace(roles, target=target), categorical)
         first = next(table.batches(columns.features, text=columns.categorical))
+        every, keep = np.ones(len(first), bool), columns.roles.keep
         with table.locating():
-            found, _ = infer_schema(as_frame(first), np.ones(len(first), bool), columns.categorical)
+            found, _ = infer_schema(as_frame(first), every, columns.categorical, keep)
         # A column that is empty in the first batch may be filled in a later one.
         empty = {c.name for c in first if c.dtype.is_float() and not c.drop_nans().count()}
         numeric = [

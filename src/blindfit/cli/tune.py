@@ -4,12 +4,12 @@ from typing import Annotated
 
 from blindfit.cli import options
 from blindfit.cli.options import given, text_option
-from blindfit.cli.outputs import check_output, saving
+from blindfit.cli.outputs import check_output, check_suffix, saving
 
 
 def tune(
     *,
-    file: options.TableFile,
+    files: options.TableFiles,
     output: Annotated[Path, text_option("FILE", "The .json file to write.", "-o", "--output")],
     labelled: options.Labelled,
     representation: Annotated[
@@ -26,9 +26,10 @@ def tune(
     from blindfit.cli.describing import describe_task, show_data, show_saved
     from blindfit.cli.terminal import note, progress_bar, section, show_json
 
-    check_output(output, [file, *labelled.files, study.validation, study.storage])
+    check_output(output, [*files, *labelled.files, study.validation, study.storage])
+    check_suffix(output, "tune writes JSON", ".json")
     with options.cluster(scheduler), progress_bar(not machine.verbose):
-        training = labelled.load(file, reading, study.metric)
+        training = labelled.load(files, reading, study.metric)
         chosen = given(representation=representation)
         settings = study.settings(training) | machine.settings() | chosen
         with training.locating():

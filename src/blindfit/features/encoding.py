@@ -8,14 +8,16 @@ from blindfit.arrays import Array
 from blindfit.inference.columns import Equals, Select
 from blindfit.inference.composite import Join, chain
 from blindfit.inference.operation import Operation
+from blindfit.tables.limits import MAX_INDICATORS
 
-MAX_INDICATORS = 64
+__all__ = ["MAX_INDICATORS", "indicator_encoding"]
 
 
 def indicator_encoding(rows: Array, level_counts: Sequence[int]) -> Operation:
     """Keep the numbers, NaN included, and add a 0/1 column for each common level of a category.
 
-    A missing or unknown category sets none of its indicators.
+    A missing or unknown category sets none of its indicators. A number that is one value or blank
+    gets an indicator of the blanks, since filling them would leave a constant.
     """
     categorical = np.asarray(level_counts) > 0
     columns: list[int] = []
@@ -26,6 +28,11 @@ def indicator_encoding(rows: Array, level_counts: Sequence[int]) -> Operation:
         common = np.sort(np.argsort(-counts, kind="stable")[:MAX_INDICATORS])
         columns += [column] * len(common)
         levels += common.tolist()
+    if len(rows):
+        constant = ~categorical & (np.fmin.reduce(rows) == np.fmax.reduce(rows))
+        flags = np.flatnonzero(constant)[np.isnan(rows[:, constant]).any(axis=0)]
+        columns += flags.tolist()
+        levels += [np.nan] * len(flags)
     if not columns:
         return chain()
     indicators = chain(Select(np.array(columns)), Equals(np.array(levels, float)))

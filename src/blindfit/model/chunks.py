@@ -1,13 +1,16 @@
 """A user's table as encoded pieces, so that memory does not grow with its rows."""
 
+import warnings
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.tables.cells import CellError
-from blindfit.tables.frames import Batches
+from blindfit.errors import BlindfitWarning
+from blindfit.tables.cells import CellError, shown
+from blindfit.tables.frames import Batches, Frame
 from blindfit.tables.schema import Schema
 
 _SLICE_CELLS, _SLICE_ROWS = 2**22, 2**16
@@ -15,15 +18,16 @@ _SLICE_CELLS, _SLICE_ROWS = 2**22, 2**16
 
 def encoded_chunks(schema: Schema, X: Any, chunk_rows: int) -> Iterator[Array]:
     """Float64 matrices of at most `chunk_rows` rows. A table with no rows gives one, empty."""
-    done = 0
+    done, unknown = 0, Counter[tuple[str, str]]()
     for piece in _slices(X, min(_SLICE_ROWS, _SLICE_CELLS // len(schema.feature_names) + 1)):
         try:
-            rows = schema.encode(piece)
+            rows = schema.encode(piece, unknown)
         except CellError as error:
             raise type(error)(error.column, done + error.row, error.problem) from None
         for start in range(0, len(rows), chunk_rows):
             yield np.ascontiguousarray(rows[start : start + chunk_rows], float)
         done += len(rows)
+    _warn_of_unknown_levels(unknown, done)
     if not done:
         yield np.empty((0, len(schema.feature_names)))
 
@@ -38,10 +42,25 @@ def rows_at(chunks: Iterator[Array], positions: Array) -> Iterator[Array]:
         start += len(rows)
 
 
+def _warn_of_unknown_levels(unknown: Counter[tuple[str, str]], n_rows: int) -> None:
+    columns: dict[str, Counter[str]] = {}
+    for (name, level), count in unknown.items():
+        columns.setdefault(name, Counter())[level] = count
+    for name, levels in list(columns.items())[:5]:
+        warnings.warn(
+            f"Column {name!r}: {levels.total():,} of {n_rows:,} rows have a category that no "
+            f"labelled row had, such as {shown(levels.most_common(1)[0][0])}. It counts as "
+            "missing. Check its spelling, or label such rows and fit again.",
+            BlindfitWarning,
+            stacklevel=5,
+        )
+
+
 def _slices(X: Any, step: int) -> Iterator[Any]:
+    X = X.data if isinstance(X, Frame) else X
     shape: Any = getattr(X, "shape", ())
     if isinstance(X, Batches):
-        yield from X.read()
+        yield from (piece for batch in X.read() for piece in _slices(batch, step))
     elif len(shape) != 2 or shape[0] <= step:
         yield X
     else:

@@ -1,1 +1,1 @@
-"""Files and frames to typed columns under a frozen schema, at the input's precision."""
+"""A frame to typed columns."""

@@ -1,9 +1,9 @@
-"""What one cell means: missing, a number, a date or a category's level."""
+"""What one cell means: missing, a number or a category's level."""
 
 import math
 import re
 import unicodedata
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import time, timedelta
 from decimal import Decimal
 from numbers import Real
 
@@ -16,10 +16,11 @@ MISSING_SPELLINGS = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "nil", "missing", "<na>", "\\n"}
     | {"?", ".", "..", "-", "--", "---", "\u2013", "\u2014", "(blank)", "(null)"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"}
+    | {"#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!", "#error!"}
+    | {"#getting_data", "#python!", "#external!", "#timeout!"}
 )
-_TRUTH = {"true": 1.0, "false": 0.0}
+TRUTH = {"true": 1.0, "false": 0.0}
 _WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)[.,]0+")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class CellError(InputError):
@@ -72,31 +73,13 @@ def as_number(value: object) -> float | None:
             # Python alone reads "1_2" as twelve.
             return None if "_" in value else float(value)
         except ValueError:
-            return _TRUTH.get(value.strip().lower())
+            return TRUTH.get(value.strip().lower())
     if isinstance(value, timedelta | np.timedelta64):
         return float(np.timedelta64(value) / np.timedelta64(1, "s"))
     if isinstance(value, Real | Decimal | np.bool_):
         return float(value)
     if isinstance(value, time):
         return value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6
-    return None
-
-
-def as_seconds(value: object) -> float | None:
-    """A date as seconds since 1970 (UTC unless it has a zone); NaN and None as in `as_number`."""
-    if is_spelled_missing(value):
-        return math.nan
-    if isinstance(value, np.datetime64):
-        return float((value - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
-    if isinstance(value, str) and _ISO_DATE.match(value.strip()):
-        try:
-            value = datetime.fromisoformat(value.strip())
-        except ValueError:
-            return None
-    if isinstance(value, datetime):
-        return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
-    if isinstance(value, date):
-        return datetime(value.year, value.month, value.day, tzinfo=UTC).timestamp()
     return None
 
 
@@ -110,10 +93,16 @@ def as_level(value: object) -> str | None:
         return None
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     text = unicodedata.normalize("NFC", text.strip()).replace("\r\n", "\n")
-    if text.lower() in _TRUTH:
+    if text.lower() in TRUTH:
         return text.lower()
     whole = _WHOLE_WITH_ZEROS.fullmatch(text)
     return whole[1] if whole else text
+
+
+def level_key(level: str) -> str:
+    """What a level has in common with itself in another case or width, or as 0 and 1."""
+    key = unicodedata.normalize("NFKC", level).casefold()
+    return {"false": "0", "true": "1"}.get(key, key)
 
 
 def name_key(name: str) -> str:

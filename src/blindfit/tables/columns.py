@@ -1,29 +1,34 @@
-"""One column's frozen role, and its cells as numbers."""
+"""One column's frozen kind, and its cells as numbers."""
 
 import math
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+import warnings
+from collections import Counter
+from collections.abc import Hashable
+from decimal import Decimal
 from functools import cached_property
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
+import polars as pl
+from msgspec import Struct
 
 from blindfit.arrays import Array
-from blindfit.tables.cells import (
-    CellError,
-    CellTypeError,
-    as_level,
-    as_number,
-    as_seconds,
-    is_missing,
-    shown,
-)
+from blindfit.errors import BlindfitWarning, InputError
+from blindfit.tables.cells import CellError, CellTypeError, as_level, is_missing, level_key, shown
+from blindfit.tables.frames import COMPLEX, cells_of
+from blindfit.tables.limits import MAX_LEVELS
+from blindfit.tables.roles import Roles
+from blindfit.tables.text import Notation, Reading, read_text
 
-Kind = Literal["number", "category", "date", "list", "ignored"]
+_NOT_A = {
+    "number": "is not a number. Correct the cell, or empty it if the value is missing.",
+    "date": "is not a date. Write it like 2024-01-31.",
+    "list": "is not a list of numbers. Correct the cell, or empty it if the list is missing.",
+}
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     """An input column and the `width` encoded columns that it becomes.
 
     A number stays itself, a date becomes seconds since 1970, a category becomes its position in
@@ -31,48 +36,69 @@ class Column:
     """
 
     name: str
-    kind: Kind = "number"
+    kind: Literal["number", "category", "date", "list", "ignored"] = "number"
     levels: tuple[str, ...] = ()
     length: int = 0
+    # In version 1, letter case tells levels apart and a workbook's time of day is a date.
+    version: Literal[1, 2] = 1
+
+    def __post_init__(self) -> None:
+        if not len(set(self.levels)) == len(self.levels) <= MAX_LEVELS:
+            raise ValueError("a column's levels are repeated or too many")
+        if bool(self.levels) != (self.kind == "category"):
+            raise ValueError("a column's levels do not fit its kind")
+        if self.length < 0 or bool(self.length) != (self.kind == "list"):
+            raise ValueError("a column's length does not fit its kind")
 
     @property
     def width(self) -> int:
         return {"ignored": 0, "list": self.length}.get(self.kind, 1)
 
-    def encode(self, cells: Array) -> Array:
-        """Shape (n, width), with NaN for missing values and unknown levels."""
+    def encode(
+        self, cells: Array, text: Reading | None, unknown: Counter[tuple[str, str]] | None = None
+    ) -> Array:
+        """Shape (n, width), NaN where missing or unknown. `text` is from `read_objects`."""
+        if text is not None:
+            if text.doubt or len(text.words):
+                raise text.doubt or self._refusal(cells, text.words[0])
+            if not text.n_values:
+                return np.full((len(cells), self.width), np.nan)
+        values = cells if text is None else cells_of(text.values)
         if self.kind == "list":
-            return self._expand(cells)
-        if cells.ndim > 1:
+            return self._expand(values)
+        if values.ndim > 1 or (self.kind != "category" and holds_lists(values)):
             raise CellError(self.name, 0, "it holds a list, but held single values in training.")
         if self.kind == "category":
-            values = self._convert(cells, lambda v: self._codes.get(as_level(v), math.nan), "")
-        elif self.kind == "date":
-            values = self._dates(cells)
-        elif cells.dtype.kind in "biuf":
-            values = cells
-        elif cells.dtype.kind == "m":
-            values = cells / np.timedelta64(1, "s")
-        else:
-            problem = "is not a number. Correct the cell, or empty it if the value is missing."
-            values = self._convert(cells, as_number, problem)
+            return self._positions(as_objects(cells), unknown)[:, None]
+        if self.kind == "date" and self.version == 1 and values.dtype.kind == "m":
+            values = np.datetime64("1899-12-31") + values
+        is_date = values.dtype.kind == "M"
+        values = values - np.datetime64(0, "s") if is_date else values
+        values = values / np.timedelta64(1, "s") if values.dtype.kind == "m" else values
+        values = values.astype(float) if values.dtype == object else values
+        if is_date != (self.kind == "date") and not np.isnan(values).all():
+            raise self._refusal(cells, np.isnan(values).argmin())
         return values[:, None]
 
+    def _refusal(self, cells: Array, row: Any) -> CellError:
+        return CellError(self.name, int(row), f"{shown(cells[row])} {_NOT_A[self.kind]}")
+
     @cached_property
-    def _codes(self) -> dict[str | None, float]:
-        return {level: float(code) for code, level in enumerate(self.levels)}
+    def _codes(self) -> tuple[dict[str, int], dict[str, int]]:
+        """By each level itself, and by its key where only one level has that key."""
+        keys = list(map(level_key, self.levels)) if self.version > 1 else []
+        counts = Counter(keys)
+        loose = {key: code for code, key in enumerate(keys) if counts[key] == 1}
+        return {level: code for code, level in enumerate(self.levels)}, loose
 
-    def _dates(self, cells: Array) -> Array:
-        if cells.dtype.kind == "M":
-            return np.asarray((cells - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
-        return self._convert(cells, as_seconds, "is not a date. Write it like 2024-01-31.")
-
-    def _convert(self, cells: Array, read: Callable[[Any], float | None], problem: str) -> Array:
-        values = as_objects(cells)
-        meaning = {value: read(value) for value in distinct(self.name, values)}
-        if None in meaning.values():
-            row = next(i for i, value in enumerate(values) if meaning[value] is None)
-            raise CellError(self.name, row, f"{shown(values[row])} {problem}")
+    def _positions(self, values: list[Any], unknown: Counter[tuple[str, str]] | None) -> Array:
+        (exact, loose), meaning = self._codes, dict[Any, float]()
+        for value, count in counted(self.name, values).items():
+            level = as_level(value)
+            code = None if level is None else exact.get(level, loose.get(level_key(level)))
+            meaning[value] = math.nan if code is None else code
+            if code is None and level is not None and unknown is not None:
+                unknown[self.name, level] += count
         return np.fromiter(map(meaning.__getitem__, values), np.float64, len(values))
 
     def _expand(self, cells: Array) -> Array:
@@ -84,12 +110,8 @@ class Column:
                 continue
             if not is_list(cell) or len(cell) != self.length:
                 found = f"a list of {len(cell)}" if is_list(cell) else shown(cell)
-                raise CellError(
-                    self.name,
-                    row,
-                    f"it holds {found} where other rows hold {self.length} numbers. "
-                    "Give every row the same length.",
-                )
+                problem = f"it holds {found} where other rows hold {self.length} numbers."
+                raise CellError(self.name, row, f"{problem} Give every row the same length.")
             try:
                 matrix[row] = cell
             except (TypeError, ValueError):
@@ -98,8 +120,36 @@ class Column:
         return matrix
 
 
+def read_objects(
+    columns: dict[str, Array], roles: Roles, notation: Notation | None = None
+) -> dict[str, Reading]:
+    """Read the columns that hold text, or Python's dates and times, as a file's would be read."""
+    notation, texts = notation or Notation(usual=roles.habits), []
+    for name, cells in columns.items():
+        if cells.dtype != object or cells.ndim > 1 or holds_lists(cells):
+            continue
+        values = cells.tolist()
+        types = set(map(type, values)) - {type(None)}
+        if all(issubclass(kind, Real | Decimal | np.bool_) for kind in types):
+            continue
+        if any(issubclass(kind, complex | np.complexfloating) for kind in types):
+            raise InputError(f"Column {name!r}: {COMPLEX}")
+        if types != {str}:
+            spelling = {v: None if is_missing(v) else str(v) for v in counted(name, values)}
+            values = list(map(spelling.__getitem__, values))
+        texts.append(pl.Series(name, values, pl.String))
+    readings = {reading.text.name: reading for reading in read_text(texts, notation)}
+    for cell in notation.assumed:
+        warnings.warn(str(cell), BlindfitWarning, stacklevel=2)
+    return readings
+
+
 def is_list(cell: object) -> bool:
     return isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim > 0)
+
+
+def holds_lists(cells: Array) -> bool:
+    return cells.dtype == object and is_list(next((v for v in cells if not is_missing(v)), None))
 
 
 def as_objects(cells: Array) -> list[Any]:
@@ -109,9 +159,9 @@ def as_objects(cells: Array) -> list[Any]:
     return list(cells) if cells.dtype.kind in "Mm" else list(cells.tolist())
 
 
-def distinct(name: str, values: list[Any]) -> set[Any]:
+def counted(name: str, values: list[Any]) -> Counter[Any]:
     try:
-        return set(values)
+        return Counter(values)
     except TypeError:
         row = next(i for i, v in enumerate(values) if is_list(v) or not isinstance(v, Hashable))
         problem = (

@@ -1,25 +1,20 @@
 """Deciding each column's kind from the training rows."""
 
+import re
 from collections import Counter
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.tables.cells import (
-    CellError,
-    as_level,
-    as_number,
-    as_seconds,
-    is_missing,
-    is_spelled_missing,
-    shown,
-)
-from blindfit.tables.columns import Column, as_objects, distinct, is_list
-from blindfit.tables.frames import Frame, SparseFrame
-from blindfit.tables.limits import MAX_LEVELS, check_width
+from blindfit.tables.cells import CellError, as_level, as_number, shown
+from blindfit.tables.columns import Column, as_objects, counted, holds_lists, is_list, read_objects
+from blindfit.tables.frames import Frame, SparseFrame, cells_of
+from blindfit.tables.limits import MAX_INDICATORS, MAX_LEVELS, check_width
 from blindfit.tables.schema import Schema, match_names
+from blindfit.tables.text import Notation, Reading
 
 # With fewer rows, values are all different, or run 1..n, by chance.
 _MIN_ROWS_FOR_ID = 10
@@ -27,160 +22,163 @@ _MIN_ROWS_FOR_ID = 10
 _EMPTY = "empty in every labelled row"
 _TEXT_ID = "an id (text that differs in every row)"
 _ROW_NUMBER = "an id (it numbers the rows)"
+_KEEP = " To use such a column, name it in --keep or keep_features."
 
 
 def infer_schema(
-    frame: Frame, labelled: Array, categorical_features: Any = None
+    frame: Frame, labelled: Array, categorical_features: Any = None, keep_features: Any = None
 ) -> tuple[Schema, list[str]]:
     """The schema, and notices about the choices made. Levels come from the labelled rows."""
     names = frame.names or tuple(f"x{i}" for i in range(frame.shape[1]))
-    declared = _declared(categorical_features, names)
-    columns: list[Column] = []
+    declared = _positions(categorical_features, names, "categorical_features")
+    kept = _positions(keep_features, names, "keep_features")
+    kept |= _positions(frame.roles.keep, names, "--keep")
+    plain = [i for i in range(len(names)) if frame.is_numeric(i) and i not in declared]
+    cells = {i: frame.cells(i) for i in sorted(set(range(len(names))).difference(plain))}
+    open_ = [i for i in cells if i not in declared and not frame.is_declared_category(i)]
+    notation = Notation(known=frame.roles.habits)
+    readings = read_objects({names[i]: cells[i] for i in open_}, frame.roles, notation)
+    columns, is_open = [Column(name, version=2) for name in names], set(open_)
     left_out: dict[int, str] = {}
-    shuffled_ids: list[int] = []
-    notices: list[str] = []
-    for i, name in enumerate(names):
-        if isinstance(frame, SparseFrame) and i not in declared:
-            columns.append(Column(name))
-            continue
-        cells = frame.cells(i)
-        category = i in declared or frame.is_declared_category(i)
-        column = _infer_column(name, cells, labelled, category, notices)
-        columns.append(column)
-        known = cells[labelled]
-        if _is_empty(known, column):
-            left_out[i] = _EMPTY
-        elif column.kind == "category" and i not in declared and _is_unique(known):
-            left_out[i] = _TEXT_ID
-        elif column.kind == "number" and (run := _row_numbers(column, cells, known)) is not None:
-            if (np.diff(run) == 1).all():
-                left_out[i] = _ROW_NUMBER
-            else:
-                shuffled_ids.append(i)
-    # One shuffled run is an id; several are ranks.
-    if len(shuffled_ids) == 1:
-        left_out[shuffled_ids[0]] = _ROW_NUMBER
-    if len(left_out) == len(names):
-        left_out = {}
+    remarks: dict[int, list[str]] = {i: [] for i in cells}
+    blocks = [] if isinstance(frame, SparseFrame) or not plain else [(plain, frame.numbers(plain))]
+    for i, values in cells.items():
+        text = readings.get(names[i])
+        may_be_values = i in is_open and (frame.version > 1 or not text or _was_read(values))
+        column = _valued(names[i], values, text, remarks[i]) if may_be_values else None
+        if column is None:
+            column, n_levels = _category(names[i], values[labelled], remarks[i])
+            if not n_levels:
+                left_out[i] = _EMPTY
+            elif n_levels == labelled.sum() >= _MIN_ROWS_FOR_ID and i not in declared:
+                left_out[i] = _TEXT_ID
+        elif column.kind != "list":
+            blocks.append(([i], column.encode(values, text)))
+        columns[i] = replace(column, version=2)
+    left_out = {
+        i: why for i, why in (left_out | _useless(blocks, labelled)).items() if i not in kept
+    }
+    left_out = dict(sorted(left_out.items())) if len(left_out) < len(names) else {}
+    notices = [notice for i in remarks if i not in left_out for notice in remarks[i]]
     for reason in dict.fromkeys(left_out.values()):
         which = [repr(names[i]) for i in left_out if left_out[i] == reason]
         more = f" and {len(which) - 5:,} more" if len(which) > 5 else ""
-        notices.append(f"Left out as {reason}: {', '.join(which[:5])}{more}.")
+        hint = _KEEP * (reason != _EMPTY)
+        notices.append(f"Left out as {reason}: {', '.join(which[:5])}{more}.{hint}")
     for i in left_out:
         columns[i] = Column(names[i], "ignored")
     check_width(sum(column.width for column in columns), "X, with its lists expanded,")
-    return Schema(tuple(columns), named=frame.names is not None), notices
+    roles = replace(
+        frame.roles, decimal=notation.known["number"], date_order=notation.known["date"]
+    )
+    return Schema(tuple(columns), frame.named, roles), notices
 
 
-def _declared(features: Any, names: tuple[str, ...]) -> set[int]:
-    if features is None:
-        return set()
-    items = [features] if np.ndim(features) == 0 else list(features)
+def _positions(features: Any, names: tuple[str, ...], option: str) -> set[int]:
+    items = [] if features is None else [features] if np.ndim(features) == 0 else list(features)
     if len(items) == len(names) and all(isinstance(item, bool | np.bool_) for item in items):
         return {i for i, item in enumerate(items) if item}
     positions = set()
-    for item in items:
+    for item, position in zip(items, match_names(list(map(str, items)), names), strict=True):
         is_position = isinstance(item, int | np.integer) and not isinstance(item, bool)
         if is_position and -len(names) <= item < len(names):
-            position: int | None = int(item) % len(names)
-        else:
-            position = match_names([str(item)], names)[0]
+            position = int(item) % len(names)
         if position is None:
             raise InputError(
-                f"categorical_features holds {shown(item)}, which is not a column of X. Give "
+                f"{option} holds {shown(item)}, which is not a column of X. Give "
                 f"names, positions below {len(names)}, or one true or false for each column."
             )
         positions.add(position)
     return positions
 
 
-def _infer_column(
-    name: str, cells: Array, labelled: Array, category: bool, notices: list[str]
-) -> Column:
+def _valued(name: str, cells: Array, text: Reading | None, notices: list[str]) -> Column | None:
+    """The column, if it holds numbers, dates or lists."""
+    if text is not None:
+        if not _holds_values(text, notices):
+            return None
+        cells = cells_of(text.values)
     if cells.ndim > 1:
         return Column(name, "list", length=cells.shape[1])
-    if not category and cells.dtype.kind in "biufmM":
+    if not holds_lists(cells):
         return Column(name, "date" if cells.dtype.kind == "M" else "number")
-    values = as_objects(cells)
-    if is_list(next((value for value in values if not is_missing(value)), None)):
-        lengths = Counter(len(value) for value in values if is_list(value) and len(value))
-        if not lengths:
-            raise CellError(name, 0, "every list is empty. Drop the column.")
-        return Column(name, "list", length=lengths.most_common(1)[0][0])
-    present = {value for value in distinct(name, values) if not is_spelled_missing(value)}
-    # Beside no number at all, "none" and "-" are words.
-    words = not present and len(set(map(as_level, values)) - {None}) > 1
-    if not category and not words:
-        if _reads_as(as_number, "numbers", name, values, present, notices):
-            return Column(name)
-        if _reads_as(as_seconds, "dates", name, values, present, notices):
-            return Column(name, "date")
-    counts = Counter(map(as_level, as_objects(cells[labelled])))
-    counts.pop(None, None)
-    levels = sorted(map(str, counts), key=lambda level: (-counts[level], level))
-    if len(levels) > MAX_LEVELS and len(levels) < counts.total():
-        notices.append(
-            f"Column {name!r} has {len(levels):,} categories. The commonest {MAX_LEVELS:,} are "
-            "kept and the rest are treated as unknown."
-        )
-    elif 20 < len(levels) < counts.total() < 2 * len(levels):
-        notices.append(
-            f"Column {name!r} is read as {len(levels):,} categories, most of them seen once, such "
-            f"as {shown(levels[-1])}. If it holds numbers, remove their units; if ids, drop it."
-        )
-    return Column(name, "category" if levels else "number", tuple(sorted(levels[:MAX_LEVELS])))
+    lengths = Counter(len(cell) for cell in cells if is_list(cell) and len(cell))
+    if not lengths:
+        raise CellError(name, 0, "every list is empty. Drop the column.")
+    return Column(name, "list", length=lengths.most_common(1)[0][0])
 
 
-def _reads_as(
-    read: Any, noun: str, name: str, values: list[Any], present: set[Any], notices: list[str]
-) -> bool:
-    """Whether every cell reads as a number (or date). A few that do not are refused."""
-    words = {value for value in present if read(value) is None}
-    if not words or len(words) == len(present):
-        return not words
-    rows = [row for row, value in enumerate(values) if value in words]
-    n_present = sum(value in present for value in values)
-    if not are_strays(len(rows), n_present, len(present) - len(words)):
+def _was_read(cells: Array) -> bool:
+    """Version 1 took a frame's text for values only if they were plain numbers or ISO dates."""
+    return all(as_number(v) is not None or re.match(r"\d{4}-\d\d-\d", str(v)) for v in set(cells))
+
+
+def _holds_values(text: Reading, notices: list[str]) -> bool:
+    """Whether every cell is a value. A few that are not are refused."""
+    name, n_words = text.text.name, len(text.words)
+    if text.doubt and text.kind == "list":
+        raise text.doubt
+    if text.doubt:
+        notices.append(f"{text.doubt} Until then, the column is read as categories.")
+        return False
+    if not text.n_values:
+        # Beside no value at all, "none" and "-" are words.
+        return not n_words and len(set(map(as_level, text.text.unique())) - {None}) <= 1
+    if not n_words:
+        return True
+    row = int(text.words[0])
+    word = text.text[row]
+    # In 1, 2, 3, "4+" the word is a level, as is the season 2012-13 or the ratio 1:80.
+    few_codes = text.values.drop_nulls().n_unique() <= 10
+    are_codes = few_codes and n_words > max(2, 0.02 * (n_words + text.n_values))
+    is_pair = text.kind != "number" and re.fullmatch(r"\d+[-:]\d+", word)
+    if are_codes or is_pair or n_words >= text.n_values:
         notices.append(
-            f"Column {name!r} mixes {noun} with words such as {shown(values[rows[0]])}, so it is "
+            f"Column {name!r} mixes {text.kind}s with words such as {shown(word)}, so it is "
             "read as categories. If the words mean missing, empty those cells or give --na."
         )
         return False
     problem = (
-        f"{shown(values[rows[0]])} stands among {noun}. Correct the cell, declare the word missing "
+        f"{shown(word)} stands among {text.kind}s. Correct the cell, declare the word missing "
         "(--na), or declare the column categorical (--categorical, or categorical_features)."
     )
-    raise CellError(name, rows[0], problem)
+    raise CellError(name, row, problem)
 
 
-def are_strays(n_words: int, n_cells: int, n_different_values: int) -> bool:
-    """Whether words among values are slips. In codes such as 1, 2, 3, "4+" they are levels."""
-    few_codes = n_different_values <= 10 and n_words > max(2, 0.02 * n_cells)
-    return not few_codes and 2 * n_words < n_cells
+def _category(name: str, known: Array, notices: list[str]) -> tuple[Column, int]:
+    """The column, and how many levels its labelled rows have."""
+    counts: Counter[str] = Counter()
+    for value, count in counted(name, as_objects(known)).items():
+        if (level := as_level(value)) is not None:
+            counts[level] += count
+    levels = sorted(sorted(counts), key=counts.__getitem__, reverse=True)
+    if 20 < len(levels) < counts.total() < 2 * len(levels):
+        notices.append(
+            f"Column {name!r} is read as {len(levels):,} categories, most of them seen once, such "
+            f"as {shown(levels[-1])}. If it holds numbers, remove their units; if ids, drop it."
+        )
+    if len(levels) > MAX_INDICATORS:
+        notices.append(
+            f"Column {name!r} has {len(levels):,} categories. The commonest {MAX_INDICATORS} are "
+            "told apart, and the rest count as one. Merge them into broader ones if they matter."
+        )
+    kept = tuple(sorted(levels[:MAX_LEVELS]))
+    return Column(name, "category" if kept else "number", kept), len(levels)
 
 
-def _is_empty(known: Array, column: Column) -> bool:
-    if column.kind in ("list", "category"):
-        return False
-    if known.dtype.kind in "fmM":
-        return bool(np.isnan(known).all())
-    return all(map(is_spelled_missing, known))
-
-
-def _is_unique(known: Array) -> bool:
-    levels = set(map(as_level, as_objects(known))) - {None}
-    return len(levels) == len(known) >= _MIN_ROWS_FOR_ID
-
-
-def _row_numbers(column: Column, cells: Array, known: Array) -> Array | None:
-    """The column's values, if they are 0..n-1 or 1..n over all rows or the labelled ones."""
-    first = as_number(known[0])
-    if first is None or not first.is_integer() or not 0 <= first <= len(cells):
-        return None
-    for part in (cells, known):
-        values = column.encode(part)[:, 0].astype(np.float64)
-        start = values.min()
-        spans_rows = start in (0, 1) and values.max() == start + len(values) - 1
-        if spans_rows and len(values) >= _MIN_ROWS_FOR_ID and (np.diff(np.sort(values)) == 1).all():
-            return values
-    return None
+def _useless(blocks: list[tuple[list[int], Array]], labelled: Array) -> dict[int, str]:
+    """The columns that are empty, or run 0..n-1 or 1..n over all rows or the labelled ones."""
+    reasons, shuffled = dict[int, str](), set()
+    for positions, block in blocks:
+        for part in [block] if labelled.all() else [block, block[labelled]]:
+            low, high = np.fmin.reduce(part).astype(float), np.fmax.reduce(part)
+            reasons |= {positions[k]: _EMPTY for k in np.flatnonzero(np.isnan(low))}
+            spans = ((low == 0) | (low == 1)) & (high == low + len(part) - 1)
+            for k in np.flatnonzero(spans) if len(part) >= _MIN_ROWS_FOR_ID else ():
+                run = low[k] + np.arange(len(part))
+                if (part[:, k] == run).all():
+                    reasons[positions[k]] = _ROW_NUMBER
+                elif (np.sort(part[:, k]) == run).all():
+                    shuffled.add(positions[k])
+    # One shuffled run is an id; several are ranks.
+    return reasons | dict.fromkeys(shuffled if len(shuffled) == 1 else (), _ROW_NUMBER)

@@ -6,15 +6,16 @@ from blindfit.runtime.memory import require_memory
 MAX_COLUMNS = 100_000
 MAX_CELL_CHARACTERS = 100_000
 MAX_LINE_BYTES = 16 * 2**20
-MAX_WORKBOOK_BYTES = 2**31
-MAX_LEVELS = 1_000
+MAX_UNPACKED_BYTES = 2**31
+MAX_LEVELS = 1_000  # that a model knows in one column
+MAX_INDICATORS = 64  # of them that it tells apart
 
 
 def check_width(n_columns: int, place: str) -> None:
     if n_columns > MAX_COLUMNS:
         raise InputError(
             f"{place} has {n_columns:,} columns and the limit is {MAX_COLUMNS:,}. "
-            "If samples are in columns, transpose the table; otherwise keep fewer columns."
+            "If samples are in columns, transpose it (--transpose); otherwise keep fewer columns."
         )
 
 

@@ -1,39 +1,28 @@
 """The columns that a model was fitted on, and how any later table is encoded to match."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.tables.cells import CellError, name_key
-from blindfit.tables.columns import Column, Kind
+from blindfit.tables.columns import Column, read_objects
 from blindfit.tables.frames import Batches, Frame, as_frame
-from blindfit.tables.limits import MAX_COLUMNS, MAX_LEVELS
+from blindfit.tables.limits import MAX_COLUMNS
+from blindfit.tables.roles import Roles
+
+__all__ = ["Roles", "Schema", "match_names", "missing_columns"]
 
 _CHUNK_CELLS = 2**22
 _SPILL_BYTES = 2**28
 _INFINITE = "infinity is not a usable value. Replace it, or make it missing."
-
-
-@dataclass(frozen=True)
-class Roles:
-    """What the command line was told about the training file's columns."""
-
-    target: str | None = None
-    id: str | None = None
-    weight: str | None = None
-    group: str | None = None
-    drop: tuple[str, ...] = ()
-    na: tuple[str, ...] = ()
-    header: tuple[str, ...] = ()  # all its columns, to name those of a later file that has none
-    # How the training file wrote numbers and dates, to settle a later file that is ambiguous.
-    decimal: str | None = None
-    date_order: str | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +36,12 @@ class Schema:
     columns: tuple[Column, ...]
     named: bool
     roles: Roles = field(default_factory=Roles)
+
+    def __post_init__(self) -> None:
+        if len(set(self._names)) < len(self.columns):
+            raise ValueError("two columns have one name")
+        if not 0 < sum(column.width for column in self.columns) <= MAX_COLUMNS:
+            raise ValueError("its width is out of range")
 
     @property
     def n_input_columns(self) -> int:
@@ -66,21 +61,23 @@ class Schema:
         """For each encoded column, its number of levels; 0 for a number."""
         return tuple(len(column.levels) for column in self.columns for _ in range(column.width))
 
-    def encode(self, X: Any) -> Array:
+    def encode(self, X: Any, unknown: Counter[tuple[str, str]] | None = None) -> Array:
         """The table as a float matrix of shape (n, len(feature_names)).
 
         A float32 or float64 array of plain numbers is returned as it is, so do not write to the
         result. Anything else becomes float32 where that loses nothing, and float64 otherwise.
+        `unknown` counts the cells of each column and level that training did not have.
         """
         if isinstance(X, Batches):
             return self._encode_batches(X)
         frame = as_frame(X)
         positions = self._locate(frame)
-        matrix = frame.numbers(positions) if self._all_numbers else None
-        if matrix is None:
-            matrix = self._encode_columns(frame, positions)
-        elif not (isinstance(X, np.ndarray) and X.dtype in (np.float32, np.float64)):
-            matrix = _narrowed(matrix)
+        if self._all_numbers and all(map(frame.is_numeric, positions)):
+            matrix = frame.numbers(positions)
+            if not (isinstance(X, np.ndarray) and X.dtype in (np.float32, np.float64)):
+                matrix = _narrowed(matrix)
+        else:
+            matrix = self._encode_columns(frame, positions, unknown)
         self._refuse_infinity(matrix)
         return matrix
 
@@ -88,11 +85,12 @@ class Schema:
         """The values of `encode`, for a sparse `X`, as a CSR array that may share its memory."""
         from scipy import sparse
 
-        positions = self._locate(as_frame(X))
+        frame = as_frame(X)
+        positions = self._locate(frame)
         if not self._all_numbers:
             return sparse.csr_array(self.encode(X))
-        matrix = sparse.csr_array(X)
-        if len(positions) < X.shape[1]:
+        matrix = sparse.csr_array(frame.data)
+        if len(positions) < frame.shape[1]:
             matrix = matrix[:, positions]
         if matrix.dtype not in (np.float32, np.float64):
             matrix = matrix.astype(_narrowed(matrix.data).dtype)
@@ -103,24 +101,16 @@ class Schema:
 
     def to_json(self) -> dict[str, Any]:
         """Plain data for `json.dumps`."""
-        roles = {k: list(v) if isinstance(v, tuple) else v for k, v in vars(self.roles).items()}
-        columns = [
-            {"name": c.name, "kind": c.kind, "levels": list(c.levels), "length": c.length}
-            for c in self.columns
-        ]
-        return {"columns": columns, "named": self.named, "roles": roles}
+        return dict(msgspec.to_builtins(self))
 
     @classmethod
     def from_json(cls, data: Any) -> "Schema":
         """The inverse of `to_json`. Trusts nothing in `data`."""
-        _require(_has_keys(data, "columns", "named", "roles"), "its fields are wrong")
-        _require(isinstance(data["named"], bool), "'named' is not true or false")
-        _require(isinstance(data["columns"], list), "'columns' is not a list")
-        _require(len(data["columns"]) <= MAX_COLUMNS, "it has too many columns")
-        columns = tuple(map(_column_from_json, data["columns"]))
-        _require(len({c.name for c in columns}) == len(columns), "two columns have one name")
-        _require(0 < sum(c.width for c in columns) <= MAX_COLUMNS, "its width is out of range")
-        return cls(columns, data["named"], _roles_from_json(data["roles"]))
+        try:
+            return msgspec.convert(data, cls)
+        except msgspec.ValidationError as error:
+            problem = f"The model's description of its columns is damaged: {error}."
+            raise InputError(problem) from None
 
     @cached_property
     def _names(self) -> tuple[str, ...]:
@@ -154,15 +144,22 @@ class Schema:
             return range(len(self.columns))
         return [i for i, column in enumerate(self.columns) if column.width]
 
-    def _encode_columns(self, frame: Frame, positions: Sequence[int]) -> Array:
-        starts = np.cumsum([0] + [column.width for column in self._used])
-        plain = [k for k, column in enumerate(self._used) if column.kind == "number"]
-        block = frame.numbers([positions[k] for k in plain]) if plain else None
-        parts: list[tuple[Any, Array]] = [] if block is None else [(starts[plain], block)]
-        for k, column in enumerate(self._used):
-            if block is None or column.kind != "number":
-                values = column.encode(frame.cells(positions[k]))
-                parts.append((slice(starts[k], starts[k + 1]), values))
+    def _encode_columns(
+        self, frame: Frame, positions: Sequence[int], unknown: Counter[tuple[str, str]] | None
+    ) -> Array:
+        used, starts = self._used, np.cumsum([0] + [column.width for column in self._used])
+        numeric = [frame.is_numeric(position) for position in positions]
+        plain = [k for k, column in enumerate(used) if column.kind == "number" and numeric[k]]
+        others = sorted(set(range(len(used))).difference(plain))
+        parts: list[tuple[Any, Array]] = []
+        if plain:
+            parts.append((starts[plain], frame.numbers([positions[k] for k in plain])))
+        cells = {used[k].name: frame.cells(positions[k]) for k in others}
+        valued = {c.name: cells[c.name] for c in used if c.name in cells and not c.levels}
+        readings = read_objects(valued, self.roles)
+        for k in others:
+            values = used[k].encode(cells[used[k].name], readings.get(used[k].name), unknown)
+            parts.append((slice(starts[k], starts[k + 1]), values))
         parts = [(place, _narrowed(values)) for place, values in parts]
         dtype = np.result_type(*{values.dtype for _, values in parts})
         matrix = np.empty((frame.shape[0], starts[-1]), dtype)
@@ -196,11 +193,11 @@ class Schema:
                 raise CellError(self.feature_names[column], start + int(row), _INFINITE)
 
 
-def missing_columns(place: str, missing: Sequence[str]) -> InputError:
+def missing_columns(place: str, missing: Sequence[str], hint: str = "") -> InputError:
     more = f" and {len(missing) - 3:,} more" if len(missing) > 3 else ""
     return InputError(
         f"{place} lacks training column {', '.join(map(repr, missing[:3]))}{more}. "
-        "Add each missing column, with empty cells where its values are unknown."
+        + (hint.strip() or "Add each one, with empty cells where its values are unknown.")
     )
 
 
@@ -238,41 +235,3 @@ def _allocate(shape: tuple[int, ...], dtype: type) -> Array:
         return np.empty(shape, dtype)
     with tempfile.TemporaryFile() as file:
         return np.memmap(file, dtype=dtype, mode="w+", shape=shape)
-
-
-def _require(condition: bool, problem: str) -> None:
-    if not condition:
-        raise InputError(f"The model's description of its columns is damaged: {problem}.")
-
-
-def _has_keys(data: Any, *keys: str) -> bool:
-    return isinstance(data, dict) and set(data) == set(keys)
-
-
-def _is_texts(data: Any) -> bool:
-    return isinstance(data, list) and all(isinstance(item, str) for item in data)
-
-
-def _column_from_json(data: Any) -> Column:
-    _require(_has_keys(data, "name", "kind", "levels", "length"), "a column's fields are wrong")
-    name, kind, levels, length = data["name"], data["kind"], data["levels"], data["length"]
-    _require(isinstance(name, str), "a column's name is not text")
-    _require(kind in get_args(Kind), "a column's kind is unknown")
-    _require(_is_texts(levels) and len(set(levels)) == len(levels), "a column's levels are wrong")
-    _require(len(levels) <= MAX_LEVELS, "a column has too many levels")
-    _require(bool(levels) == (kind == "category"), "a column's levels do not fit its kind")
-    _require(type(length) is int and length >= 0, "a column's length is not a count")
-    _require(bool(length) == (kind == "list"), "a column's length does not fit its kind")
-    return Column(name, kind, tuple(levels), length)
-
-
-def _roles_from_json(data: Any) -> Roles:
-    _require(_has_keys(data, *(f.name for f in fields(Roles))), "its roles' fields are wrong")
-    lists = {key: data[key] for key in ("drop", "na", "header")}
-    texts = {key: value for key, value in data.items() if key not in lists}
-    _require(all(map(_is_texts, lists.values())), "a role is not a list of text")
-    _require(all(v is None or isinstance(v, str) for v in texts.values()), "a role is not text")
-    _require(texts["decimal"] in (None, ".", ","), "its decimal mark is unknown")
-    _require(texts["date_order"] in (None, "dmy", "mdy"), "its date order is unknown")
-    values: dict[str, Any] = texts | {key: tuple(value) for key, value in lists.items()}
-    return Roles(**values)

@@ -8,9 +8,10 @@ import pytest
 import xlsxwriter
 
 from blindfit.errors import InputError
-from blindfit.tables.files import binary, excel
-from blindfit.tables.files.reading import open_table
-from blindfit.tables.files.table import ReadOptions
+from blindfit.io import excel
+from blindfit.io import table as table_module
+from blindfit.io.reading import open_table
+from blindfit.io.table import ReadOptions
 
 
 @pytest.fixture
@@ -159,7 +160,7 @@ def test_workbooks_past_a_limit(tmp_path, monkeypatch):
         sheet.write("XFD1048576", 1)
     with pytest.raises(InputError, match="XFD1048576"):
         open_table(tmp_path / "far.xlsx")
-    monkeypatch.setattr(excel, "MAX_WORKBOOK_BYTES", 1000)
+    monkeypatch.setattr(excel, "MAX_UNPACKED_BYTES", 1000)
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w") as archive:
         archive.writestr("xl/sheet.xml", " " * 1001)
     with pytest.raises(InputError, match="unpacks to 1,001 bytes"):
@@ -191,7 +192,7 @@ def test_choosing_a_sheet(tmp_path):
 
 
 def test_a_partitioned_folder_is_read_in_order_and_in_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(binary, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(table_module, "_BATCH_ROWS", 2)
     (tmp_path / "site=a").mkdir()
     for part in (2, 10):
         pl.DataFrame({"x": [part] * 3}).write_parquet(tmp_path / f"site=a/part.{part}.parquet")

@@ -1,14 +1,14 @@
 """Which of a file's columns are features, and which play another role."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-import polars as pl
+from msgspec.structs import replace
 
 from blindfit.errors import InputError
-from blindfit.tables.files.table import Table
-from blindfit.tables.schema import Roles
+from blindfit.io.table import Table
+from blindfit.tables.roles import Roles
 
 _PANDAS_INDEX = ("Unnamed: 0", "__index_level_0__")
 
@@ -22,17 +22,11 @@ class Columns:
     categorical: list[str]
     notices: list[str]
 
-    def read(self, table: Table) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The features, and the weight and group columns."""
-        extras = list(dict.fromkeys(filter(None, [self.roles.weight, self.roles.group])))
-        text = {*self.categorical, *filter(None, [self.roles.group])}
-        frame = table.read([*self.features, *extras], text=text)
-        return frame[:, : len(self.features)], frame[:, len(self.features) :]
-
     def with_habits_of(self, table: Table) -> "Columns":
         """Remember how the table, which has been read, wrote numbers and dates."""
-        roles = replace(self.roles, decimal=table.decimal, date_order=table.date_order)
-        return replace(self, roles=roles)
+        known = table.notation.known
+        roles = replace(self.roles, decimal=known["number"], date_order=known["date"])
+        return Columns(roles, self.features, self.categorical, self.notices)
 
 
 def assign_roles(table: Table, wanted: Roles, categorical: Sequence[str] = ()) -> Columns:
@@ -50,7 +44,8 @@ def assign_roles(table: Table, wanted: Roles, categorical: Sequence[str] = ()) -
     dropped = _matching(table, wanted.drop, "--drop")
     taken = {wanted.target, id_column, weight, group, *dropped}
     declared = set(_matching(table, categorical, "--categorical"))
-    index = [n for n in table.names if n in (table.row_index, *_PANDAS_INDEX) and n not in taken]
+    kept = [name for name in _matching(table, wanted.keep, "--keep") if name not in taken]
+    index = {table.row_index, *_PANDAS_INDEX}.intersection(table.names) - taken - {*kept}
     taken.update(index)
     features = [name for name in table.names if name not in taken]
     if not features:
@@ -58,16 +53,14 @@ def assign_roles(table: Table, wanted: Roles, categorical: Sequence[str] = ()) -
             f"{table.name} has no column left to learn from. Check --drop, and --separator if "
             "the file has more columns than were found."
         )
+    header, na = tuple(table.names), table.options.na
     roles = Roles(
-        target=wanted.target,
-        id=id_column,
-        weight=weight,
-        group=group,
-        drop=tuple(dropped),
-        na=table.options.na,
-        header=tuple(table.names),
+        wanted.target, id_column, weight, group, tuple(dropped), na, header, keep=(*kept,)
     )
-    notices = [f"Left out as the row names that pandas or R wrote: {name!r}." for name in index]
+    notices = [
+        f"Left out as the row names that pandas or R wrote: {name!r}. --keep uses such a column."
+        for name in sorted(map(str, index))
+    ]
     return Columns(roles, features, [name for name in features if name in declared], notices)
 
 

@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-import polars as pl
+from msgspec import structs
 
 from blindfit.arrays import Array
+from blindfit.io.label_files import join_labels, label_column, open_labels
+from blindfit.io.matching import model_batches, open_for
+from blindfit.io.table import ReadOptions, Table
+from blindfit.io.targets import Label, as_target, read_labels
 from blindfit.tables.cells import CellError, as_level, as_number, shown
-from blindfit.tables.files.label_files import join_labels, label_column
-from blindfit.tables.files.matching import model_batches, open_for
-from blindfit.tables.files.reading import open_table
-from blindfit.tables.files.table import ReadOptions, Table
-from blindfit.tables.files.targets import Label, as_target, read_labels
-from blindfit.tables.frames import Batches, as_frame
+from blindfit.tables.frames import Batches, cells_of
 from blindfit.tables.labels import checked_weights, group_codes
 from blindfit.tables.schema import Schema
 
@@ -30,9 +30,9 @@ class ScoringRows:
         """The rows in `mask`, as the model's input."""
         kept = np.ones(self.table.n_rows, bool) if mask is None else mask
 
-        def read() -> Iterator[pl.DataFrame]:
+        def read() -> Iterator[Any]:
             for start, X, _ in model_batches(self.table, self.schema):
-                yield X.filter(pl.Series(kept[start : start + len(X)]))
+                yield X[np.flatnonzero(kept[start : start + X.shape[0]])]
 
         return Batches(int(kept.sum()), read)
 
@@ -82,7 +82,7 @@ class ScoringRows:
         """Of the labelled rows, from the training columns where this file has them too."""
         weight, group = self.schema.roles.weight, self.schema.roles.group
         weights, groups = (
-            as_frame(self.table.read([name], text=[group or ""])).cells(0)
+            cells_of(self.table.read([name], text=[group or ""])[:, 0])
             if name is not None and name in self.table.names
             else None
             for name in (weight, group)
@@ -103,9 +103,9 @@ def open_scoring_rows(
 ) -> ScoringRows:
     """Unless `strict`, labels for rows that are not in this file are passed over."""
     if target and not schema.roles.target:
-        schema = replace(schema, roles=replace(schema.roles, target=target))
+        schema = replace(schema, roles=structs.replace(schema.roles, target=target))
     table = open_for(source, options, schema)
-    id_column, name = id_column or schema.roles.id, target or schema.roles.target
+    id_column, name = id_column or schema.roles.id, target or schema.roles.target or table.target
     column = (
         table.find(target, "--target") if target and not label_files else name and table.get(name)
     )
@@ -113,8 +113,10 @@ def open_scoring_rows(
     labels = {(0, row): label for row, label in enumerate(own) if label}
     for label_file in label_files:
         expected = [key for key in (name, id_column) if key]
-        file = open_table(label_file, replace(table.options, sheet=None), expected)
-        join_labels(labels, file, label_column(file, name, id_column), [table], id_column, strict)
+        file = open_labels(label_file, table.options, expected)
+        join_labels(
+            labels, file, label_column(file, name, id_column), [table], 1, id_column, strict
+        )
     labelled = np.zeros(table.n_rows, bool)
     labelled[[row for _, row in labels]] = True
     return ScoringRows(table, schema, [labels[key] for key in sorted(labels)], labelled)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from blindfit.errors import InputError
-from blindfit.tables.files.reading import open_table
-from blindfit.tables.files.table import ReadOptions, Table
+from blindfit.io.reading import open_table
+from blindfit.io.table import ReadOptions, Table
 from blindfit.tables.schema import Roles, Schema, match_names, missing_columns
 
 
@@ -16,12 +17,7 @@ def open_like(
     source: str | Path, options: ReadOptions, features: Sequence[str], roles: Roles, named: bool
 ) -> Table:
     """Open a file, and give its columns the names that they had in training."""
-    options = replace(
-        options,
-        na=(*roles.na, *options.na),
-        usual_decimal=roles.decimal,
-        usual_date_order=roles.date_order,
-    )
+    options = replace(options, na=(*roles.na, *options.na), usual=roles.habits)
     known = list(roles.header) or [*features, *filter(None, [roles.target, roles.id])]
     table = open_table(source, options, known if named else ())
     found = match_names(known, table.names)
@@ -31,7 +27,8 @@ def open_like(
                 table.rename(position, name)
         return table
     # A model that was fitted on a bare array knows no names, but --target may give one.
-    aside = {table.row_index, roles.target if table.has_header and not roles.header else None}
+    target = table.target or (roles.target if table.has_header else None)
+    aside = {table.row_index, None if roles.header else target}
     positions = [i for i, name in enumerate(table.names) if name not in aside]
     unlabelled = [name for name in roles.header if name != roles.target]
     described = [name for name in unlabelled if name not in (roles.weight, roles.group)]
@@ -52,16 +49,19 @@ def open_for(source: str | Path, options: ReadOptions, schema: Schema) -> Table:
     table = open_like(source, options, names, schema.roles, schema.named)
     present = set(table.names)
     if missing := [c.name for c in schema.columns if c.width and c.name not in present]:
-        raise missing_columns(table.name, missing)
+        raise missing_columns(table.name, missing, table.advice(missing[0]))
     return table
 
 
 def model_batches(
     table: Table, schema: Schema, id_column: str | None = None
-) -> Iterator[tuple[int, pl.DataFrame, pl.Series | None]]:
+) -> Iterator[tuple[int, Any, pl.Series | None]]:
     """Each batch's first row, its input for the model, and its ids."""
     used = [column.name for column in schema.columns if column.width]
     text = {column.name for column in schema.columns if column.kind == "category"}
+    if table.is_sparse and (matrix := table.matrix([c.name for c in schema.columns])) is not None:
+        yield 0, matrix, table.read([id_column], id_column=id_column)[:, 0] if id_column else None
+        return
     separate = id_column if id_column not in used else None
     ids = table.read([id_column], id_column=id_column) if id_column and not separate else None
     start = 0

@@ -7,40 +7,53 @@ from itertools import pairwise
 from statistics import median
 
 from blindfit.errors import InputError
+from blindfit.io.grid import Grid
+from blindfit.io.table import TRANSPOSE, ReadOptions
 from blindfit.tables.cells import as_number, is_spelled_missing, name_key
-from blindfit.tables.files.grid import Grid, split
 
 _MAX_TITLE_ROWS = 60
 _SAMPLE_CELLS = 200_000
 # A number or a date, however it is written.
 _VALUE = re.compile(
-    r"[-+\u2212$€£( ]*[.,]?\d[\d.,:/'\s+TZ-]*([eE][-+]?\d+)?\s*[%$€£)]?|true|false", re.IGNORECASE
+    r"[-+\u2212$€£(<>≤≥ ]*[.,]?\d[\d.,:/'\s+TZ-]*([eE][-+]?\d+)?\s*[%$€£)]?|true|false",
+    re.IGNORECASE,
 )
 
 
-def find_header(grid: Grid, forced: bool | None, expected: Sequence[str]) -> tuple[int | None, int]:
-    """The positions of the header (None if there is none) and of the first row of data.
-
-    `expected` holds column names that the header is likely to have.
-    """
-    rows = _sample(grid)
+def find_header(
+    grid: Grid, options: ReadOptions, expected: Sequence[str], notices: list[str]
+) -> tuple[int, bool]:
+    """The table's first row, and whether it is a header, which may have `expected` names."""
+    rows, has_header, first = _sample(grid), options.header, 0
     valued = _valued_columns(rows)
-    header = None if forced is False else _evident_header(rows, valued, expected)
-    if header is None:
+    reach = _MAX_TITLE_ROWS if options.skip is None else 1
+    evident = None if has_header is False else _evident_header(rows, reach, valued, expected)
+    if evident is not None:
+        first, has_header = evident, True
+    elif options.skip is None:
         first = _first_full_row(rows)
-        if forced is None:
-            forced = _is_header(rows[first], rows[first + 1 :], valued, grid.place(first))
-        if not forced:
-            return None, first
-        header = first
-    has_units = header + 2 < len(rows) and _is_units(rows[header + 1], valued)
-    return header, header + 1 + has_units
+    if first:
+        above = "the text above it was skipped. --skip N starts it after line N instead."
+        notices.append(f"{grid.place(first)} starts the table; {above}")
+    if has_header is None:
+        has_header = _is_header(rows[first], rows[first + 1 :], valued, grid.place(first))
+        role, flag = ("column names", "--no-header") if has_header else ("data", "--header")
+        notices.append(f"{grid.place(first)} was read as {role}; {flag} overrules this.")
+    return first, has_header
 
 
-def _is_units(row: list[str], valued: list[int]) -> bool:
+def has_units(grid: Grid) -> bool:
+    """Whether the row below the header has words, seen nowhere else, above the numbers."""
+    rows = _sample(grid)
+    if len(rows) < 3:
+        return False
+    row, valued = rows[1], _valued_columns(rows)
     words, values = _count(row, valued)
     bracketed = any(row[i][:1] in ("(", "[") for i in valued if i < len(row))
-    return not values and (words >= 2 or (words > 0 and bracketed) or set(row) == {"", "-"})
+    if values or not (words >= 2 or (words > 0 and bracketed) or set(row) == {"", "-"}):
+        return False
+    pairs = (pair for other in rows[2:] for pair in zip(row, other, strict=False))
+    return not any(a == b and not is_spelled_missing(a) for a, b in pairs)
 
 
 def is_value(cell: str) -> bool:
@@ -50,8 +63,8 @@ def is_value(cell: str) -> bool:
 def _sample(grid: Grid) -> list[list[str]]:
     rows: list[list[str]] = []
     size = 0
-    for row in grid.rows[:300]:
-        rows.append(split(row))
+    for index in range(min(len(grid), 300)):
+        rows.append(grid.row(index))
         size += len(rows[-1])
         if size > _SAMPLE_CELLS and sum(len(r) == len(rows[-1]) for r in rows) > 8:
             break
@@ -81,14 +94,14 @@ def _filled(row: list[str]) -> int:
 
 
 def _evident_header(
-    rows: list[list[str]], valued: list[int], expected: Sequence[str]
+    rows: list[list[str]], reach: int, valued: list[int], expected: Sequence[str]
 ) -> int | None:
     """The row that has the expected names, or words where the rows below have values."""
     wanted = set(map(name_key, expected))
     worded = {name_key(name) for name in expected if not is_value(name)}
     typical = median(map(_filled, rows[len(rows) // 2 :]))
     best, best_score, fullest = None, (0, False, 0), 0
-    for i, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+    for i, row in enumerate(rows[:reach]):
         filled, is_comment = _filled(row), row[0].startswith("# ")
         # A row of data is never fuller than its header. Group names above a header repeat.
         follows_groups = best == i - 1 and len(set(rows[i - 1])) < len(set(row))
@@ -124,6 +137,10 @@ def _is_header(row: list[str], below: list[list[str]], valued: list[int], place:
     if not below:
         return not any(map(is_value, names))
     recurs, stands_out = _compare_words(row, below, valued)
+    # pandas and R leave the name of the index empty.
+    is_indexed = not row[0] and all(row[1:]) and all(other[0] for other in below)
+    if is_indexed and not recurs and not any(map(is_value, names)):
+        return True
     if not valued:
         return not recurs or stands_out
     words, _ = _count(row, valued)
@@ -139,7 +156,7 @@ def _is_header(row: list[str], below: list[list[str]], valued: list[int], place:
     if words or is_apart or (is_axis and len(numbers) > 5) or stands_out:
         raise InputError(
             f"{place} could be column names or data: it starts {', '.join(map(repr, row[:3]))}. "
-            "Give --header or --no-header."
+            f"Give --header or --no-header.{TRANSPOSE}"
         )
     return False
 

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from blindfit.errors import InputError
+from blindfit.io.table import ReadOptions
+from blindfit.io.training import load_training
 from blindfit.tables.dataset import prepare
-from blindfit.tables.files.table import ReadOptions
-from blindfit.tables.files.training import load_training
 from blindfit.tables.schema import Roles
 
 TRAIN = "id,x,y\n01,.1,a\n1,.2,b\ns3,.3,\ns4,.4,a\ns5,.5,b\n"

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from blindfit.errors import InputError
-from blindfit.tables.files.reading import open_table
-from blindfit.tables.files.writing import write_table
+from blindfit.io.reading import open_table
+from blindfit.io.writing import write_table
 
 TEXT = st.text(st.sampled_from("ab01é日 ,;\t\n\"'=+-.\\"), min_size=1, max_size=8)
 ROW = st.tuples(

@@ -2,19 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from blindfit.errors import InputError
+from blindfit.io.layout import GridTable
+from blindfit.io.reading import open_table
+from blindfit.io.table import TRANSPOSE, ReadOptions, Table
+from blindfit.io.targets import Label, read_labels
 from blindfit.tables.cells import as_level, shown
-from blindfit.tables.files.table import Table
-from blindfit.tables.files.targets import Label, read_labels
-from blindfit.tables.files.text_table import TextTable
 
-# Which table (0 is the training file, the others are unlabelled files), and which of its rows.
+# Which table (the training files come first, then the unlabelled ones), and which of its rows.
 Address = tuple[int, int]
 
 # The columns that name a row where there is no id.
 FILE_COLUMN, ROW_COLUMN = "file", "row"
+
+
+def open_labels(source: str, options: ReadOptions, expected: Sequence[str]) -> Table:
+    """The options that describe the layout of the training file do not apply to it."""
+    options = replace(
+        options, format=None, sheet=None, skip=None, units=None, footer=None, transpose=False
+    )
+    file = open_table(source, options, expected)
+    # MATLAB has no vectors, and stores one as a row.
+    is_row = file.n_rows == 1 and len(file.names) > 2 and not file.has_header
+    return open_table(source, replace(options, transpose=True), expected) if is_row else file
 
 
 def label_column(file: Table, target: str | None, id_column: str | None) -> str:
@@ -39,6 +52,7 @@ def join_labels(
     file: Table,
     column: str,
     tables: Sequence[Table],
+    n_training: int,
     id_column: str | None,
     strict: bool = True,
 ) -> None:
@@ -53,7 +67,7 @@ def join_labels(
     elif id_column is not None and len(file.names) > 1:
         pairs = _by_id(file, key or file.find(id_column, "--id"), found, tables, id_column, strict)
     else:
-        pairs = _by_position(file, column, found, tables[0])
+        pairs = _by_position(file, column, found, tables[:n_training])
     for address, label in pairs:
         earlier = labels.setdefault(address, label)
         if not earlier.agrees_with(label):
@@ -102,6 +116,8 @@ def _by_id(
             raise InputError(
                 f"{file.place(row)}: the id {shown(name or '')} is not in column {id_column!r} of "
                 f"{places}. Correct it, remove the row, or give its file with --unlabeled."
+                + TRANSPOSE
+                * (name in tables[0].names)
             )
         if label and addresses:
             yield from ((address, label) for address in addresses)
@@ -130,32 +146,37 @@ def _by_file_and_row(
 
 
 def _by_position(
-    file: Table, column: str, found: list[Label | None], train: Table
+    file: Table, column: str, found: list[Label | None], tables: Sequence[Table]
 ) -> Iterator[tuple[Address, Label]]:
-    shared = [n for n in file.names if n != column and file.has_header and n in train.names]
+    addresses = [(index, row) for index, t in enumerate(tables) for row in range(t.n_rows)]
     rows = list(range(file.n_rows))
-    if file.n_rows != train.n_rows:
-        rows = _rows_among_blank_lines(file, train.n_rows)
+    if file.n_rows != len(addresses):
+        rows = _rows_among_blank_lines(file, len(addresses))
     if not rows:
         raise InputError(
-            f"{file.name} has {file.n_rows:,} rows and {train.name} has {train.n_rows:,}, so the "
-            "labels cannot be matched by position. Give one for each row, or join them with --id."
-        )
-    for name in shared[:1]:
-        pairs = zip(_ids(file, name), _ids(train, name), strict=True)
-        if (row := next((i for i, (a, b) in enumerate(pairs) if a != b), None)) is not None:
-            raise InputError(
-                f"{file.place(row)}: column {name!r} differs from {train.place(row)}, so the rows "
-                f"are in another order. Give --id {name} to join on that column."
+            f"{file.name} has {file.n_rows:,} rows and {' with '.join(t.name for t in tables)} has "
+            f"{len(addresses):,}, so the labels cannot be matched by position."
+            + (
+                TRANSPOSE
+                if len(tables[0].names) - file.n_rows in (0, 1)
+                else " Give one for each row, or join them with --id."
             )
-    return (((0, row), label) for row, label in zip(rows, found, strict=True) if label)
+        )
+    shared = [n for n in file.names if n != column and all(n in t.names for t in tables)]
+    for name in shared[:1] if file.has_header else ():
+        pairs = zip(_ids(file, name), (i for t in tables for i in _ids(t, name)), strict=True)
+        if (row := next((i for i, (a, b) in enumerate(pairs) if a != b), None)) is not None:
+            other = tables[addresses[row][0]].place(addresses[row][1])
+            raise InputError(
+                f"{file.place(row)}: column {name!r} differs from {other}, so the rows are in "
+                f"another order. Give --id {name} to join on that column."
+            )
+    return ((addresses[row], label) for row, label in zip(rows, found, strict=True) if label)
 
 
 def _rows_among_blank_lines(file: Table, n_rows: int) -> list[int]:
     """In a file of one column, a blank line is a row without a label."""
-    if not isinstance(file, TextTable) or len(file.names) > 1:
+    if not isinstance(file, GridTable) or len(file.names) > 1:
         return []
-    first = (file.layout.header_line or 0) + 1
-    if file.grid.n_lines - first + 1 != n_rows:
-        return []
-    return [line - first for line in file.layout.lines]
+    is_whole = file.rows.n_lines - file.header_line == n_rows
+    return [line - file.header_line - 1 for line in file.rows.lines.tolist() if is_whole]

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import polars as pl
 
 from blindfit.arrays import Array
+from blindfit.io.table import Table
 from blindfit.tables.cells import (
     CellError,
     as_level,
@@ -16,9 +18,8 @@ from blindfit.tables.cells import (
     name_key,
     shown,
 )
-from blindfit.tables.columns import as_objects, distinct
-from blindfit.tables.files.table import Table
-from blindfit.tables.frames import as_frame
+from blindfit.tables.columns import as_objects, counted
+from blindfit.tables.frames import cells_of
 
 Task = Literal["classification", "regression"]
 
@@ -46,10 +47,14 @@ class Label:
 
 def read_labels(table: Table, column: str) -> list[Label | None]:
     """One for each row; None where the row has no label."""
-    frames = table.read([column], text=[column]), table.read([column])
-    given, typed = (as_objects(as_frame(frame).cells(0)) for frame in frames)
+    cells = table.read([column], text=[column])[:, 0]
+    given = typed = as_objects(cells_of(cells))
     with table.locating():
-        words = {value for value in distinct(column, given) if not is_spelled_missing(value)}
+        words = {value for value in counted(column, given) if not is_spelled_missing(value)}
+    if cells.dtype == pl.String:
+        typed = table.typed([cells])[0].values.to_list()
+    elif table.target == column and all(float(value).is_integer() for value in words):
+        given = list(map(int, given))
     numbers = [None if is_missing(value) else as_number(value) for value in typed]
     pairs = list(zip(given, numbers, strict=True))
     # "NA" and "-" are labels among words, and missing among numbers.

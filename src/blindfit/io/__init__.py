@@ -1,0 +1,1 @@
+"""A file to a frame, and a frame to a file."""

@@ -1,0 +1,132 @@
+"""CSV, TSV and their relatives, and FANN's training file."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from blindfit.errors import InputError
+from blindfit.io.grid import Grid
+from blindfit.io.layout import GridTable
+from blindfit.io.table import Request, Table
+from blindfit.tables.limits import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, check_memory, check_width
+
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
+_NO_SEPARATOR = "\x1f"
+_CHUNK_CELLS = 2**19
+_ALIGNED = re.compile(r"^ *[-+]?(\d*\.\d+ |\d+\.?  ) *[-+.]?\d", re.MULTILINE)
+
+
+def read_delimited(text: IO[str], request: Request) -> Table:
+    grid = _grid(text, request, request.options.separator)
+    if request.options.format is None and _is_fann(grid):
+        return _fann_table(grid, request)
+    return GridTable(grid, request)
+
+
+def read_fann(text: IO[str], request: Request) -> Table:
+    grid = _grid(text, request, " ")
+    if not _is_fann(grid):
+        raise InputError(
+            f"{request.name} is not as FANN writes it: the numbers of rows, inputs and outputs, "
+            "then a line of inputs and a line of outputs for each row. Check that it is whole."
+        )
+    return _fann_table(grid, request)
+
+
+def _is_fann(grid: Grid) -> bool:
+    counts = grid.row(0) if len(grid) and grid.separator == " " else []
+    if len(counts) != 3 or not all(map(str.isdecimal, counts)):
+        return False
+    n_rows, *widths = map(int, counts)
+    return len(grid) == 1 + 2 * n_rows and bool((grid.widths[1:].reshape(-1, 2) == widths).all())
+
+
+def _fann_table(grid: Grid, request: Request) -> Table:
+    inputs, outputs = grid[1::2], grid[2::2]
+    details = [f"FANN with {grid.row(0)[1]} inputs, then the outputs"]
+    rows = replace(inputs, widths=inputs.widths + outputs.widths, details=details)
+    table = GridTable(rows, replace(request, options=replace(request.options, header=False)))
+    table.target = table.names[-1] if outputs.widths[0] == 1 else None
+    return table
+
+
+def _grid(text: IO[str], request: Request, separator: str | None) -> Grid:
+    name, opening = request.name, text.read(40_000)
+    text.seek(0)
+    lines = _lines(text, name)
+    if declared := re.match(r'"?sep=(.)"?\n', opening):
+        separator = separator or declared[1]
+        lines = chain([next(lines) and "\n"], lines)
+    separator = separator or _find_separator(opening, request.options.skip or 0)
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    cells: list[str] = []
+    chunks, widths, starts = [], [], [1]
+    try:
+        for row in reader:
+            check_width(len(row), f"{name}, line {starts[-1]}")
+            cells += row
+            widths.append(len(row))
+            starts.append(reader.line_num + 1)
+            if len(cells) > _CHUNK_CELLS:
+                chunks.append(pl.Series(cells, dtype=pl.String))
+                cells = []
+                check_memory(50 * _CHUNK_CELLS * len(chunks), f"Reading {name} further")
+    except csv.Error:
+        raise InputError(
+            f"{name}, line {starts[-1]}: a quoted cell is not closed properly, or a cell is longer "
+            f"than the limit of {MAX_CELL_CHARACTERS:,} characters. Check its quotation marks, "
+            "and that the file is not cut off."
+        ) from None
+    word = next((word for word, mark in SEPARATORS.items() if mark == separator), repr(separator))
+    encoding = text.encoding.lower().removesuffix("-sig")  # type: ignore[attr-defined]
+    details = [f"{word}-separated"] * (separator != _NO_SEPARATOR) + [encoding]
+    whole = pl.concat([*chunks, pl.Series(cells, dtype=pl.String)])
+    grid = Grid.of(name, "line", details, whole, np.array(widths, int), np.array(starts[:-1], int))
+    return replace(grid, separator=separator, opening=opening)
+
+
+def _lines(text: IO[str], name: str) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_BYTES + 1), ""), 1):
+        if len(line) > MAX_LINE_BYTES:
+            raise InputError(
+                f"{name}, line {number} is longer than the limit of {MAX_LINE_BYTES:,} characters. "
+                "Check that the file is a table, with a line for each row."
+            )
+        if "\0" in line:
+            raise InputError(
+                f"{name}, line {number} holds a control character, so the file is damaged or is "
+                "not text. Save the table as CSV, xlsx or Parquet."
+            )
+        yield line.removeprefix("\ufeff") if number == 1 else line
+
+
+def _find_separator(opening: str, skip: int) -> str:
+    # Slow to import, and other formats do not need it.
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    lines = [line.strip(" ") for line in opening.split("\n")[skip:] if line.strip()]
+    lines = ([line for line in lines if not line.startswith("# ")] or lines)[:100]
+    sample = "\n".join(lines)
+    dialects = [SimpleDialect(mark, '"', "") for mark in SEPARATORS.values() if mark in sample]
+    if not dialects or _is_one_column(lines):
+        return _NO_SEPARATOR
+    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
+    mark = str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
+    # Numbers that are aligned with spaces may be followed by a tab.
+    return " " if mark == "\t" and 2 * len(_ALIGNED.findall(sample)) > len(lines) else mark
+
+
+def _is_one_column(lines: list[str]) -> bool:
+    """One name over numbers such as 1,5, or phrases such as "New York" or "grade 2"."""
+    cell = r'"[^"]*"|[-+]?\d+,\d+|[-+.\deE]+|[^\W\d][^\d,;\t|]*' + r"\d*" * (" " not in lines[0])
+    is_name = re.fullmatch(r"\D[^,;\t|]*", lines[0])
+    return bool(is_name) and all(re.fullmatch(cell, line) for line in lines[1:])

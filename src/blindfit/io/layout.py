@@ -1,0 +1,130 @@
+"""A grid as named columns over rows of one length. Each guess is stated, and has its option."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from blindfit.errors import InputError
+from blindfit.io.grid import Grid
+from blindfit.io.header import find_header, has_units, is_value
+from blindfit.io.table import TRANSPOSE, Request, Table, numbered_names
+from blindfit.tables.cells import name_key
+from blindfit.tables.frames import refuse_repeated_names
+from blindfit.tables.text import Notation, read_text
+
+_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"}
+
+
+class GridTable(Table):
+    """CSV or a worksheet. A column's type depends on all its rows, so there is one batch."""
+
+    def __init__(self, grid: Grid, request: Request) -> None:
+        options, notices = request.options, list[str]()
+        grid = grid[grid.lines > (options.skip or 0)]
+        if not len(grid):
+            raise InputError(f"{grid.name} is empty. Check that it was saved in full.")
+        grid = grid.transposed() if options.transpose else grid
+        first, has_header = find_header(grid, options, request.expected, notices)
+        self.header_line = int(grid.lines[first]) if has_header else options.skip or 0
+        names, rows = grid.row(first) if has_header else [], grid[first + has_header :]
+        if options.units or (options.units is None and has_header and has_units(grid[first:])):
+            skipped, rows = rows[:1], rows[1:]
+            notices += _skipped(skipped, "units", "--no-units")
+        if options.footer or (options.footer is None and _has_totals(rows, notices)):
+            skipped, rows = rows[-1:], rows[:-1]
+            notices += _skipped(skipped, "totals", "--no-footer")
+        names = _one_for_each_cell(names, rows)
+        _check_widths(names, rows, has_header)
+        self.stored = [i for i, name in enumerate(names) if name or rows.column(i).count()]
+        if self.stored and not has_header:
+            # Without names, an empty column inside the table still holds its place.
+            self.stored = list(range(self.stored[0], self.stored[-1] + 1))
+        numbered = zip(self.stored, numbered_names(len(self.stored)), strict=True)
+        filled = [names[i] or name for i, name in numbered]
+        refuse_repeated_names(filled, grid.name, TRANSPOSE * (len(set(filled)) < len(filled) - 2))
+        super().__init__(request, filled, len(rows), *grid.details)
+        self.rows, self.has_header, self.notices = rows, has_header, notices
+        if has_header and len(filled) > 1 and not names[self.stored[0]]:
+            self.row_index = filled[0]
+        self.notation.points_are_decimal = grid.separator == ","
+        self.notation.exact = {filled[k] for k, i in enumerate(self.stored) if i in grid.exact}
+
+    def _batches(self, positions: list[int]) -> Iterator[Sequence[pl.Series]]:
+        yield [self.rows.column(self.stored[i]) for i in positions]
+
+    def place(self, row: int) -> str:
+        return self.rows.place(row)
+
+    def advice(self, name: str, usual: str = "") -> str:
+        if name_key(name) in map(name_key, self.rows[:100_000].column(self.stored[0]).drop_nulls()):
+            return f" That name is in its first column.{TRANSPOSE}"
+        is_decoded = (
+            self.rows.unit != "line" or "".join([name, *self.rows.opening[:2000]]).isascii()
+        )
+        garbled = f" It was read as {self.details[-1]}: if its names look wrong, give --encoding."
+        return usual if is_decoded else usual + garbled
+
+
+def _skipped(rows: Grid, what: str, flag: str) -> list[str]:
+    return [
+        f"{rows.place(i)} was skipped as a row of {what}; {flag} keeps it."
+        for i in range(len(rows))
+    ]
+
+
+def _has_totals(rows: Grid, notices: list[str]) -> bool:
+    """Whether the last row is named Total, and has gaps or a sum that a row of data would not."""
+    if len(rows) < 3:
+        return False
+    last, above = rows.row(-1), rows[:-1]
+    position, word = next((i, cell) for i, cell in enumerate(last) if cell)
+    if word.casefold().rstrip(":") not in _TOTALS or word in above.column(position):
+        return False
+    columns = [rows.column(i) for i in range(min(len(last), 100))]
+    if rows.filled(0)[-1] < np.median(above.filled(0)):
+        return True
+    for reading in read_text(columns, Notation()):
+        if reading.kind == "number" and reading.n_values > 2:
+            values = reading.values.to_numpy()
+            if abs(np.nansum(values[:-1]) - values[-1]) < 0.002 * np.nansum(abs(values[:-1])):
+                return True
+    notices.append(f"{rows.place(-1)} is named {word!r} but was read as data; --footer skips it.")
+    return False
+
+
+def _one_for_each_cell(names: list[str], rows: Grid) -> list[str]:
+    """A name is empty where the header gives none."""
+    width = int(np.bincount(rows.widths[:1000]).argmax()) if len(rows) else 0
+    if not names:
+        return [""] * width
+    # numpy.savetxt writes the header as a comment.
+    names = names[1:] if names[0] == "#" and len(names) == width + 1 else names
+    names[0] = names[0].removeprefix("# ") if rows.unit == "line" else names[0]
+    # R's write.table gives the row names no heading.
+    if len(names) == width - 1 > 1 and (rows.widths == width).all():
+        firsts = rows.column(0).fill_null("").to_list()
+        # Otherwise the extra cell may come from 1,5 or from Smith, John.
+        is_named = not any(map(is_value, firsts[:100])) and ", " not in rows.opening
+        is_counted = firsts == [str(i + 1) for i in range(len(rows))]
+        is_quoted = f'\n"{firsts[0]}"' in rows.opening
+        is_sure = rows.separator in (" ", "\t") or is_named or is_counted or is_quoted
+        if is_sure and len(set(firsts)) == len(rows) and rows.column(width - 1).count():
+            return ["", *names]
+    return names
+
+
+def _check_widths(names: list[str], rows: Grid, has_header: bool) -> None:
+    """Only empty cells may be lacking, or left over."""
+    needed = max(i + 1 for i, name in enumerate(names) if name) if any(names) else len(names)
+    short = rows.widths < needed
+    for row in np.flatnonzero(short | (rows.filled(len(names)) > 0))[:1]:
+        remedy = (
+            "The row is incomplete or the file is cut off: complete or remove the row."
+            if short[row]
+            else "Put any cell that holds the separator in quotation marks, or give --separator."
+        )
+        others = "the header has" if has_header else "other rows have"
+        raise InputError(
+            f"{rows.place(row)} has {rows.widths[row]} cell(s), but {others} {len(names)}. {remedy}"
+        )

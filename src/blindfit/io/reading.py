@@ -1,0 +1,202 @@
+"""Opening a table, whatever its format."""
+
+import atexit
+import bz2
+import gzip
+import io
+import lzma
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import chardet
+import polars as pl
+from numpy.lib.format import MAGIC_PREFIX
+
+from blindfit.errors import InputError
+from blindfit.io import delimited, excel, matrices, records
+from blindfit.io.choosing import choose
+from blindfit.io.parquet import ParquetTable
+from blindfit.io.table import FrameTable, ReadOptions, Request, Table
+
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_SAMPLE_BYTES = 2**26
+_COMPRESSIONS: dict[str, Any] = {"gzip": gzip.open, "x-bzip2": bz2.open, "x-xz": lzma.open}
+_TEXT_READERS: dict[str, Callable[[IO[str], Request], Table]] = {
+    "csv": delimited.read_delimited,
+    "fann": delimited.read_fann,
+    "json": records.read_json,
+    "arff": records.read_arff,
+    "libsvm": lambda text, request: matrices.read_libsvm(text.buffer, request),  # type: ignore[attr-defined]
+}
+_BINARY_READERS: dict[str, Callable[[Path, Request], Table]] = {
+    "xlsx": excel.read_workbook,
+    "parquet": ParquetTable,
+    "feather": records.read_feather,
+    "npy": matrices.read_npy,
+    "mat": matrices.read_mat,
+    "zip": lambda path, request: _read_zip(path, request),
+}
+FORMATS = (*_TEXT_READERS, *_BINARY_READERS)
+# Other names of the formats: suffixes, and the last part of a media type.
+_ALIASES = {"tsv": "csv", "jsonl": "json", "ndjson": "json", "svm": "libsvm", "svmlight": "libsvm"}
+_ALIASES |= {"xls": "xlsx", "npz": "zip", "arrow": "feather", "vnd.apache.arrow.file": "feather"}
+_ALIASES |= {"vnd.apache.parquet": "parquet"}
+_OPENINGS = {
+    "json": r'\s*(\[\s*)?\{\s*"',
+    "arff": r"(?i)(\s*%.*\n)*\s*@relation\s",
+    "libsvm": r"(#.*\n)*(\S+( \S+)? *\n)*[-+.\d]+([ \t]+(qid|\d+):[-+.\deE]+){2}",
+}
+_NOUNS = {"xlsx": "a workbook", "zip": "a workbook or a zip archive", "mat": "MATLAB 4 to 7"}
+
+
+def read_frame(source: str | Path, options: ReadOptions | None = None) -> pl.DataFrame:
+    """A file's cells as they are stored, which for CSV and workbooks is text."""
+    table = open_table(source, options)
+    return table.read(table.names, text=table.names)
+
+
+def open_table(
+    source: str | Path, options: ReadOptions | None = None, expected: Sequence[str] = ()
+) -> Table:
+    """Open a file, a folder of Parquet files, `book.xlsx#sheet`, or "-" for standard input."""
+    options, name = options or ReadOptions(), str(source)
+    path, sheet = split_sheet(name)
+    if name == "-":
+        name, path = "standard input", _spooled(sys.stdin.buffer, "input")
+    elif not path.exists():
+        raise InputError(f"There is no file {name}. Check its name and folder.")
+    request = Request(name, replace(options, sheet=sheet or options.sheet), expected)
+    try:
+        if not (path.is_dir() or path.is_file()):
+            with path.open("rb") as pipe:
+                path = _spooled(pipe, path.name)
+        return _open(path, request)
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror or error}.") from None
+
+
+def split_sheet(source: str) -> tuple[Path, str | None]:
+    book, mark, sheet = source.rpartition("#")
+    if mark and not Path(source).exists() and Path(book).is_file():
+        return Path(book), sheet
+    return Path(source), None
+
+
+def _open(path: Path, request: Request) -> Table:
+    name, options = request.name, request.options
+    kind, opener = ("parquet", open) if path.is_dir() else _format(path, options.format)
+    if options.sheet is not None and kind not in ("xlsx", "zip", "mat"):
+        raise InputError(f"{name} holds one table, so it has no sheet {options.sheet!r}.")
+    try:
+        if kind in _BINARY_READERS:
+            table = _BINARY_READERS[kind](path, request)
+        else:
+            with opener(path, "rb") as file:
+                table = _read_text(file, kind, request)
+    except (InputError, MemoryError, PermissionError):
+        raise
+    except (Exception, pl.exceptions.PanicException) as error:  # Each library has its own.
+        noun = _NOUNS.get(kind or "", kind or "text")
+        what = (
+            f"cannot be read as {noun}"
+            if opener is open
+            else f"is a damaged or cut-off {opener.__module__} file"
+        )
+        reason = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(f"{name} {what} ({reason}). Save or copy it again.") from None
+    if options.transpose and isinstance(table, ParquetTable | FrameTable):
+        raise InputError(f"{name} has typed columns, so --transpose does not apply to it.")
+    return table
+
+
+def _format(path: Path, asked: str | None) -> tuple[str | None, Any]:
+    """The format, which text may leave open, and how to open it. Content outranks the suffix."""
+    if asked is not None and _ALIASES.get(asked, asked) not in FORMATS:
+        raise InputError(f"--format must be one of {', '.join(FORMATS)}; got {asked!r}.")
+    with path.open("rb") as file:
+        start = file.read(4096)
+    media = str(chardet.detect(start, include_encodings=_ENCODINGS[:4])["mime_type"]).partition(
+        "/"
+    )[2]
+    opener = _COMPRESSIONS.get(media, open)
+    suffix = (path if opener is open else Path(path.stem)).suffix.lower()[1:]
+    named, seen = (_ALIASES.get(word, word) for word in (suffix, media))
+    seen = "xlsx" if "spreadsheet" in media else "npy" if start.startswith(MAGIC_PREFIX) else seen
+    # --format then speaks of the table in the archive.
+    if asked and seen != "zip":
+        return _ALIASES.get(asked, asked), opener
+    if seen in _BINARY_READERS:
+        return seen, opener
+    is_named = named in ("libsvm", "fann") or (media == "octet-stream" and named in _BINARY_READERS)
+    return named if is_named else None, opener
+
+
+def _read_text(file: IO[bytes], kind: str | None, request: Request) -> Table:
+    name, encoding = request.name, request.options.encoding
+    if encoding is None:
+        sample = file.read(_SAMPLE_BYTES)
+        encoding = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)[
+            "encoding"
+        ]
+        del sample
+    try:
+        file.seek(0)
+        text = io.TextIOWrapper(file, "utf-8" if encoding in (None, "ascii") else encoding)
+    except LookupError:
+        raise InputError(
+            f"There is no encoding {encoding!r}. Give --encoding a name such as utf-8 or cp1251."
+        ) from None
+    try:
+        opening = text.read(2**14)
+        text.seek(0)
+        seen = next((key for key, form in _OPENINGS.items() if re.match(form, opening)), "csv")
+        if seen == "libsvm" and kind is None:
+            raise InputError(
+                f"{name} has cells like 3:0.5, as libsvm writes them. Give --format libsvm or name "
+                "the file .svm; if they are text, give --format csv."
+            )
+        return _TEXT_READERS[kind or seen](text, request)
+    except UnicodeError:
+        raise InputError(
+            f"{name} is not {text.encoding} text. Give its --encoding, or its --format if it is "
+            "not text. Save an old or password-protected workbook again as .xlsx."
+        ) from None
+
+
+def _read_zip(path: Path, request: Request) -> Table:
+    """One table in a zip archive, or one array in NumPy's .npz."""
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if not re.search(r"(^|/)(\.|__MACOSX)|/$", n)]
+        if any(name.startswith("xl/") for name in names):
+            return excel.read_workbook(path, request)
+        if {"format.npy", "shape.npy", "data.npy"} <= set(names):
+            return matrices.read_sparse_npz(path, request)
+        notes = r"(?i)(^|/)(readme|licen[cs]e|index$)|\.(md|pdf|names)$"
+        members = {n.removesuffix(".npy"): n for n in names if not re.search(notes, n)}
+        title = choose(list(members), "table", request)
+        excel.check_unpacked(archive.getinfo(members[title]).file_size, request.name)
+        with archive.open(members[title]) as member:
+            inner = _spooled(member, "table" + "".join(Path(members[title]).suffixes[-2:]))
+    if zipfile.is_zipfile(inner) and inner.suffix == ".zip":
+        raise InputError(f"{request.name} holds another zip archive. Unpack it first.")
+    asked = request.options.format
+    options = replace(
+        request.options, sheet=None, format=None if asked in ("zip", "npz") else asked
+    )
+    return _open(inner, replace(request, options=options))
+
+
+def _spooled(stream: IO[bytes], name: str) -> Path:
+    """A stream's content as a file, since every format needs to be read more than once."""
+    folder = tempfile.mkdtemp(prefix="blindfit-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    with Path(folder, name).open("wb") as file:
+        shutil.copyfileobj(stream, file)
+    return Path(folder, name)

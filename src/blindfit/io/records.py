@@ -1,0 +1,36 @@
+"""Formats that name their own columns, and that a library reads whole."""
+
+import io
+import re
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from blindfit.io.parquet import without_extension
+from blindfit.io.table import FrameTable, Request, Table
+
+
+def read_feather(path: Path, request: Request) -> Table:
+    frame = pl.read_ipc(path.read_bytes())
+    return FrameTable(request, pl.DataFrame(list(map(without_extension, frame))), "Feather")
+
+
+def read_json(text: IO[str], request: Request) -> Table:
+    """An object for each row: one on each line, or all in a list."""
+    content = text.read().strip()
+    read = pl.read_json if content.startswith("[") else pl.read_ndjson
+    return FrameTable(request, read(io.BytesIO(content.encode()), infer_schema_length=None), "JSON")
+
+
+def read_arff(text: IO[str], request: Request) -> Table:
+    # SciPy's reader takes neither strings, accents nor sparse rows. This one lacks only dates.
+    from sklearn.externals import _arff
+
+    content = re.sub(r"(?im)^(\s*@attribute\s+('.*?'|\S+)\s+)date\b.*", r"\1string", text.read())
+    found = _arff.loads(content)
+    columns = []
+    for i, (name, kind) in enumerate(found["attributes"]):
+        dtype = pl.Categorical if isinstance(kind, list) else None
+        columns.append(pl.Series(name, [row[i] for row in found["data"]], dtype))
+    return FrameTable(request, pl.DataFrame(columns), "ARFF")

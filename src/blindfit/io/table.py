@@ -1,0 +1,206 @@
+"""What every opened file offers, whatever its format."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any
+
+import polars as pl
+
+from blindfit.errors import InputError
+from blindfit.tables.cells import CellError
+from blindfit.tables.limits import check_memory, check_width
+from blindfit.tables.schema import match_names
+from blindfit.tables.text import Notation, Reading, read_text
+
+TRANSPOSE = " If each column is a sample, give --transpose."
+_BATCH_CELLS = 2**22
+_BATCH_ROWS = 2**16
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a file. None means that the file decides."""
+
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    skip: int | None = None
+    header: bool | None = None
+    units: bool | None = None
+    footer: bool | None = None
+    transpose: bool = False
+    sheet: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    na: tuple[str, ...] = ()
+    usual: dict[str, str | None] = field(default_factory=dict)  # the training file's notation
+
+
+@dataclass(frozen=True)
+class Request:
+    """A file's name for messages, and the column names that help to find its header and sheet."""
+
+    name: str
+    options: ReadOptions
+    expected: Sequence[str]
+
+
+def numbered_names(n_columns: int) -> list[str]:
+    return [f"column{i + 1}" for i in range(n_columns)]
+
+
+def batch_rows(width: int) -> int:
+    return max(1, min(_BATCH_ROWS, _BATCH_CELLS // max(width, 1)))
+
+
+class Table:
+    """An opened file. A reader gives its cells as they are stored, and `tables` types them."""
+
+    is_sparse = False
+
+    def __init__(self, request: Request, names: list[str], n_rows: int, *details: str) -> None:
+        self.name, self.options = request.name, request.options
+        self.names, self.n_rows, self.details = names, n_rows, details
+        self.has_header = True
+        self.row_index: str | None = None  # the column of row names that pandas or R wrote
+        self.target: str | None = None  # where the format says which column it is
+        self.notices: list[str] = []
+        given = {"number": self.options.decimal, "date": self.options.date_order}
+        self.notation = Notation(given, self.options.usual)
+        check_width(len(names), self.name)
+        if not n_rows:
+            raise InputError(f"{self.name} has no rows of data. Check that it was saved in full.")
+
+    def _batches(self, positions: list[int]) -> Iterator[Sequence[pl.Series]]:
+        raise NotImplementedError
+
+    def matrix(self, columns: Sequence[str]) -> Any:
+        """The columns as a sparse matrix or a mapped array, if the file is one."""
+        return None
+
+    def batches(
+        self, columns: Sequence[str], *, text: Collection[str] = (), id_column: str | None = None
+    ) -> Iterator[pl.DataFrame]:
+        """The columns, typed. Those in `text` keep their spelling; the id is left untouched."""
+        start, verbatim = 0, {*text, id_column}
+        for stored in self._batches(self.positions(columns)):
+            batch = {
+                n: self._blanked(c, n == id_column) for n, c in zip(columns, stored, strict=True)
+            }
+            texts = [
+                c.alias(n) for n, c in batch.items() if c.dtype == pl.String and n not in verbatim
+            ]
+            for reading in self.typed(texts, start):
+                if reading.is_clean:
+                    batch[reading.text.name] = self._blanked(reading.values)
+            yield pl.DataFrame(batch)
+            start += len(stored[0])
+
+    def typed(self, texts: Sequence[pl.Series], start: int = 0) -> list[Reading]:
+        """Columns of text, read in this file's notation. What it leaves open is refused."""
+        readings = read_text(texts, self.notation)
+        for doubt in filter(None, (reading.doubt for reading in readings)):
+            raise doubt.at(self.place(start + doubt.row))
+        while self.notation.assumed:
+            cell = self.notation.assumed.pop()
+            self.notices.append(str(cell.at(self.place(start + cell.row))))
+        return readings
+
+    def read(
+        self, columns: Sequence[str], *, text: Collection[str] = (), id_column: str | None = None
+    ) -> pl.DataFrame:
+        check_memory(8 * self.n_rows * len(columns), f"Reading {self.name} whole")
+        return stacked(list(self.batches(columns, text=text, id_column=id_column)), self.name)
+
+    def positions(self, columns: Sequence[str]) -> list[int]:
+        position = {name: i for i, name in enumerate(self.names)}
+        return [position[name] for name in columns]
+
+    def rename(self, position: int, name: str) -> None:
+        if self.names[position] == self.row_index:
+            self.row_index = name
+        if self.names[position] in self.notation.exact:
+            self.notation.exact.add(name)
+        self.names[position] = name
+
+    def place(self, row: int) -> str:
+        """Where a user finds this row."""
+        return f"{self.name}, row {row + 1}"
+
+    @contextmanager
+    def locating(self, first_row: int = 0) -> Iterator[None]:
+        """Restate errors about a batch's cells in terms of the file."""
+        try:
+            yield
+        except CellError as error:
+            raise error.at(self.place(first_row + error.row)) from None
+
+    def get(self, name: str) -> str | None:
+        """The column that `name` means, whatever its letter case."""
+        position = match_names([name], self.names)[0]
+        if position is None and not self.has_header and name.isdecimal():
+            position = int(name) - 1 if 0 < int(name) <= len(self.names) else None
+        return None if position is None else self.names[position]
+
+    def find(self, name: str, flag: str) -> str:
+        if (found := self.get(name)) is not None:
+            return found
+        close = get_close_matches(name, self.names[:5000], n=1)
+        listed = ", ".join(map(repr, self.names[:8])) + (", ..." if len(self.names) > 8 else "")
+        hint = f" Did you mean {close[0]!r}?" if close else f" Choose one of {listed}."
+        if not self.has_header:
+            hint = (
+                f" It has no header: give {flag} a column's number (1 to {len(self.names)}), or "
+                "give --header if the first row holds the names."
+            )
+        raise InputError(f"{self.name} has no column {name!r} ({flag}).{self.advice(name, hint)}")
+
+    def advice(self, name: str, usual: str = "") -> str:
+        """What to say, after a full stop, where the column `name` was not found."""
+        return usual
+
+    def describe(self) -> str:
+        details = [*self.details, *([] if self.has_header else ["no header"])]
+        details += ["decimal comma"] if self.notation.known["number"] == "," else []
+        columns = f"{len(self.names):,} column{'s' * (len(self.names) > 1)}"
+        rows = f"{self.n_rows:,} row{'s' * (self.n_rows > 1)}"
+        return f"{self.name}: {rows}, {columns} ({', '.join(details)})"
+
+    def _blanked(self, column: pl.Series, is_id: bool = False) -> pl.Series:
+        """With null for what --na declares missing."""
+        is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+        if is_id or not self.options.na or not (is_text or column.dtype.is_numeric()):
+            return column
+        values = column.cast(pl.String) if is_text else column
+        dtype = column.dtype if column.dtype.is_float() else pl.Float64
+        numbers = pl.Series(self.options.na).str.replace(",", ".").cast(dtype, strict=False)
+        declared = values.cast(dtype, strict=False).is_in(numbers.drop_nulls().to_list())
+        declared = declared | values.is_in(self.options.na) if is_text else declared
+        return values.set(declared.fill_null(False), None).cast(column.dtype)
+
+
+class FrameTable(Table):
+    """A file that a library reads whole."""
+
+    def __init__(self, request: Request, frame: pl.DataFrame, *details: str) -> None:
+        super().__init__(request, frame.columns, len(frame), *details)
+        self.columns = frame.get_columns()
+
+    def _batches(self, positions: list[int]) -> Iterator[Sequence[pl.Series]]:
+        yield [self.columns[i] for i in positions]
+
+
+def stacked(frames: list[pl.DataFrame], place: str) -> pl.DataFrame:
+    if len(frames) == 1:
+        return frames[0]
+    # An empty column takes the type that it has in the other frames.
+    frames = [f.cast({c.name: pl.Null for c in f if not c.count()}, strict=False) for f in frames]
+    try:
+        return pl.concat(frames, how="vertical_relaxed")
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"A column has different types in {place} ({str(error).splitlines()[0]}). "
+            "Save all the rows in one format."
+        ) from None

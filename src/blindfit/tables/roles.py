@@ -1,0 +1,23 @@
+"""What the command line was told about a training file, and what it found there."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Roles(Struct, frozen=True, forbid_unknown_fields=True):
+    target: str | None = None
+    id: str | None = None
+    weight: str | None = None
+    group: str | None = None
+    drop: tuple[str, ...] = ()
+    na: tuple[str, ...] = ()
+    header: tuple[str, ...] = ()  # all its columns, to name those of a later file that has none
+    # How it wrote numbers and dates, to settle a later table that is ambiguous.
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    keep: tuple[str, ...] = ()  # features, though they may look like ids
+
+    @property
+    def habits(self) -> dict[str, str | None]:
+        return {"number": self.decimal, "date": self.date_order}

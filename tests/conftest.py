@@ -1,5 +1,22 @@
 import os
+import sys
+from importlib.util import find_spec
+
+import pytest
 
 # Test processes run side by side. Threads that spin while they wait would slow them all down.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+LACKS_ONNXRUNTIME = sys.version_info >= (3, 15) and not find_spec("onnxruntime")
+collect_ignore = ["export"] if LACKS_ONNXRUNTIME else []
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except ModuleNotFoundError as error:
+        if error.name == "onnxruntime" and LACKS_ONNXRUNTIME:
+            pytest.skip("ONNX Runtime has no build for this Python")
+        raise

@@ -1,4 +1,4 @@
-"""Files of format version 1, stored as they were written. Every later release must open them."""
+"""Model files, stored as they were written. Every later release must open them."""
 
 import json
 import runpy
@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from sklearn.base import clone
@@ -48,6 +47,8 @@ def test_a_stored_model_gives_its_recorded_results(path):
 
 @each_model
 def test_onnxruntime_gives_them_too(path, tmp_path):
+    import onnxruntime
+
     export_onnx(load(path), tmp_path / "m.onnx")
     feed = {name: ROWS[[name]].to_numpy(object if name == "colour" else float) for name in ROWS}
     outputs = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, feed)

@@ -69,6 +69,7 @@ def main():
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the environments here")
     parser.add_argument("--without-torch", action="store_true", help="save and load, with no fit")
     parser.add_argument("--tests", action="store_true", help="run the test suite there too")
+    parser.add_argument("--newest-python", action="version", version=PYTHONS["newest"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for end in [options.end] if options.end else PYTHONS:

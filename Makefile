@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs ends benchmark
 
 demo: .venv/installed
 	$(BIN)/blindfit demo
@@ -17,6 +17,12 @@ lint: .venv/installed-dev
 
 docs: .venv/installed-dev
 	$(BIN)/mkdocs build --strict --quiet
+
+ends: .venv/installed-dev
+	$(BIN)/python scripts/ends/check.py $(ENDS_FLAGS)
+
+benchmark: .venv/installed
+	$(BIN)/python benchmarks/rerun.py
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

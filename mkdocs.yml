@@ -31,6 +31,7 @@ validation:
   anchors: warn
 nav:
   - index.md
+  - installing.md
   - Worked jobs:
       - jobs/contest.md
       - jobs/spectra.md
@@ -52,6 +53,7 @@ nav:
       - benchmarks.md
       - performance.md
       - reproductions.md
+      - rerunning.md
   - Inside:
       - architecture.md
       - contributing.md

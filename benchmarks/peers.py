@@ -67,9 +67,8 @@ def peer(name, regression, seed, n_columns):
     return LabelSpreading(kernel="knn", alpha=0.8, max_iter=100)
 
 
-def measure(data, track, table, seed, name):
+def result(name, rows, seed):
     """The peer's test error and fit time, or None if it cannot do this task."""
-    rows = tracks.split(data, track, table, seed)
     regression = tracks.is_regression(rows.y)
     if regression and name == "label_spreading":
         return None
@@ -90,8 +89,12 @@ def measure(data, track, table, seed, name):
         seconds = time.perf_counter() - start
         predicted = np.ravel(model.predict(encoder.transform(rows.X_test)))
     error = tracks.error(rows.y_test, predicted if regression else classes[predicted])
-    case = {"track": track, "table": table, "seed": seed, "peer": name}
-    return case | {"error": error, "seconds": seconds}
+    return {"error": error, "seconds": seconds}
+
+
+def measure(data, track, table, seed, name):
+    found = result(name, tracks.split(data, track, table, seed), seed)
+    return found and {"track": track, "table": table, "seed": seed, "peer": name, **found}
 
 
 def main():

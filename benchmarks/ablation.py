@@ -7,7 +7,6 @@ depend on their teachers, so the other mechanisms are switched off in the search
 from contextlib import contextmanager
 from unittest import mock
 
-import numpy as np
 import tracks
 
 from blindfit.inference.evaluator import evaluate
@@ -52,37 +51,37 @@ CANDIDATES = {
 @contextmanager
 def watching():
     """Collect the state of each search that ends inside the block."""
-    searches, conclude = [], run.conclude
+    searches, estimate = [], run.estimate
 
-    def keep(arena, *arguments):
-        searches.append(arena)
-        return conclude(arena, *arguments)
+    def keep(search, *arguments):
+        searches.append(search)
+        return estimate(search, *arguments)
 
-    with mock.patch.object(run, "conclude", keep):
+    with mock.patch.object(run, "estimate", keep):
         yield searches
 
 
-def errors(arena, model, rows):
+def errors(search, model, rows):
     """For each mechanism that ran: the test error without it, and with it."""
-    encoded, entries = model.schema_.encode(rows.X_test), arena.contenders()
-    predictions = {id(entry): evaluate(entry.operation(), encoded) for entry in entries}
+    encoded, members = model.schema_.encode(rows.X_test), search.in_blend()
+    predictions = {
+        id(member): evaluate(member.operation(search.problem), encoded) for member in members
+    }
 
     def error_of(output):
-        predicted = model.classes_[output.argmax(axis=1)] if arena.n_classes else output[:, 0]
+        predicted = model.classes_[output.argmax(axis=1)] if search.table.classes else output[:, 0]
         return tracks.error(rows.y_test, predicted)
 
     def blended(kept):
-        return error_of(arena.blend_of(kept).apply([predictions[id(entry)] for entry in kept]))
+        return error_of(search.blend_of(kept).apply([predictions[id(member)] for member in kept]))
 
     found = {}
-    teachers = [entry for entry in entries if not entry.is_student]
-    for mechanisms, among in ((STUDENTS, entries), (CANDIDATES, teachers)):
+    teachers = [member for member in members if not member.is_student]
+    for mechanisms, among in ((STUDENTS, members), (CANDIDATES, teachers)):
         with_all = blended(among)
         for name, uses in mechanisms.items():
-            kept = [entry for entry in among if not uses(entry.candidate)]
+            kept = [member for member in among if not uses(member.candidate)]
             if len(kept) < len(among):
                 found[name] = (blended(kept), with_all)
-    best = entries[
-        np.argmax([arena.scorer.metric.sign * arena.scorer.score(e.oof) for e in entries])
-    ]
-    return found | {"blending": (error_of(predictions[id(best)]), blended(entries))}
+    best = max(members, key=lambda member: member.merit)
+    return found | {"blending": (error_of(predictions[id(best)]), blended(members))}

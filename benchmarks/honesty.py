@@ -16,7 +16,7 @@ import pandas as pd
 import tracks
 
 from blindfit import BlindfitClassifier
-from blindfit.search.estimate import wilson
+from blindfit.problem.scorer import wilson
 
 N_LABELS = 300
 

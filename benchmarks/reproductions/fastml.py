@@ -5,14 +5,13 @@ from unittest import mock
 
 import numpy as np
 import tracks
+from blindfit.studies.opening import prepared_study
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
 
 from blindfit import GaussRank, compare
 from blindfit.inference.evaluator import evaluate
 from blindfit.recipes import Jahrer, JahrerRegressor, jahrer
-from blindfit.studies.opening import opened_study
-from blindfit.studies.problem import prepare_for_task
 
 PARTS = ("train", "validation", "test")
 TABLES = ("spambase", "pol", "california_housing", "magic")
@@ -46,8 +45,9 @@ def kin8nm_study(data, storage):
         "GaussRank": published_gauss_rank(),
         "random projection": GaussianRandomProjection(X_test.shape[1]),
     }
-    with opened_study(
-        prepare_for_task(*train, "regression", X_unlabeled=X_test),
+    with prepared_study(
+        *train,
+        {"task": "regression", "X_unlabeled": X_test},
         representations,
         space="fastml",
         n_trials=None,
@@ -66,7 +66,7 @@ def kin8nm_study(data, storage):
     results, reference = {}, winners["original"].oof[len(train[1]) :]
     for contender in hyperband.contenders:
         best, trained = hyperband.best(contender), winners[contender.name]
-        view = hyperband.views.view(contender.variants[best.params["scaler"]])
+        view = hyperband.problem.representations.view(contender.variants[best.params["scaler"]])
         predicted = evaluate(trained.members[0], view.unlabelled)[:, 0]
         gain = hyperband.problem.scorer.gain(trained.oof[len(train[1]) :], reference)
         results[contender.name] = {

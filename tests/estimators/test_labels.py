@@ -8,9 +8,10 @@ from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score
 from sklearn.model_selection import KFold
 
 from blindfit import BlindfitClassifier, BlindfitRegressor, BlindfitWarning, load
-from blindfit.search.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
+from blindfit.problem.metrics import REGRESSION_METRICS, classification_metrics
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
+CLASSIFICATION_METRICS = tuple(classification_metrics(2, 1))
 QUICK = {"candidates": ["linear", "scaled_kernel"], "random_state": 0}
 FAST = {"preset": "fast", "random_state": 0}
 

@@ -25,7 +25,7 @@ from blindfit import (
 from blindfit.learners.linear import Linear
 from blindfit.learners.nets import Nets
 from blindfit.runtime.threads import thread_count
-from blindfit.search import racing
+from blindfit.search import race
 
 FAST = {"preset": "fast", "random_state": 0}
 
@@ -82,7 +82,7 @@ def test_at_the_deadline_what_has_finished_makes_the_model(blobs, monkeypatch):
 
 
 def test_with_no_time_at_all_the_model_is_a_constant_and_says_so(blobs, monkeypatch):
-    monkeypatch.setattr(racing, "_GRACE_SECONDS", 0)
+    monkeypatch.setattr(race, "_GRACE_SECONDS", 0)
     with pytest.warns(BlindfitWarning, match="Raise time_limit"):
         model = BlindfitClassifier(time_limit=1e-9).fit(*blobs(60))
     assert model.predict_proba(np.zeros((1, 5)))[0] == pytest.approx([0.5, 0.5])

@@ -1,13 +1,16 @@
+import time
+
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 
 from blindfit.export import export_onnx
-from blindfit.learners.contract import Folds
 from blindfit.model import TableClassifier, TableRegressor
+from blindfit.problem.dataset import prepare
+from blindfit.problem.problem import build_problem
+from blindfit.search.result import Result
 from blindfit.search.summary import Estimate, Summary
-from blindfit.tables.dataset import prepare
 
 
 @pytest.fixture
@@ -17,16 +20,12 @@ def model_of():
     def build(X, y, predictor, decision_weights=None, **options):
         is_number = np.asarray(y).dtype.kind == "f"
         dataset = prepare(X, y, task="regression" if is_number else "classification", **options)
-        n_outputs = 1 if is_number else len(dataset.classes)
-        held_out = np.arange(len(y)) % 2 == np.arange(2)[:, None]
         summary = Summary(len(y), 0, Estimate("none", 0, 0, 0), 0, True, (), 0)
+        oof = np.ones((len(y), dataset.target.n_outputs))
         return (TableRegressor() if is_number else TableClassifier())._finish(
-            dataset,
-            predictor,
-            np.ones((len(y), n_outputs)),
-            Folds(~held_out, held_out),
-            summary,
-            decision_weights,
+            build_problem(dataset, cv=2, seed=0),
+            Result(predictor, oof, summary, decision_weights),
+            time.time(),
         )
 
     return build

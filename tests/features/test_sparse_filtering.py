@@ -6,8 +6,9 @@ import torch
 from sklearn.utils.estimator_checks import check_estimator
 
 from blindfit.errors import InputError
-from blindfit.features import column_moments, sparse_objective
+from blindfit.features import sparse_objective
 from blindfit.features.sparse_filtering import SparseFiltering
+from blindfit.problem import column_moments
 from blindfit.runtime.deadline import Deadline
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

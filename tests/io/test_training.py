@@ -7,7 +7,7 @@ import pytest
 from blindfit.errors import InputError
 from blindfit.io.table import ReadOptions
 from blindfit.io.training import load_training
-from blindfit.tables.dataset import prepare
+from blindfit.problem.dataset import prepare
 from blindfit.tables.schema import Roles
 
 TRAIN = "id,x,y\n01,.1,a\n1,.2,b\ns3,.3,\ns4,.4,a\ns5,.5,b\n"
@@ -94,7 +94,7 @@ def test_the_task_follows_the_values_unless_it_is_given(load):
 )
 def test_a_label_file_labels_rows_of_any_file(load, labels, roles):
     _, data = load(labels=labels, pool=POOL, **roles)
-    assert data.classes[data.y].tolist() == list("abbabc")
+    assert data.target.classes[data.y].tolist() == list("abbabc")
     assert data.X[:, 0].tolist() == [0.1, 0.2, 0.3, 0.4, 0.5, 0.7]
     assert data.unlabeled[:, 0].tolist() == [0.6, 0.8]
 

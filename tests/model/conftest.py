@@ -1,5 +1,7 @@
 """Least-squares estimators on the table bases, so that these tests need no search."""
 
+import time
+
 import numpy as np
 import pytest
 
@@ -7,20 +9,23 @@ from blindfit.features.encoding import indicator_encoding
 from blindfit.inference.columns import Fill, Rescale
 from blindfit.inference.composite import chain, mean
 from blindfit.inference.rows import Affine, Softmax
-from blindfit.learners.contract import Folds
 from blindfit.model import TableClassifier, TableRegressor
+from blindfit.problem.dataset import prepare
+from blindfit.problem.problem import build_problem
+from blindfit.search.result import Result
 from blindfit.search.summary import Estimate, Standing, Summary
-from blindfit.tables.dataset import prepare
 
 
-def least_squares(dataset):
+def least_squares(dataset, decision_weights=None):
     encoding = indicator_encoding(dataset.X, dataset.schema.level_counts)
     numbers = np.ma.masked_invalid(encoding.apply(dataset.X.astype(float)))
     spread = numbers.std(axis=0).filled(0)
     scaler = Rescale(numbers.mean(axis=0).filled(0), 1 / np.where(spread > 0, spread, 1))
     features = chain(encoding, scaler, Fill(np.zeros(len(spread))))
     Z, y = features.apply(dataset.X.astype(float)), dataset.y
-    targets = y[:, None] if dataset.classes is None else 6 * np.eye(len(dataset.classes))[y]
+    targets = (
+        y[:, None] if dataset.target.classes is None else 6 * np.eye(len(dataset.target.classes))[y]
+    )
     held_out = np.arange(len(y)) % 4 == np.arange(4)[:, None]
     members, oof = [], np.empty(targets.shape)
     for rows in held_out:
@@ -30,12 +35,14 @@ def least_squares(dataset):
         member = Affine(
             np.linalg.solve(gram, Z.T @ ((targets - centre) * weights[:, None])), centre
         )
-        members.append(member if dataset.classes is None else chain(member, Softmax()))
+        members.append(member if dataset.target.classes is None else chain(member, Softmax()))
         oof[rows] = members[-1].apply(Z[rows])
-    metric = "rmse" if dataset.classes is None else "accuracy"
+    metric = "rmse" if dataset.target.classes is None else "accuracy"
     board = (Standing("ridge", 0.5, 0.4, 0.6, 1.0, 0.1, "ok"),)
     summary = Summary(len(y), 0, Estimate(metric, 0.5, 0.4, 0.6), 0.3, True, board, 0.1)
-    return chain(features, mean(members)), oof, Folds(~held_out, held_out), summary
+    splits = [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held_out]
+    result = Result(chain(features, mean(members)), oof, summary, decision_weights)
+    return build_problem(dataset, cv=splits, seed=0), result, time.time()
 
 
 class Classifier(TableClassifier):
@@ -44,13 +51,13 @@ class Classifier(TableClassifier):
 
     def fit(self, X, y, sample_weight=None, **options):
         dataset = prepare(X, y, task="classification", sample_weight=sample_weight, **options)
-        return self._finish(dataset, *least_squares(dataset), self.decision_weights)
+        return self._finish(*least_squares(dataset, self.decision_weights))
 
 
 class Regressor(TableRegressor):
     def fit(self, X, y, sample_weight=None, **options):
         dataset = prepare(X, y, task="regression", sample_weight=sample_weight, **options)
-        return self._finish(dataset, *least_squares(dataset))
+        return self._finish(*least_squares(dataset))
 
 
 @pytest.fixture

@@ -48,8 +48,8 @@ def test_a_damaged_model_of_the_errors_still_gives_rows_and_ordered_intervals(
 ):
     X = rng.normal(size=(40, 3))
     model = regressor.fit(X, X.sum(axis=1))
-    spread = replace(model.fitted_.spread, trees=Affine(np.zeros((5, 1)), np.array([answer])))
-    model.fitted_ = replace(model.fitted_, spread=spread)
+    errors = replace(model.fitted_.error_model, trees=Affine(np.zeros((5, 1)), np.array([answer])))
+    model.fitted_ = replace(model.fitted_, error_model=errors)
     assert len(set(model.suggest(X, 3))) == 3
     low, high = model.predict_interval(X).T
     assert (low <= high).all()

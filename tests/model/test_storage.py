@@ -102,7 +102,7 @@ def test_plain_parameters_are_kept_and_others_left_out(path):
 
 def test_a_users_transformer_pickles_and_is_refused_by_save(path, X):
     model, before = load(path), path.read_bytes()
-    foreign = Foreign(StandardScaler().fit(X), 3)
+    foreign = Foreign(StandardScaler().fit(X), 3, "StandardScaler")
     model.fitted_ = replace(model.fitted_, predictor=chain(foreign, model.fitted_.predictor))
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
     with pytest.raises(InputError, match="StandardScaler"):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from blindfit import BlindfitRegressor
+from blindfit.problem.metrics import RMSE
 from blindfit.report.importance import importance
 from blindfit.report.sample import take_sample
-from blindfit.search.metrics import find_metric
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning
 def measured(X, y, *, with_labels):
     model = BlindfitRegressor(candidates=["linear"], cv=3, random_state=0).fit(X, y)
     sample = take_sample(model, X, y if with_labels else None)
-    return importance(model.fitted_, model.schema_, find_metric("rmse", 0), sample)
+    return importance(model.fitted_, model.schema_, RMSE, sample)
 
 
 @pytest.mark.parametrize("with_labels", [True, False])

@@ -2,16 +2,17 @@ import numpy as np
 import pytest
 
 from blindfit.inference.columns import Select
+from blindfit.problem.classes import Classes
+from blindfit.problem.number import Number
+from blindfit.problem.scorer import Scorer
 from blindfit.search.blend import Blender
-from blindfit.search.estimate import Scorer
-from blindfit.search.metrics import find_metric
 
-HELD_OUT = np.arange(400) % 5 == np.arange(5)[:, None]
+FOLD = np.arange(400) % 5
 
 
 def scorer(y, name=None, weights=None):
-    n_classes = 2 if y.dtype.kind == "i" else 0
-    return Scorer(find_metric(name, n_classes), y, np.ones(len(y)) if weights is None else weights)
+    target = Classes(np.arange(2)) if y.dtype.kind == "i" else Number()
+    return Scorer(target, target.metric(name), y, np.ones(len(y)) if weights is None else weights)
 
 
 @pytest.mark.parametrize("name", ["rmse", "mae"])
@@ -37,7 +38,7 @@ def test_overconfidence_is_calibrated_and_the_operation_agrees():
     predictions = np.c_[1 - bold, bold]
     blend = Blender([predictions], scorer((rng.random(4000) < truth).astype(int))).choose()
     assert np.abs(blend.apply([predictions])[:, 1] - truth).mean() < 0.02
-    lowered = blend.operation([Select(np.arange(2))], 2).apply(predictions)
+    lowered = blend.operation([Select(np.arange(2))]).apply(predictions)
     np.testing.assert_allclose(lowered, blend.apply([predictions]))
 
 
@@ -47,4 +48,4 @@ def test_cross_fitting_removes_the_flattery_of_choosing_among_noise():
     noise = [np.c_[p, 1 - p] for p in rng.uniform(0.45, 0.55, (60, 400))]
     blender = Blender(noise, score)
     assert score.score(blender.choose().apply(noise)) > 0.56
-    assert score.score(blender.cross_fitted(HELD_OUT)[1]) < 0.54
+    assert score.score(blender.cross_fitted(FOLD)[1]) < 0.54

@@ -6,77 +6,121 @@ from unittest import mock
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
+from sklearn.feature_selection import SelectKBest
+from sklearn.model_selection import TimeSeriesSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
-from blindfit import BlindfitClassifier, load
+from blindfit import BlindfitClassifier, Candidate, load
 from blindfit.inference.evaluator import evaluate
-from blindfit.learners.contract import Folds, Run, TrainingData
+from blindfit.learners.contract import Folds, TrainingData
+from blindfit.problem.dataset import prepare
+from blindfit.problem.problem import build_problem
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
-from blindfit.search import run
-from blindfit.search.arena import Arena
+from blindfit.search import run, self_training
 from blindfit.search.blend import Blend
-from blindfit.search.catalog import CANDIDATES, students
-from blindfit.search.entries import Entry
+from blindfit.search.catalogue import CANDIDATES, Preset, students
+from blindfit.search.contender import attempt
 from blindfit.search.graph import neighbour_graph, propagate
-from blindfit.search.line_up import own_line_up, with_effort
+from blindfit.search.options import Options
 from blindfit.search.profile import Profile
 from blindfit.search.pseudo_labels import pseudo_labels
-from blindfit.search.representations import Representations
-from blindfit.search.self_training import first_teacher
-from blindfit.search.student import Classroom, Lesson
+from blindfit.search.selection import select_candidates
+from blindfit.search.state import Search
 
 ROWS = np.random.default_rng(0).normal(size=(140, 45))
+ROWS[:, -1] = np.random.default_rng(0).permutation(140)
 HELD_OUT = np.arange(60) % 3 == np.arange(3)[:, None]
 FOLDS = Folds(~HELD_OUT, HELD_OUT)
-CLASSES = np.digitize(ROWS[:60, 0], [-0.5, 0.5])
+CLASSES, AMOUNTS = np.digitize(ROWS[:60, 0], [-0.5, 0.5]), np.exp(ROWS[:60, 0])
+VALIDATIONS = {
+    "shuffled": {"cv": [(np.flatnonzero(~h), np.flatnonzero(h)) for h in HELD_OUT]},
+    "time column": {"cv": 3, "time_column": -1},
+    "time splitter": {"cv": TimeSeriesSplit(3)},
+}
+USERS = Candidate("own", None, make_pipeline(SelectKBest(k=3), SVC()))
 
 
-@pytest.fixture(scope="module")
-def views():
-    return Representations([0] * 45, ROWS[:60], ROWS[60:], Run())
+def problem_of(y, validation="shuffled"):
+    dataset = prepare(ROWS[:60], y, task=None, X_unlabeled=ROWS[60:])
+    return build_problem(dataset, seed=0, **VALIDATIONS[validation])
 
 
-def assert_isolated(predict, y):
-    before, after = predict(y), predict(np.where(HELD_OUT[0], y.max() - y, y))
-    np.testing.assert_array_equal(after[HELD_OUT[0]], before[HELD_OUT[0]])
-    assert not np.array_equal(after[HELD_OUT[1]], before[HELD_OUT[1]])
+def trained_search(problem, candidates):
+    """A search in which `candidates` have had a short training."""
+    with Workers(1, Deadline()) as workers:
+        search = Search(problem, Profile.of(problem), Preset(3, 0.03, 2, 80), workers)
+        select_candidates(search, Options(candidates=candidates))
+    for contender in search.contenders:
+        contender.view = search.view(contender.candidate, Deadline())
+        train, data = contender.candidate.learner.train, search.data(contender.view)
+        contender.record(attempt(train, data, search.run_for(""), 1.0), problem)
+        assert contender.status == "done"
+    return search
 
 
-@pytest.mark.parametrize("name", CANDIDATES)
-def test_a_folds_labels_never_reach_a_candidates_predictions_for_it(name, views):
-    (candidate,) = own_line_up([name], "fast", True)
-    learner, X = with_effort(candidate.learner, 0.1), views.view(candidate.representation).labelled
-    tasks = [(np.exp(ROWS[:60, 0]), 0), (CLASSES, 3)]
-    for labels, n_classes in tasks[: 1 if name in ("pls", "root_kernel") else 2]:
-        data = TrainingData(X, labels, n_classes, np.ones(60), FOLDS)
-        assert_isolated(lambda y, d=data: learner.train(replace(d, y=y), Run()).oof, labels)
+def assert_isolated(predict, problem):
+    """Change every label that fold 0 does not train on: in time order, all later ones."""
+    folds, y = problem.folds, problem.y
+    changed = replace(problem, y=np.where(folds.train[0], y, y.max() - y))
+    vars(changed)["representations"] = problem.representations
+    before, after = predict(problem), predict(changed)
+    np.testing.assert_array_equal(after[folds.held_out[0]], before[folds.held_out[0]])
+    assert not np.array_equal(after[folds.held_out[1]], before[folds.held_out[1]])
+
+
+CASES = [(name, "shuffled") for name in CANDIDATES]
+CASES += [(name, "time column") for name in ("linear", "lightgbm", "kernel", "nets")]
+CASES += [(USERS, validation) for validation in VALIDATIONS]
+
+
+@pytest.mark.parametrize(("candidate", "validation"), CASES, ids=lambda c: getattr(c, "name", c))
+def test_a_folds_labels_never_reach_a_candidates_predictions_for_it(candidate, validation):
+    targets = [AMOUNTS] * (candidate is not USERS) + [CLASSES] * (
+        candidate not in ("pls", "root_kernel")
+    )
+    for y in targets:
+        assert_isolated(
+            lambda problem: trained_search(problem, [candidate]).contenders[0].trained.oof,
+            problem_of(y, validation),
+        )
 
 
 STUDENTS = [student for rows in (60, 1000) for student in students(Profile(rows, 45, 3), "nets")]
+LESSONS = [(student, "shuffled") for student in STUDENTS] + [(STUDENTS[0], "time column")]
 
 
-@pytest.mark.parametrize("student", STUDENTS, ids=lambda student: student.name)
-def test_a_folds_labels_never_reach_a_students_predictions_for_it(student, views):
-    def predict(y):
-        def data(view):
-            return TrainingData(view.labelled, y, 3, np.ones(60), FOLDS)
+def taught_student(problem, student):
+    search = trained_search(problem, ["linear", "kernel", USERS])
+    blend = Blend(problem.target, np.ones(3) / 3, np.ones(3))
+    taught = self_training.first_teacher(search, search.contenders, blend)
+    with mock.patch.object(self_training, "students", return_value=[student]):
+        (course,) = self_training._courses(search, taught, True)
+    for _ in range(2):
+        course.contender.trained = course.lesson(search).train(course.room, search.run_for(""))
+    return course.contender.trained
 
-        teachers = [Entry(c) for c in own_line_up(["linear", "kernel"], "fast", True)]
-        for entry in teachers:
-            entry.view = views.view(entry.candidate.representation)
-            entry.trained = entry.candidate.learner.train(data(entry.view), Run())
-        with Workers(1, Deadline()) as workers:
-            arena = Arena(None, 3, FOLDS, views, workers, Run())
-            taught = first_teacher(arena, teachers, Blend(np.array([0.5, 0.5]), np.ones(2)))
-        view = views.view(student.representation)
-        graph = neighbour_graph(np.r_[view.labelled, view.unlabelled]) if student.graph else None
-        room, trained = Classroom(data(view), view.unlabelled, taught, True, graph), None
-        for _ in range(2):
-            nets = replace(student.nets, max_steps=10)
-            trained = Lesson(nets, 0.7, student.power, trained).train(room, Run())
-        return trained.oof
 
-    assert_isolated(predict, CLASSES)
+@pytest.mark.parametrize(("student", "validation"), LESSONS, ids=lambda c: getattr(c, "name", c))
+def test_a_folds_labels_never_reach_a_students_predictions_for_it(student, validation):
+    assert_isolated(
+        lambda problem: taught_student(problem, student).oof, problem_of(CLASSES, validation)
+    )
+
+
+def test_in_time_order_a_student_learns_only_from_earlier_unlabelled_rows():
+    problem = problem_of(CLASSES, "time column")
+    problem = replace(problem, folds=problem.folds.covering())
+    with mock.patch("blindfit.learners.nets.Nets.train", autospec=True) as train:
+        train.return_value.state = None
+        with mock.patch(
+            "blindfit.search.student.fold_predictions", return_value=np.full((4, 80, 3), 1 / 3)
+        ):
+            taught_student(problem, replace(STUDENTS[0], first_share=1.0))
+    used = train.call_args.args[1].extra.weights > 0
+    starts = [ROWS[:60, -1][held_out].min() for held_out in problem.folds.held_out[:3]]
+    assert used.tolist() == (ROWS[60:, -1] < np.array([*starts, np.inf])[:, None]).tolist()
 
 
 def test_the_surest_of_each_class_are_kept_and_aligned_only_when_asked():
@@ -84,7 +128,9 @@ def test_the_surest_of_each_class_are_kept_and_aligned_only_when_asked():
     second = np.linspace(0.35, 0.95, 20)
     taught = np.tile(np.c_[1 - second, second], (3, 1, 1))
     for align, kept in ((False, [0, 1, 2, *range(12, 20)]), (True, [*range(6), *range(15, 20)])):
-        extra = pseudo_labels(data, ROWS[:20], taught, share=0.5, power=2, align=align)
+        extra = pseudo_labels(
+            data, ROWS[:20], taught, np.ones((3, 20), bool), share=0.5, power=2, align=align
+        )
         assert np.flatnonzero(extra.weights[0]).tolist() == kept
 
 
@@ -92,24 +138,26 @@ def test_labels_spread_through_their_cluster():
     side = np.arange(140) % 2
     rows = (ROWS[:, :2] + 20 * side[:, None]).astype("f4")
     data = TrainingData(rows[:60], side[:60], 2, np.ones(60), FOLDS)
-    smoothed = propagate(neighbour_graph(rows), data, np.full((3, 80, 2), 0.5))
+    smoothed = propagate(
+        neighbour_graph(rows, Deadline()), data, np.full((3, 80, 2), 0.5), Deadline()
+    )
     assert (smoothed.argmax(axis=2) == side[60:]).all()
 
 
 def test_the_saved_model_is_made_of_the_members_that_were_scored(tmp_path):
     X, y = load_digits(return_X_y=True)
     model = BlindfitClassifier(preset="fast", random_state=0)
-    with mock.patch.object(run, "conclude", wraps=run.conclude) as conclude:
+    with mock.patch.object(run, "estimate", wraps=run.estimate) as estimate:
         model.fit(X[:60], y[:60], X_unlabeled=X[60:]).save(tmp_path / "m")
-    arena, board = conclude.call_args.args[0], model.leaderboard_.set_index("candidate")
-    entries = arena.contenders()
-    assert any(entry.is_student and board.weight[entry.candidate.name] for entry in entries)
+    search, board = estimate.call_args.args[0], model.leaderboard_.set_index("candidate")
+    contenders = search.in_blend()
+    assert any(each.is_student and board.weight[each.candidate.name] for each in contenders)
     outputs = []
-    for entry in entries:
-        members = np.array([evaluate(m, entry.view.labelled) for m in entry.trained.members])
-        held_out = members[arena.folds.held_out.argmax(axis=0), np.arange(60)]
+    for each in contenders:
+        members = np.array([evaluate(m, each.view.labelled) for m in each.trained.members])
+        held_out = members[search.problem.folds.held_out.argmax(axis=0), np.arange(60)]
         accuracy = np.mean(held_out.argmax(axis=1) == y[:60])
-        assert accuracy == pytest.approx(board.score[entry.candidate.name])
+        assert accuracy == pytest.approx(board.score[each.candidate.name])
         outputs.append(members.mean(axis=0))
     saved = load(tmp_path / "m").predict_proba(X[:60])
-    np.testing.assert_allclose(saved, arena.blend_of(entries).apply(outputs), atol=1e-4)
+    np.testing.assert_allclose(saved, search.blend_of(contenders).apply(outputs), atol=1e-4)

@@ -4,6 +4,7 @@ A stored model stands for files in users' hands: add new ones, and never replace
 """
 
 import json
+import time
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,11 @@ from blindfit.inference.composite import Join, Mean, Vote, chain
 from blindfit.inference.knots import Knots
 from blindfit.inference.rows import Affine, Distances, RowNorm, Softmax
 from blindfit.inference.trees import Trees
-from blindfit.learners.contract import Folds
 from blindfit.model import TableClassifier
+from blindfit.problem.dataset import prepare
+from blindfit.problem.problem import build_problem
+from blindfit.search.result import Result
 from blindfit.search.summary import Estimate, Standing, Summary
-from blindfit.tables.dataset import prepare
 
 HERE = Path(__file__).parent
 
@@ -66,18 +68,11 @@ def every_operation(X, labels):
     )
     predictor = Mean(parts, np.array([0.3, 0.25, 0.2, 0.15, 0.1]))
     dataset = prepare(X, labels, task="classification")
-    held_out = np.arange(len(X)) % 2 == np.arange(2)[:, None]
     board = (Standing("arbitrary", np.nan, np.nan, np.nan, 1.0, 0.0, "not fitted"),)
     summary = Summary(len(X), 0, Estimate("f1_macro", 0.0, 0.0, 1.0), 0.0, False, board, 0.0)
-    return TableClassifier()._finish(
-        dataset,
-        predictor,
-        predictor.apply(dataset.X.astype(float)),
-        Folds(~held_out, held_out),
-        summary,
-        decision_weights=np.array([1.0, 1.3, 0.8]),
-        embedding=numbers,
-    )
+    oof, rule = predictor.apply(dataset.X.astype(float)), np.array([1.0, 1.3, 0.8])
+    result = Result(predictor, oof, summary, rule, embedding=numbers)
+    return TableClassifier()._finish(build_problem(dataset, cv=2, seed=0), result, time.time())
 
 
 def fits():

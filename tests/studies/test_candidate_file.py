@@ -2,14 +2,14 @@ import json
 
 import numpy as np
 import pytest
+from blindfit.studies.problem import scaled
 from sklearn.preprocessing import FunctionTransformer
 
 from blindfit import BlindfitRegressor, Candidate, InputError, load
 from blindfit.learners.nets import Nets
-from blindfit.search.catalog import find_representation
+from blindfit.search.catalogue import find_representation
 from blindfit.studies import REPRESENTATIONS, load_candidate, save_candidate
 from blindfit.studies.candidate_file import _described, _steps
-from blindfit.studies.problem import scaled
 from blindfit.studies.spaces import SCALERS
 
 NETS = Nets(hidden=(7, 3), learning_rate=0.0123, epochs=2)

@@ -8,8 +8,8 @@ import pytest
 from scipy import sparse
 
 from blindfit.errors import InputError
+from blindfit.problem.dataset import prepare
 from blindfit.tables import schema as schema_module
-from blindfit.tables.dataset import prepare
 from blindfit.tables.frames import Batches, as_frame
 from blindfit.tables.kinds import infer_schema
 from blindfit.tables.schema import Roles, Schema

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from blindfit.cli.terminal import say, section, show_table
 from blindfit.io.training import Training
-from blindfit.search.metrics import positive_class
 from blindfit.tables.schema import Schema
 
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ def describe_rows(model: "TableModel") -> list[str]:
         sizes = [f"{label} ({counts[code]:,})" for code, label in enumerate(classes[:10])]
         lines.append(f"{len(classes):,} classes: {', '.join(sizes)}{', ...' * (len(classes) > 10)}")
         if summary.estimate.metric == "f1":
-            lines.append(f"F1 is that of class {classes[positive_class(classes)]}")
+            lines.append(f"F1 is that of class {classes[model._target.positive]}")
     return lines
 
 

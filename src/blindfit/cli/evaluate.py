@@ -54,13 +54,15 @@ def _scores(model: Any, rows: "ScoringRows", wanted: str | None) -> list[dict[st
     """The metric asked for; or else the model's own, then the others."""
     import numpy as np
 
-    from blindfit.search.estimate import Scorer
-    from blindfit.search.metrics import find_metric, metric_names, positive_class
+    from blindfit.problem.classes import Classes
+    from blindfit.problem.scorer import Scorer
 
-    classes = getattr(model, "classes_", None)
-    y, (weights, groups) = rows.codes(classes), rows.weights_and_groups()
-    n_classes = 0 if classes is None else max(len(classes), int(y.max()) + 1)
-    names = sorted(metric_names(n_classes), key=lambda name: name != model.estimate_.metric)
+    target = model._target
+    y, (weights, groups) = rows.codes(target.classes), rows.weights_and_groups()
+    if isinstance(target, Classes):
+        target = target.with_unknown(int(y.max()) + 1)
+    n_classes, own = target.n_classes, target.metric_or_default(model.estimate_.metric)
+    metrics = [own, *(metric for metric in target.metrics() if metric.name != own.name)]
     with rows.locating(rows.labelled):
         X = rows.batches(rows.labelled)
         outputs = decisions = model.predict_proba(X) if n_classes else model.predict(X)[:, None]
@@ -68,11 +70,8 @@ def _scores(model: Any, rows: "ScoringRows", wanted: str | None) -> list[dict[st
         decisions = np.eye(n_classes)[model.fitted_.decide(outputs)]
         outputs = np.pad(outputs, [(0, 0), (0, n_classes - outputs.shape[1])])
     scores = []
-    for name in [wanted] if wanted else names:
-        metric = find_metric(name, n_classes, positive_class(classes))
-        scorer = Scorer(metric, y, weights, groups)
+    for metric in [target.metric(wanted)] if wanted else metrics:
+        scorer = Scorer(target, metric, y, weights, groups)
         estimate = scorer.estimate(decisions if metric.uses_decisions else outputs)
-        scores.append(
-            asdict(estimate) | {"baseline": scorer.score(scorer.best_constant(n_classes))}
-        )
+        scores.append(asdict(estimate) | {"baseline": scorer.score(scorer.best_constant)})
     return scores

@@ -224,10 +224,9 @@ class Study:
 
 
 def _task_of(metric: str) -> str | None:
-    from blindfit.search.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
+    from blindfit.problem.tasks import task_of_metric
 
-    tasks = {known.name: "classification" for known in CLASSIFICATION_METRICS}
-    return (tasks | {known.name: "regression" for known in REGRESSION_METRICS}).get(metric)
+    return task_of_metric(metric)
 
 
 def cluster(scheduler: str | None) -> AbstractContextManager[Any]:

@@ -14,7 +14,6 @@ from blindfit.io.table import Table
 from blindfit.runtime.cluster import current_client
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
-from blindfit.search.metrics import positive_class
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Predictions:
     def notices(self) -> list[str]:
         if not self.proba or len(self._classes) != 2:
             return []
-        positive = self._classes[positive_class(self._classes)]
+        positive = self._classes[self.model._target.positive]
         return [f"{self._target!r} holds the probability of {positive!r}."]
 
     def of(self, table: Table) -> Iterator[pl.DataFrame]:
@@ -75,7 +74,7 @@ class Predictions:
             labels = model.predict(X)
             yield pl.Series(target, labels.tolist() if classes else labels)
         elif len(classes) == 2:
-            yield pl.Series(target, model.predict_proba(X)[:, positive_class(classes)])
+            yield pl.Series(target, model.predict_proba(X)[:, model._target.positive])
         else:
             yield from map(pl.Series, map(str, classes), model.predict_proba(X).T)
         if self.coverage is not None and classes:

@@ -6,14 +6,19 @@ from typing import Any, Self
 
 from sklearn.base import is_classifier
 
-from blindfit.model.base import TableModel
+from blindfit.problem.dataset import prepare
+from blindfit.problem.problem import build_problem
+from blindfit.report.notebook import ShownAsReport
 from blindfit.runtime import progress
+from blindfit.runtime.deadline import Deadline
+from blindfit.runtime.device import resolve_device
+from blindfit.runtime.options import draw_seed, number_between, one_of
 from blindfit.search.options import Options
-from blindfit.tables.dataset import prepare
 
 
-class SearchModel(TableModel):
+class SearchModel(ShownAsReport):
     categorical_features: Any
+    keep_features: Any
     verbose: bool
 
     def fit(
@@ -30,7 +35,7 @@ class SearchModel(TableModel):
         After Ctrl-C the estimator holds the best model so far, and KeyboardInterrupt goes on.
 
         Args:
-            X: A table of shape (n, columns): an array, or a pandas or polars frame.
+            X: A table of shape (n, columns): an array, a sparse matrix, or any data frame.
             y: Shape (n,). A row whose `y` is missing is unlabelled; -1 is an ordinary label.
             X_unlabeled: More rows with the same columns and no labels.
             sample_weight: Shape (n,). Used in training, in blending and in the estimate.
@@ -38,9 +43,13 @@ class SearchModel(TableModel):
         """
         started = time.time()
         # Imported here so that a loaded model predicts without the training code.
-        from blindfit.search.run import search
+        from blindfit.search.catalogue import PRESETS
+        from blindfit.search.run import run_search
 
-        options = self._options()
+        options, deadline = self._options(), Deadline()
+        preset = PRESETS[one_of("preset", options.preset, PRESETS)]
+        if options.time_limit is not None:
+            deadline = Deadline(started + number_between("time_limit", options.time_limit, 0))
         dataset = prepare(
             X,
             y,
@@ -49,19 +58,21 @@ class SearchModel(TableModel):
             sample_weight=sample_weight,
             groups=groups,
             categorical_features=self.categorical_features,
+            keep_features=self.keep_features,
+            keep_sparse=True,
+        )
+        problem = build_problem(
+            dataset,
+            cv=preset.folds if options.cv is None else options.cv,
+            time_column=options.time_column,
+            metric=options.metric,
+            seed=draw_seed(options.random_state),
+            device=resolve_device(options.device),
         )
         with progress.shown(self.verbose):
-            found = search(dataset, options, started)
-        self._finish(
-            dataset,
-            found.predictor,
-            found.oof,
-            found.folds,
-            found.summary,
-            found.decision_weights,
-            found.embedding,
-        )
-        if found.summary.interrupted:
+            result = run_search(problem, options, deadline)
+        self._finish(problem, result, started)
+        if result.summary.interrupted:
             raise KeyboardInterrupt
         return self
 

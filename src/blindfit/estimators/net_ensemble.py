@@ -31,6 +31,7 @@ class _NetEnsemble(SearchModel):
         max_epochs: int | None = None,
         cv: Any = 5,
         categorical_features: Any = None,
+        keep_features: Any = None,
         device: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -50,6 +51,7 @@ class _NetEnsemble(SearchModel):
         self.max_epochs = max_epochs
         self.cv = cv
         self.categorical_features = categorical_features
+        self.keep_features = keep_features
         self.device = device
         self.n_jobs = n_jobs
         self.random_state = random_state

@@ -13,10 +13,12 @@ class _Blindfit(SearchModel):
         self,
         *,
         preset: str = "balanced",
-        metric: str | None = None,
+        metric: Any = None,
         cv: Any = None,
+        time_column: str | int | None = None,
         candidates: Any = None,
         categorical_features: Any = None,
+        keep_features: Any = None,
         store_rows: bool = True,
         time_limit: float | None = None,
         device: str = "auto",
@@ -27,8 +29,10 @@ class _Blindfit(SearchModel):
         self.preset = preset
         self.metric = metric
         self.cv = cv
+        self.time_column = time_column
         self.candidates = candidates
         self.categorical_features = categorical_features
+        self.keep_features = keep_features
         self.store_rows = store_rows
         self.time_limit = time_limit
         self.device = device
@@ -46,13 +50,17 @@ class BlindfitClassifier(_Blindfit, TableClassifier):
     Args:
         preset: "fast", "balanced" or "best": more candidates, folds and training.
         metric: "accuracy" (the default), "balanced_accuracy", "log_loss", "roc_auc", "f1" (of
-            the later of two classes, or the one that starts with "+") or "f1_macro". `predict`
+            the later of two classes, or the one that starts with "+") or "f1_macro"; or any
+            scikit-learn scorer or scorer's name, which then also weighs the blend. `predict`
             decides so as to suit it.
-        cv: A number of folds, or a splitter that holds out each labelled row exactly once.
-            By default the preset's number.
-        candidates: Built-in names or `Candidate` objects, to run instead of the preset's. Only
-            these run, so there is no self-training.
+        cv: A number of folds, or any splitter of the labelled rows. By default the preset's
+            number. If some rows are never trained on, the model is fitted once more on all.
+        time_column: The name or position of a column of dates or numbers. Each fold then trains
+            on earlier rows and scores later ones.
+        candidates: What to run: built-in names, scikit-learn estimators and `Candidate` objects.
+            "default" stands for the preset's candidates and its self-training.
         categorical_features: Names, positions or a mask of numeric columns that are categories.
+        keep_features: Likewise, the columns to keep though they look like ids.
         store_rows: False leaves out the kernel candidates, which keep transformed labelled
             rows in the model.
         time_limit: Seconds for the whole fit. The result then depends on the machine's speed.

@@ -47,6 +47,9 @@ def _encoded(g: Graph, column: Column, x: str) -> str:
     numbers = _numeric_levels(column)
     if numbers is None:
         codes = {s: float(i) for i, level in enumerate(column.levels) for s in _spellings(level)}
+        cases = [case(s) for s in codes for case in (str.upper, str.lower, str.title)]
+        read = column.encode(np.array(cases, object), None)[:, 0].tolist()
+        codes = {s: c for s, c in zip(cases, read, strict=True) if not math.isnan(c)} | codes
         table = {"keys_strings": list(codes), "values_floats": list(codes.values())}
         return g.double(
             g.node("LabelEncoder", x, domain=ML_DOMAIN, default_float=math.nan, **table)

@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from blindfit.arrays import Array
@@ -20,13 +22,18 @@ class Representation(TransformerMixin, BaseEstimator):
         """Map rows of shape (n, n_features_in_) to the representation, at the input's precision."""
         check_is_fitted(self)
         rows = self._validated(X, reset=False)
-        return evaluate(self.operation_, rows, dtype=rows.dtype)
+        return evaluate(self.operation_, rows, dtype=rows.dtype, keep_sparse=True)
 
     def _validated(self, X: Any, *, reset: bool) -> Array:
         rows: Array = validate_data(
-            self, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
+            self,
+            X,
+            reset=reset,
+            accept_sparse="csr" if get_tags(self).input_tags.sparse else False,
+            dtype=[np.float64, np.float32],
+            ensure_all_finite="allow-nan",
         )
-        return rows
+        return sparse.csr_array(rows) if sparse.issparse(rows) else rows
 
     @property
     def _n_features_out(self) -> int:
@@ -37,10 +44,3 @@ class Representation(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def sample_rows(rows: Array, most: int = 50_000) -> Array:
-    """`rows`, or a fixed random `most` of them: enough for a mean, a quantile or a covariance."""
-    if len(rows) <= most:
-        return rows
-    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]

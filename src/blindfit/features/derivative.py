@@ -6,11 +6,11 @@ import numpy as np
 from scipy.signal import savgol_coeffs
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
-from blindfit.arrays import Array
-from blindfit.features.base import Representation, sample_rows
+from blindfit.features.base import Representation
 from blindfit.inference.columns import Fill, Rescale
 from blindfit.inference.composite import chain
 from blindfit.inference.rows import Affine
+from blindfit.problem.rows import sample_rows
 
 _MOST_OUTPUTS = 256
 
@@ -42,12 +42,3 @@ class Derivative(ClassNamePrefixFeaturesOutMixin, Representation):
             Affine(weight, np.zeros(len(starts))),
         )
         return self
-
-
-def neighbour_correlation(rows: Array) -> float:
-    """The median correlation between neighbouring columns: near 1 for a spectrum."""
-    rows = sample_rows(rows, 500).astype(float)
-    centred = np.nan_to_num(rows - np.nan_to_num(rows).mean(axis=0))
-    lengths = np.linalg.norm(centred, axis=0)
-    products = (centred[:, 1:] * centred[:, :-1]).sum(axis=0)
-    return float(np.median(products / np.maximum(lengths[1:] * lengths[:-1], 1e-300)))

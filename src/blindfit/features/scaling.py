@@ -7,9 +7,10 @@ from sklearn.base import OneToOneFeatureMixin
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.features.base import Representation, sample_rows
+from blindfit.features.base import Representation
 from blindfit.inference.columns import Clip, Elementwise, Fill, Rescale
 from blindfit.inference.composite import chain
+from blindfit.problem.rows import sample_rows
 
 _FAR = 1e4
 

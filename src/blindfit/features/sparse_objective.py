@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 
 from blindfit.arrays import Array
-from blindfit.features.column_moments import column_moments
 from blindfit.inference.columns import Elementwise, Fill, Rescale
 from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, RowNorm
+from blindfit.problem.column_moments import column_moments
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.device import has_native_bfloat16
 

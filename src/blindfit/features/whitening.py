@@ -9,15 +9,18 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.features.base import Representation, sample_rows
+from blindfit.features.base import Representation
 from blindfit.inference.columns import Fill, Rescale
 from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, RowNorm
+from blindfit.problem.rows import sample_rows
+from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.device import resolve_device, with_cpu_fallback
 from blindfit.runtime.memory import require_memory
 
 _CHUNK_ROWS = 2048
+_PRODUCTS_A_SECOND = 1e10
 _NEGLIGIBLE_VARIANCE = 1e-7
 
 
@@ -53,7 +56,7 @@ class Whitening(ClassNamePrefixFeaturesOutMixin, Representation):
         self.normalize = normalize
         self.device = device
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, deadline: Deadline | None = None) -> Self:
         """Find the components of rows of shape (n, columns)."""
         if not isinstance(self.n_components, numbers.Integral) or self.n_components < 1:
             raise InputError(f"n_components must be 1 or more; got {self.n_components!r}.")
@@ -61,6 +64,8 @@ class Whitening(ClassNamePrefixFeaturesOutMixin, Representation):
             raise InputError(f"exponent must be between 0 and 1; got {self.exponent!r}.")
         rows = sample_rows(self._validated(X, reset=True))
         require_memory(24 * min(rows.shape) ** 2, "Whitening", "Use fewer rows or columns.")
+        if deadline is not None:  # The decomposition cannot be interrupted.
+            deadline.check(min(rows.shape) ** 2 * sum(rows.shape) / _PRODUCTS_A_SECOND)
         centring = _centring(rows)
         count = min(self.n_components, *rows.shape)
         variances, axes = with_cpu_fallback(

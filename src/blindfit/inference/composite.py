@@ -1,6 +1,6 @@
 """Operations made of other operations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -93,12 +93,20 @@ class Vote(Operation):
 
 @dataclass(frozen=True, eq=False)
 class Foreign(Operation):
-    """A user's own fitted transformer. It predicts and pickles, but cannot be saved or exported."""
+    """A user's own fitted object. It predicts and pickles, but cannot be saved or exported.
+
+    `kind` names the object's class, and `member` the candidate that it is a part of.
+    """
 
     transformer: Any
     n_outputs: int
+    kind: str
+    takes_sparse: bool = False
+    member: str = ""
 
     def apply(self, x: Array) -> Array:
+        if not len(x):  # scikit-learn refuses a table without rows.
+            return np.empty((0, self.n_outputs), x.dtype)
         result = self.transformer.transform(x.copy())
         return np.asarray(result.toarray() if hasattr(result, "toarray") else result, x.dtype)
 
@@ -106,11 +114,18 @@ class Foreign(Operation):
         return self.n_outputs
 
 
+def of_member(operation: Operation, member: str) -> Chain:
+    """`operation`, with its own foreign steps marked as parts of the candidate `member`."""
+    steps = chain(operation).parts
+    return chain(*(replace(s, member=member) if isinstance(s, Foreign) else s for s in steps))
+
+
 def refuse_foreign(operation: Operation, action: str) -> None:
-    """Raise, naming the transformer, if `operation` holds one that is not blindfit's."""
-    for part in operation.walk():
-        if isinstance(part, Foreign):
-            raise InputError(
-                f"This model cannot be {action}: it uses {type(part.transformer).__name__}, which "
-                "is not one of blindfit's transformers. Pickle the model, or fit it without that."
-            )
+    """Raise, naming the members, if `operation` holds an object that is not blindfit's."""
+    foreign = (part for part in operation.walk() if isinstance(part, Foreign))
+    if named := list(dict.fromkeys(f"{part.member!r} ({part.kind})" for part in foreign)):
+        raise InputError(
+            f"This model cannot be {action}: only a pickle could store its member "
+            f"{' and '.join(named)}. model.distill(X) gives a small copy that can be {action}; or "
+            "pickle the model yourself."
+        )

@@ -17,6 +17,9 @@ from blindfit.learners.forest import Tree, join_trees
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.threads import thread_count
 
+# The rest of a fold's time goes on binning its rows and on running its trees.
+_BOOSTING_SHARE = 0.7
+
 
 @dataclass(frozen=True)
 class _State:
@@ -56,7 +59,7 @@ class Boosting:
                 start = np.log(np.maximum(start, 1e-4))
             scores = start + sum((trees.apply(X) for trees in earlier), np.zeros(targets.shape))
             # The folds share what time is left, so that all of them get about as far.
-            deadline = Deadline.after(run.deadline.remaining / (len(data.folds) - fold))
+            deadline = run.deadline.part(_BOOSTING_SHARE / (len(data.folds) - fold))
             seed = run.seed + 1000 * state.rounds + fold
             run.deadline.check()
             stage = self._boost(X, targets, weights, scores, goal - state.rounds, seed, deadline)

@@ -4,6 +4,7 @@ A learner trains one member for each fold. Whatever uses labels happens inside t
 labels of the rows that fold k holds out never reach member k.
 """
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -14,18 +15,13 @@ from blindfit.arrays import Array
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine
+from blindfit.problem.folds import Folds
+from blindfit.problem.problem import Problem
 from blindfit.runtime.deadline import Deadline
 
+__all__ = ["ExtraRows", "Folds", "Learner", "Run", "Trained", "TrainingData", "train_each_fold"]
 
-@dataclass(frozen=True)
-class Folds:
-    """Boolean masks of shape (folds, rows). No row is held out twice."""
-
-    train: Array
-    held_out: Array
-
-    def __len__(self) -> int:
-        return len(self.train)
+_SUREST_PACE = 0.7
 
 
 @dataclass(frozen=True)
@@ -42,7 +38,7 @@ class TrainingData:
     """Labelled rows in one representation.
 
     `X` is float32 and finite, `y` holds class codes or float64 targets in the user's units, and
-    `n_classes` is 0 for regression.
+    `n_classes` is 0 for regression. A learner may ask for other rows: see `Learner`.
     """
 
     X: Array
@@ -52,17 +48,32 @@ class TrainingData:
     folds: Folds
     extra: ExtraRows | None = None
 
+    @classmethod
+    def of(cls, problem: Problem, X: Array) -> "TrainingData":
+        """The labelled rows of `problem`, represented as `X`."""
+        return cls(X, problem.y, problem.target.n_classes, problem.weights, problem.folds)
+
     @property
     def n_outputs(self) -> int:
         return self.n_classes or 1
 
     def targets(self) -> Array:
         """`y` as a matrix: one-hot rows, or one column."""
-        return np.eye(self.n_classes)[self.y] if self.n_classes else self.y[:, None]
+        return self._matrix(self.y)
 
     def training_rows(self, fold: int) -> Array:
         """The positions of the rows that `fold` learns from."""
         return np.flatnonzero(self.folds.train[fold] & (self.weights > 0))
+
+    def class_shares(self, fold: int) -> Array:
+        """The fold's class shares, shrunk to equal ones as far as chance explains them."""
+        rows = self.training_rows(fold)
+        # Unweighted: weights say how much a row matters, not how common its class is.
+        shares = np.bincount(self.y[rows], minlength=self.n_classes) / len(rows)
+        even = 1 / self.n_classes
+        by_chance = (1 - even) / len(rows)
+        shrinkage = min(1.0, 1.2 * by_chance / max(((shares - even) ** 2).sum(), 1e-12))
+        return shares + shrinkage * (even - shares)
 
     def target_scale(self, fold: int) -> tuple[float, float]:
         """The mean and spread of a regression target over the rows that `fold` learns from."""
@@ -76,7 +87,7 @@ class TrainingData:
     def fold_rows(self, fold: int) -> tuple[Array, Array, Array]:
         """What `fold` learns from, extra rows included: `X`, standard targets, and weights."""
         rows = self.training_rows(fold)
-        X, targets, weights = self.X[rows], self.targets()[rows], self.weights[rows]
+        X, targets, weights = self.X[rows], self._matrix(self.y[rows]), self.weights[rows]
         weights = weights / weights.mean()
         if self.extra is not None:
             used = self.extra.weights[fold] > 0
@@ -93,6 +104,9 @@ class TrainingData:
         centre, spread = self.target_scale(fold)
         return Affine(np.array([[spread]]), np.array([centre]))
 
+    def _matrix(self, y: Array) -> Array:
+        return (y[:, None] == np.arange(self.n_classes)) * 1.0 if self.n_classes else y[:, None]
+
 
 @dataclass(frozen=True)
 class Run:
@@ -108,8 +122,9 @@ class Run:
 class Trained:
     """One member for each fold, mapping `X` to probabilities or to one column of targets.
 
-    `oof` (rows, outputs) is NaN for a row that no fold holds out. `state` lets training go on;
-    it is None when nothing is left to do. `curve` is the training loss over time.
+    `oof` (rows, outputs) is the mean over the folds that hold a row out, and NaN if none does.
+    `state` lets training go on; it is None when nothing is left to do. `curve` is the training
+    loss over time.
     """
 
     members: tuple[Operation, ...]
@@ -126,9 +141,11 @@ class Trained:
         curve: tuple[float, ...] = (),
     ) -> "Trained":
         """Score the lowered members, so that what is scored is what is saved."""
-        oof = np.full((len(data.X), data.n_outputs), np.nan)
+        oof, times = np.zeros((len(data.y), data.n_outputs)), data.folds.held_out.sum(axis=0)
         for member, held_out in zip(members, data.folds.held_out, strict=True):
-            oof[held_out] = evaluate(member, data.X[held_out])
+            if held_out.any():
+                oof[held_out] += evaluate(member, data.X[held_out])
+        oof /= np.where(times > 0, times, np.nan)[:, None]
         return cls(tuple(members), oof, state, curve)
 
 
@@ -138,15 +155,21 @@ def train_each_fold(
     """The contract for a learner that is quick and has no schedule: `fit(fold)`, once."""
     if resume is not None:
         return resume
-    members = []
+    members, start = [], time.perf_counter()
     for fold in range(len(data.folds)):
-        run.deadline.check()
+        # Give up as soon as the pace shows that the last fold would end too late.
+        pace = (time.perf_counter() - start) / fold if fold else 0.0
+        run.deadline.check(_SUREST_PACE * pace * (len(data.folds) - fold))
         members.append(fit(fold))
     return Trained.from_members(members, data)
 
 
 class Learner(Protocol):
-    """A frozen dataclass of settings that can train. It changes none of its arguments."""
+    """A frozen dataclass of settings that can train. It changes none of its arguments.
+
+    An attribute `takes` may ask for other than finite dense rows: "sparse" to be given a sparse
+    table as it is, or "encoded" for the schema's own encoding, missing values included.
+    """
 
     def train(self, data: TrainingData, run: Run, resume: Trained | None = None) -> Trained:
         """Train up to `run.budget`, going on from `resume` if it is given.

@@ -12,6 +12,9 @@ from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, Trained, TrainingData
 from blindfit.learners.forest import Tree, join_trees
 
+# The rest of the time goes on packing the trees and running them.
+_GROWING_SHARE = 0.6
+
 
 @dataclass(frozen=True, kw_only=True)
 class ExtraTrees:
@@ -27,13 +30,15 @@ class ExtraTrees:
         forests = (
             [list(trees) for trees in resume.state] if resume else [[] for _ in data.folds.train]
         )
+        run.deadline.check()
         folds = [data.fold_rows(fold) for fold in range(len(data.folds))]
         kind = ExtraTreeClassifier if data.n_classes else ExtraTreeRegressor
         labels = [t.argmax(axis=1) if data.n_classes else t[:, 0] for _, t, _ in folds]
+        growing = run.deadline.part(_GROWING_SHARE)
         for index in range(len(forests[0]), min(self.trees, math.ceil(run.budget * self.trees))):
-            if run.deadline.passed:
-                break
             for fold, (X, _, weights) in enumerate(folds):
+                if (growing if forests[fold] else run.deadline).passed:
+                    break
                 tree = kind(
                     max_features=math.ceil(X.shape[1] ** self.column_power),
                     # Larger leaves on large tables bound the size of the model.
@@ -41,7 +46,9 @@ class ExtraTrees:
                     random_state=(run.seed + index * len(folds) + fold) % 2**32,
                 ).fit(X, labels[fold], sample_weight=weights, check_input=False)
                 forests[fold].append(lower_tree(tree, data.n_outputs))
-        if not forests[0]:
+            if growing.passed:
+                break
+        if not all(forests):
             raise TimeoutError
         members = [_member(trees, data, fold) for fold, trees in enumerate(forests)]
         return Trained.from_members(

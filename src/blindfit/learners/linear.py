@@ -1,8 +1,10 @@
 """Ridge and logistic regression, with the penalty chosen inside each fold."""
 
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 from sklearn.linear_model import RidgeCV
@@ -11,45 +13,117 @@ from blindfit.arrays import Array
 from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, Softmax
-from blindfit.learners.contract import Run, Trained, TrainingData, train_each_fold
+from blindfit.learners.contract import Run, Trained, TrainingData
+from blindfit.learners.discriminant import discriminant
+from blindfit.problem.rows import Rows, affordable_sample
+from blindfit.runtime.deadline import Deadline
 
 # Logits are about this many times as variable as the probabilities that ridge regression fits.
 _LOGIT_VARIANCE = 3.0
+_FEWEST_STEPS, _MOST_STEPS = 5, 60
+_MANY_CLASSES, _SEVERAL_CLASSES, _FEW_ROWS = 50, 10, 4.5
 
 
 @dataclass(frozen=True)
 class Linear:
-    """Leave-one-out ridge regression picks the penalty; classes then get a logistic fit."""
+    """Leave-one-out ridge regression picks the penalty; classes then get a logistic fit.
+
+    Once started it always gives a model, a rougher one if time is short.
+    """
+
+    takes: ClassVar[str] = "sparse"
 
     def train(self, data: TrainingData, run: Run, resume: Trained | None = None) -> Trained:
-        return train_each_fold(lambda fold: _fit(data, fold), data, run, resume)
+        if resume is not None:
+            return resume
+        run.deadline.check()
+        n_folds = len(data.folds)
+        members = [_fit(data, k, run.deadline.part(1 / (n_folds - k))) for k in range(n_folds)]
+        return Trained.from_members(members, data)
 
 
-def _fit(data: TrainingData, fold: int) -> Operation:
+def _fit(data: TrainingData, fold: int, deadline: Deadline) -> Operation:
+    if _suits_discriminant(data, fold):
+        return chain(discriminant(data, fold, deadline), Softmax())
+    X: Rows
     X, targets, weights = data.fold_rows(fold)
-    X = X.astype(float)
-    penalties = np.logspace(-6, 2, 17) * max(X.var(axis=0).sum(), 1e-9)
-    ridge = RidgeCV(penalties).fit(X, targets, sample_weight=weights)
+    n_columns = X.shape[1]
+    if sparse.issparse(X):
+        used = np.union1d(X.indices, [0])
+        X = X[:, used]
+    few = affordable_sample(X, deadline.remaining)
+    sample = X[few].astype(float)
+    penalties = np.logspace(-6, 2, 17) * max(_total_variance(sample), 1e-9)
+    ridge = RidgeCV(penalties).fit(sample, targets[few], sample_weight=weights[few])
     if data.n_classes:
         penalty = max(ridge.alpha_ / _LOGIT_VARIANCE, 1e-2)
-        return chain(_logistic(X, targets, weights, penalty), Softmax())
-    line = Affine(ridge.coef_.reshape(-1, 1), np.reshape(ridge.intercept_, 1))
-    return chain(line, data.target_units(fold))
+        line = _descend(X, targets, weights, penalty, deadline)
+    else:
+        line = Affine(ridge.coef_.reshape(-1, 1), np.reshape(ridge.intercept_, 1))
+        if len(few) < len(targets):
+            line = _descend(X, targets, weights, ridge.alpha_, deadline, line)
+    if sparse.issparse(X):
+        weight = np.zeros((n_columns, data.n_outputs), np.float32)
+        weight[used] = line.weight
+        line = Affine(weight, line.bias)
+    return chain(line, Softmax() if data.n_classes else data.target_units(fold))
 
 
-def _logistic(X: Array, targets: Array, weights: Array, penalty: float) -> Affine:
-    # Written out because a fold may have soft targets, or lack some of the classes.
-    rows = np.c_[X - X.mean(axis=0), np.ones(len(X))]
-    penalties = np.r_[np.full(X.shape[1], penalty), 1e-2][:, None]
+def _suits_discriminant(data: TrainingData, fold: int) -> bool:
+    """Among many small classes, lines through 0/1 targets hide each other, and ridge gives up."""
+    is_thin = len(data.training_rows(fold)) < _FEW_ROWS * data.n_classes
+    is_many = data.n_classes > _MANY_CLASSES or (data.n_classes >= _SEVERAL_CLASSES and is_thin)
+    return is_many and data.extra is None and not sparse.issparse(data.X)
+
+
+def _total_variance(X: Rows) -> float:
+    if sparse.issparse(X):
+        return float(X.data @ X.data / X.shape[0] - np.square(X.mean(axis=0)).sum())
+    return float(X.var(axis=0).sum())
+
+
+def _descend(
+    X: Rows,
+    targets: Array,
+    weights: Array,
+    penalty: float,
+    deadline: Deadline,
+    line: Affine | None = None,
+) -> Affine:
+    """L-BFGS on the squared error from `line`, or on the cross-entropy from nothing.
+
+    Written out because a fold may have soft targets, or lack some of the classes.
+    """
+    X = X if sparse.issparse(X) or X.size > 2**22 else X.astype(float)
+    centre = np.asarray(X.mean(axis=0, dtype=float))
+    penalties, steps = np.r_[np.full(X.shape[1], penalty), 1e-2][:, None], 0
 
     def objective(flat: Array) -> tuple[float, Array]:
-        weight = flat.reshape(rows.shape[1], -1)
-        log_p = log_softmax(rows @ weight, axis=1)
-        loss = -(weights @ (targets * log_p)).sum() + 0.5 * (penalties * weight**2).sum()
-        gradient = rows.T @ (weights[:, None] * (np.exp(log_p) - targets)) + penalties * weight
-        return loss, gradient.ravel()
+        weight = flat.reshape(len(penalties), -1)
+        outputs = X @ weight[:-1].astype(X.dtype) + (weight[-1] - centre @ weight[:-1])
+        if line is None:
+            outputs = log_softmax(outputs, axis=1)
+            loss, errors = -(weights @ (targets * outputs)).sum(), np.exp(outputs) - targets
+        else:
+            loss, errors = 0.5 * (weights @ (outputs - targets) ** 2).sum(), outputs - targets
+        errors *= weights[:, None]
+        by_bias = errors.sum(axis=0)
+        by_weight = X.T @ errors.astype(X.dtype) - np.outer(centre, by_bias)
+        gradient = np.vstack([by_weight, by_bias]) + penalties * weight
+        return loss + 0.5 * (penalties * weight**2).sum(), gradient.ravel()
 
-    start = np.zeros(rows.shape[1] * targets.shape[1])
-    best = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 60})
-    weight = best.x.reshape(rows.shape[1], -1)
-    return Affine(weight[:-1], weight[-1] - X.mean(axis=0) @ weight[:-1])
+    def watch(intermediate_result: Any) -> None:
+        nonlocal steps
+        steps += 1
+        if steps >= _FEWEST_STEPS and deadline.passed:
+            raise StopIteration
+
+    start = np.zeros((len(penalties), targets.shape[1]))
+    if line is not None:
+        start = np.vstack([line.weight, line.bias + centre @ line.weight])
+    options = {"maxiter": _MOST_STEPS}
+    best = minimize(
+        objective, start.ravel(), jac=True, method="L-BFGS-B", callback=watch, options=options
+    )
+    weight = best.x.reshape(start.shape)
+    return Affine(weight[:-1], weight[-1] - centre @ weight[:-1])

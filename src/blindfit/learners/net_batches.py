@@ -22,11 +22,13 @@ class Batches:
         n_folds = len(data.folds)
         X, labelled = data.X, data.folds.train * data.weights
         targets = np.broadcast_to(data.targets(), (n_folds, len(X), data.n_outputs))
-        self._sources = [(labelled, 0, batch_size)]
+        self._sources = [(labelled, batch_size)]
         if data.extra is not None:
             n_labelled = max(1, round(batch_size * _LABELLED_SHARE))
-            extra = (data.extra.weights, len(X), batch_size - n_labelled)
-            self._sources = [(labelled, 0, n_labelled), extra]
+            # A fold that has no extra rows fills their places with its labelled ones.
+            alone = ~data.extra.weights.any(axis=1, keepdims=True)
+            extra = np.concatenate([labelled * alone, data.extra.weights], axis=1)
+            self._sources = [(labelled, n_labelled), (extra, batch_size - n_labelled)]
             X = np.concatenate([X, data.extra.X])
             targets = np.concatenate([targets, data.extra.targets], axis=1)
         if not data.n_classes:
@@ -52,14 +54,14 @@ class Batches:
     def _draw_block(self, block: int) -> Array:
         rng = np.random.default_rng([self._seed, block])
         parts = []
-        for weights, first_row, count in self._sources:
+        for weights, count in self._sources:
             folds = []
             for cumulative in np.cumsum(weights, axis=1, dtype=float):
                 # Evenly spaced draws visit each row as often as its weight says, like epochs.
                 spots = (np.arange(BLOCK_STEPS * count) + rng.random()) / (BLOCK_STEPS * count)
                 rows = np.searchsorted(cumulative[:-1], spots * cumulative[-1], side="right")
                 folds.append(rng.permutation(rows).reshape(BLOCK_STEPS, count))
-            parts.append(first_row + np.stack(folds, axis=1))
+            parts.append(np.stack(folds, axis=1))
         return np.concatenate(parts, axis=2)
 
 

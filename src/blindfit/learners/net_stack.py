@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -13,9 +12,7 @@ from blindfit.inference.columns import Elementwise, Rescale, Select
 from blindfit.inference.composite import Join, chain
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine
-
-if TYPE_CHECKING:
-    from blindfit.learners.nets import Nets
+from blindfit.learners.net_settings import NetSettings
 
 Parameters = dict[str, Tensor]
 """Each tensor's first axis is the fold."""
@@ -32,7 +29,7 @@ _FREQUENCY_SPREAD = 1.5
 
 
 def initial_parameters(
-    nets: "Nets", n_folds: int, n_inputs: int, n_outputs: int, seed: int
+    nets: NetSettings, n_folds: int, n_inputs: int, n_outputs: int, seed: int
 ) -> Parameters:
     generator = torch.Generator().manual_seed(seed)
     parameters: Parameters = {}
@@ -68,7 +65,7 @@ def _initial_weights(name: str, shape: tuple[int, int, int], generator: torch.Ge
 
 
 def forward(
-    nets: "Nets",
+    nets: NetSettings,
     parameters: Parameters,
     x: Tensor,
     dtype: torch.dtype,
@@ -99,7 +96,7 @@ def forward(
     return x.float()
 
 
-def lower_net(nets: "Nets", parameters: Parameters, fold: int, rows: Array) -> Operation:
+def lower_net(nets: NetSettings, parameters: Parameters, fold: int, rows: Array) -> Operation:
     """One fold's net as an operation. Batch norm takes its statistics from `rows`."""
     arrays = {name: p[fold].detach().cpu().numpy().copy() for name, p in parameters.items()}
     steps: list[Operation] = []

@@ -3,7 +3,7 @@
 import copy
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,11 +14,9 @@ from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Softmax
 from blindfit.learners.contract import Run, Trained, TrainingData
 from blindfit.learners.net_batches import Batches, NoiseBank
+from blindfit.learners.net_settings import NetSettings
 from blindfit.learners.net_stack import Parameters, forward, initial_parameters, lower_net
 from blindfit.runtime.device import has_native_bfloat16
-
-if TYPE_CHECKING:
-    from blindfit.learners.nets import Nets
 
 _WARM_UP = 0.15
 _CURVE_POINTS = 40
@@ -36,7 +34,7 @@ class _State:
 
 
 def train_nets(
-    nets: "Nets", data: TrainingData, run: Run, resume: Trained | None, device: str
+    nets: NetSettings, data: TrainingData, run: Run, resume: Trained | None, device: str
 ) -> Trained:
     n_folds, n_inputs = len(data.folds), data.X.shape[1]
     if resume is None:
@@ -73,16 +71,25 @@ def train_nets(
         stretches = torch.stack(losses).cpu().split(math.ceil(total / _CURVE_POINTS))
         curve += tuple(float(stretch.mean()) / n_folds for stretch in stretches)
     members = [_member(nets, parameters, data, fold) for fold in range(n_folds)]
-    detached = {name: p.detach() for name, p in parameters.items()}
-    state = _State(step, detached, optimizer.state_dict()) if step < total else None
+    state = _state_on_cpu(step, parameters, optimizer) if step < total else None
     return Trained.from_members(members, data, state, curve)
+
+
+def _state_on_cpu(step: int, parameters: Parameters, optimizer: torch.optim.Optimizer) -> _State:
+    """It may travel from a worker to a machine that has no GPU."""
+    saved = optimizer.state_dict()
+    saved["state"] = {
+        index: {name: v.cpu() if torch.is_tensor(v) else v for name, v in moments.items()}
+        for index, moments in saved["state"].items()
+    }
+    return _State(step, {name: p.detach().cpu() for name, p in parameters.items()}, saved)
 
 
 class _Objective:
     """The sum of the folds' losses on a step's batch, so each fold gets only its own gradient."""
 
     def __init__(
-        self, nets: "Nets", data: TrainingData, parameters: Parameters, seed: int, device: str
+        self, nets: NetSettings, data: TrainingData, parameters: Parameters, seed: int, device: str
     ) -> None:
         self._nets, self._parameters, self._classify = nets, parameters, data.n_classes > 0
         self._batches = Batches(data, nets.batch_size, seed, device)
@@ -126,7 +133,7 @@ class _Objective:
         return loss
 
 
-def _optimizer(nets: "Nets", parameters: Parameters) -> torch.optim.Optimizer:
+def _optimizer(nets: NetSettings, parameters: Parameters) -> torch.optim.Optimizer:
     weights = [p for name, p in parameters.items() if name.startswith("weight")]
     quick = [p for name, p in parameters.items() if name in ("gates", "frequencies", "phases")]
     others = [p for name, p in parameters.items() if name.startswith(("bias", "gain"))]
@@ -155,6 +162,6 @@ def _schedule(name: str, progress: float) -> float:
     return min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
 
 
-def _member(nets: "Nets", parameters: Parameters, data: TrainingData, fold: int) -> Operation:
+def _member(nets: NetSettings, parameters: Parameters, data: TrainingData, fold: int) -> Operation:
     net = lower_net(nets, parameters, fold, data.X[data.training_rows(fold)[:_NORM_ROWS]])
     return chain(net, Softmax() if data.n_classes else data.target_units(fold))

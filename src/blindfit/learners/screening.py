@@ -33,6 +33,7 @@ class Screened:
             if len(columns) > count:
                 use = _importance(X[np.ix_(rows, columns)], targets[rows], weights[rows], run.seed)
                 columns = np.sort(columns[np.argsort(-use, kind="stable")[:count]])
+            run.deadline.check()
         alone = Folds(data.folds.train[[fold]], data.folds.held_out[[fold]])
         narrowed = replace(data, X=data.X[:, columns], folds=alone, extra=None)
         member = self.learner.train(narrowed, replace(run, budget=1.0)).members[0]

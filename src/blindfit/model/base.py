@@ -2,10 +2,11 @@
 
 import numbers
 import os
+import time
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import astuple, fields, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,18 +16,24 @@ from sklearn.exceptions import NotFittedError
 from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning, InputError
 from blindfit.inference.composite import Foreign
-from blindfit.inference.operation import Operation
-from blindfit.learners.contract import Folds
 from blindfit.model import labelling
-from blindfit.model.audit import audit
 from blindfit.model.chunks import encoded_chunks, rows_at
+from blindfit.model.data_warnings import data_warnings
 from blindfit.model.fitted import Fitted
+from blindfit.model.prediction import Prediction
 from blindfit.model.storage import Stored
-from blindfit.search.summary import Estimate, Standing, Summary
-from blindfit.tables.dataset import Dataset
+from blindfit.problem.problem import Problem
+from blindfit.problem.rows import Rows, row_keys
+from blindfit.problem.target import Target
+from blindfit.problem.tasks import target_of
+from blindfit.search.result import Result
+from blindfit.search.summary import Estimate
+from blindfit.tables.frames import SparseFrame, as_frame
 
 _UNFAMILIAR_SHARE = 0.2
 _FAR_OUT = 3
+_SPARSE_CHUNK_ROWS = 1024
+_LEADERBOARD_COLUMNS = ["candidate", "score", "low", "high", "weight", "seconds", "status"]
 
 
 class TableModel(BaseEstimator, ABC):
@@ -44,14 +51,13 @@ class TableModel(BaseEstimator, ABC):
         import pandas as pd
 
         self._fitted()
-        columns = [field.name for field in fields(Standing)]
-        return pd.DataFrame(map(astuple, self.summary_.leaderboard), columns=columns)
+        return pd.DataFrame(map(asdict, self.summary_.leaderboard), columns=_LEADERBOARD_COLUMNS)
 
     @property
     def oof_predictions_(self) -> Array:
         """Out-of-fold probabilities (n, classes) or targets (n,), in input order.
 
-        A row without a label is NaN.
+        A row without a label is NaN, and so is one that the folds never hold out.
         """
         fitted = self._fitted()
         oof = np.full((len(fitted.labelled), fitted.oof.shape[1]), np.nan)
@@ -72,8 +78,7 @@ class TableModel(BaseEstimator, ABC):
 
     def unfamiliar(self, X: Any) -> Array:
         """A boolean for each row: is it unlike the training rows, so not to be trusted?"""
-        geometry = self._fitted().geometry
-        return self._map(X, lambda rows: geometry.remoteness(rows) > 1, warn=False)
+        return self._derive(X, lambda prediction: prediction.unfamiliar, warn=False)[0]
 
     def suggest(self, X: Any, n: int) -> Array:
         """The positions in `X` of the `n` rows to label next, the most uncertain first.
@@ -83,12 +88,12 @@ class TableModel(BaseEstimator, ABC):
         fitted = self._fitted()
         if not isinstance(n, numbers.Integral) or n < 1:
             raise InputError(f"n must be a whole number of rows, 1 or more; got {n!r}.")
-        doubt = self._map(X, self._doubt, warn=False)
+        doubt, keys = self._derive(X, self._doubt, lambda p: row_keys(p.rows), warn=False)
         if n > len(doubt):
             raise InputError(f"{n:,} rows were asked for, and there are {len(doubt):,}. Lower n.")
         # Copies of a row are equally doubtful; they must not crowd the others out of the pool.
         first = np.zeros(len(doubt), bool)
-        first[np.unique(self._map(X, _fingerprints, warn=False), return_index=True)[1]] = True
+        first[np.unique(keys, return_index=True)[1]] = True
         size = max(int(n), min(labelling.pool_size(int(n)), int(first.sum())))
         pool = np.sort(np.lexsort((-doubt, ~first))[:size])
         with np.errstate(all="ignore"):
@@ -105,23 +110,15 @@ class TableModel(BaseEstimator, ABC):
         parameters = self.get_params(deep=False)
         Stored(ours.__name__, parameters, self.schema_, classes, self.summary_, fitted).write(path)
 
-    def _finish(
-        self,
-        dataset: Dataset,
-        predictor: Operation,
-        oof: Array,
-        folds: Folds,
-        summary: Summary,
-        decision_weights: Array | None = None,
-        embedding: Operation | None = None,
-    ) -> Self:
+    def _finish(self, problem: Problem, result: Result, started: float) -> Self:
         """Keep the result of a fit, calibrate its error bars, and raise its notices as warnings."""
         with np.errstate(all="ignore"):
-            fitted = Fitted.build(dataset, predictor, oof, folds, decision_weights, embedding)
-            found = audit(dataset, fitted.geometry)
-        notices = tuple(dict.fromkeys([*dataset.notices, *found, *summary.notices]))
-        summary = replace(summary, notices=notices)
-        self._adopt(Stored("", {}, dataset.schema, dataset.classes, summary, fitted))
+            fitted = Fitted.build(problem, result)
+            fitted = self._with_error_bars(fitted, problem) if fitted.scored.any() else fitted
+            found = data_warnings(problem, fitted.familiarity)
+        notices = tuple(dict.fromkeys([*problem.notices, *found, *result.summary.notices]))
+        summary = replace(result.summary, notices=notices, seconds=time.time() - started)
+        self._adopt(Stored("", {}, problem.schema, problem.target.classes, summary, fitted))
         for notice in notices:
             warnings.warn(notice, BlindfitWarning, stacklevel=3)
         return self
@@ -133,8 +130,16 @@ class TableModel(BaseEstimator, ABC):
         return self
 
     @abstractmethod
-    def _doubt(self, rows: Array) -> Array:
-        """For each encoded row, a number that grows as the model is less sure."""
+    def _with_error_bars(self, fitted: Fitted, problem: Problem) -> Fitted:
+        """`fitted`, with what its sets or intervals are computed from."""
+
+    @abstractmethod
+    def _doubt(self, prediction: Prediction) -> Array:
+        """For each row, a number that grows as the model is less sure."""
+
+    @property
+    def _target(self) -> Target:
+        return target_of(getattr(self, "classes_", None))
 
     def _fitted(self) -> Fitted:
         if "fitted_" not in vars(self):
@@ -144,17 +149,27 @@ class TableModel(BaseEstimator, ABC):
     def _chunks(self, X: Any) -> Iterator[Array]:
         return encoded_chunks(self.schema_, X, self.fitted_.chunk_rows)
 
-    def _map(self, X: Any, function: Callable[[Array], Array], *, warn: bool = True) -> Array:
-        """`function` over the encoded rows, with a warning if many of them are unfamiliar."""
-        results, n_unfamiliar, farthest = [], 0, 0.0
+    def _predictions(self, X: Any) -> Iterator[Prediction]:
+        fitted = self._fitted()
+        chunks: Iterable[Rows] = self._chunks(X)
+        if fitted.takes_sparse and isinstance(as_frame(X), SparseFrame):
+            rows = self.schema_.encode_sparse(X)
+            starts = range(0, max(rows.shape[0], 1), _SPARSE_CHUNK_ROWS)
+            chunks = (rows[at : at + _SPARSE_CHUNK_ROWS].astype(float) for at in starts)
+        return (Prediction(fitted, chunk) for chunk in chunks)
+
+    def _derive(
+        self, X: Any, *readings: Callable[[Prediction], Array], warn: bool = True
+    ) -> list[Array]:
+        """Each reading of one pass over `X`, with a warning if many rows are unfamiliar."""
+        results, n_rows, n_unfamiliar, farthest = [], 0, 0, 0.0
         with np.errstate(all="ignore"):
-            for rows in self._chunks(X):
-                results.append(function(rows))
+            for prediction in self._predictions(X):
+                results.append([reading(prediction) for reading in readings])
+                n_rows += prediction.rows.shape[0]
                 if warn:
-                    remoteness = self.fitted_.geometry.remoteness(rows)
-                    n_unfamiliar += int((remoteness > 1).sum())
-                    farthest = remoteness.max(initial=farthest)
-        n_rows = sum(map(len, results))
+                    n_unfamiliar += int(prediction.unfamiliar.sum())
+                    farthest = prediction.remoteness.max(initial=farthest)
         # About one ordinary row in 200 is flagged, which alone is no cause for a warning.
         if n_unfamiliar >= _UNFAMILIAR_SHARE * n_rows and (n_unfamiliar > 3 or farthest > _FAR_OUT):
             warnings.warn(
@@ -164,25 +179,9 @@ class TableModel(BaseEstimator, ABC):
                 BlindfitWarning,
                 stacklevel=3,
             )
-        return np.concatenate(results)
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        if "fitted_" not in vars(self):
-            return super()._repr_mimebundle_(**options)  # type: ignore[no-any-return]
-        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
-
-    def _repr_html_inner(self) -> str:
-        if "fitted_" not in vars(self):
-            return super()._repr_html_inner()  # type: ignore[no-any-return]
-        from blindfit.report import notebook_view
-
-        return notebook_view(self)
+        return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
-
-
-def _fingerprints(rows: Array) -> Array:
-    return np.fromiter((hash(row.tobytes()) for row in rows), np.int64, len(rows))

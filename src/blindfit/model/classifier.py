@@ -1,5 +1,6 @@
 """A fitted model of classes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,11 @@ from sklearn.base import ClassifierMixin
 
 from blindfit.arrays import Array
 from blindfit.model.base import TableModel
-from blindfit.model.conformal import class_scores, threshold
+from blindfit.model.conformal import class_scores
+from blindfit.model.fitted import Fitted
 from blindfit.model.labelling import class_doubt
+from blindfit.model.prediction import Prediction
+from blindfit.problem.problem import Problem
 
 
 class TableClassifier(ClassifierMixin, TableModel):
@@ -16,7 +20,7 @@ class TableClassifier(ClassifierMixin, TableModel):
 
     def predict_proba(self, X: Any) -> Array:
         """Probabilities of shape (n, classes), in the order of `classes_`."""
-        return self._map(X, self._fitted().outputs)
+        return self._derive(X, lambda prediction: prediction.outputs)[0]
 
     def predict(self, X: Any) -> Array:
         """Labels of shape (n,), exactly as they were given.
@@ -24,22 +28,20 @@ class TableClassifier(ClassifierMixin, TableModel):
         This is the most probable class, unless the metric (F1, balanced accuracy) is better served
         by weighting the classes.
         """
-        fitted = self._fitted()
-        return self.classes_[self._map(X, lambda rows: fitted.decide(fitted.outputs(rows)))]
+        (codes,) = self._derive(X, lambda prediction: prediction.codes)
+        return self.classes_[codes]
 
     def predict_set(self, X: Any, coverage: float = 0.9) -> Array:
         """A boolean mask of shape (n, classes) that holds the true class `coverage` of the time.
 
         A set always holds the predicted class.
         """
-        fitted = self._fitted()
-        limit = threshold(fitted.scores, coverage)
+        return self._derive(X, lambda prediction: prediction.sets(coverage))[0]
 
-        def sets(rows: Array) -> Array:
-            probabilities = fitted.outputs(rows)
-            return np.asarray(class_scores(probabilities, fitted.decide(probabilities)) <= limit)
+    def _with_error_bars(self, fitted: Fitted, problem: Problem) -> Fitted:
+        oof, y = fitted.oof[fitted.scored], fitted.y[fitted.scored]
+        scores = class_scores(oof, fitted.decide(oof))[np.arange(len(y)), y]
+        return replace(fitted, scores=np.sort(scores))
 
-        return self._map(X, sets)
-
-    def _doubt(self, rows: Array) -> Array:
-        return class_doubt(self.fitted_.outputs(rows))
+    def _doubt(self, prediction: Prediction) -> Array:
+        return class_doubt(prediction.outputs)

@@ -1,20 +1,21 @@
 """Everything that a fit leaves behind and that works on encoded rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.inference.evaluator import apply
 from blindfit.inference.fusion import fuse
 from blindfit.inference.limits import checked_width
 from blindfit.inference.operation import Operation
-from blindfit.learners.contract import Folds
-from blindfit.model.conformal import class_scores
-from blindfit.model.geometry import Geometry
-from blindfit.model.spread import Spread
-from blindfit.tables.dataset import Dataset
+from blindfit.model.error_model import ErrorModel
+from blindfit.model.familiarity import Familiarity
+from blindfit.problem.problem import Problem
+from blindfit.problem.rows import Rows
+from blindfit.search.result import Result
 
 _CHUNK_CELLS, _CHUNK_ROWS = 2**21, 1024
 
@@ -30,6 +31,7 @@ class Fitted:
         decision_weights: The predicted class is the largest of probability times these.
         labelled: A mask over the training rows. `y`, `weights` and `oof` cover its rows.
         scores: The sorted conformal scores.
+        takes_sparse: Whether the predictor was made for sparse rows, and is quicker on them.
     """
 
     predictor: Operation
@@ -42,48 +44,30 @@ class Fitted:
     weights: Array
     oof: Array
     scores: Array
-    geometry: Geometry
-    spread: Spread | None
+    familiarity: Familiarity
+    error_model: ErrorModel | None
+    takes_sparse: bool = False
 
     @classmethod
-    def build(
-        cls,
-        dataset: Dataset,
-        predictor: Operation,
-        oof: Array,
-        folds: Folds,
-        decision_weights: Array | None,
-        embedding: Operation | None,
-    ) -> "Fitted":
-        n_classes = 0 if dataset.classes is None else len(dataset.classes)
-        counted = dataset.weights > 0
-        rows = dataset.X if counted.all() else dataset.X[counted]
-        oof = np.asarray(oof, float).reshape(len(dataset.y), -1)
-        fitted = cls(
-            predictor=fuse(predictor),
-            embedding=embedding,
-            n_inputs=dataset.X.shape[1],
+    def build(cls, problem: Problem, result: Result) -> "Fitted":
+        """Without error bars, which each kind of model calibrates in its own way."""
+        n_classes, rule = problem.target.n_classes, result.decision_weights
+        oof = np.asarray(result.oof, float).reshape(len(problem.y), -1)
+        return cls(
+            predictor=fuse(result.predictor),
+            embedding=result.embedding,
+            n_inputs=problem.X.shape[1],
             n_classes=n_classes,
-            decision_weights=None
-            if decision_weights is None
-            else np.array(decision_weights, float),
-            labelled=dataset.labelled.copy(),
-            y=dataset.y.copy(),
-            weights=dataset.weights.copy(),
+            decision_weights=None if rule is None else np.array(rule, float),
+            labelled=problem.labelled.copy(),
+            y=problem.y.copy(),
+            weights=problem.weights.copy(),
             oof=_normalised(oof) if n_classes else oof.copy(),
             scores=np.empty(0),
-            geometry=Geometry.fit(rows, dataset.unlabeled, dataset.schema.level_counts),
-            spread=None,
+            familiarity=Familiarity.fit(problem),
+            error_model=None,
+            takes_sparse=problem.is_sparse,
         )
-        scored, y = fitted.scored, fitted.y
-        if not scored.any():
-            return fitted
-        if n_classes:
-            scores = class_scores(fitted.oof, fitted.decide(fitted.oof))[np.arange(len(y)), y]
-            return replace(fitted, scores=np.sort(scores[scored]))
-        fold = folds.held_out.argmax(axis=0)
-        spread, scores = Spread.fit(fitted.geometry, dataset.X, y, oof[:, 0], fold, scored)
-        return replace(fitted, scores=np.sort(scores), spread=spread)
 
     @cached_property
     def scored(self) -> Array:
@@ -95,9 +79,9 @@ class Fitted:
         """How many rows to compute at once. The first use checks every field."""
         return int(np.clip(_CHUNK_CELLS // self.check(), 1, _CHUNK_ROWS))
 
-    def outputs(self, rows: Array) -> Array:
+    def outputs(self, rows: Rows) -> Array:
         """Probabilities or a column of targets, for at most `chunk_rows` float64 rows."""
-        outputs = self.predictor.apply(rows)
+        outputs = apply(self.predictor, rows)
         outputs = _normalised(outputs) if self.n_classes else outputs
         finite = np.isfinite(outputs).all(axis=1, keepdims=True)
         # Values near the end of the float range overflow; such a row gets the constant prediction.
@@ -111,7 +95,7 @@ class Fitted:
     def embed(self, rows: Array) -> Array:
         """The winning representation, or standardised columns where there is none."""
         if self.embedding is None:
-            return self.geometry.standardised(rows)
+            return self.familiarity.standardised(rows)
         return np.nan_to_num(self.embedding.apply(rows), posinf=0, neginf=0)
 
     def check(self) -> int:
@@ -119,14 +103,16 @@ class Fitted:
         n_outputs, n_rows = self.n_classes or 1, len(self.y)
         width, widest = checked_width(self.predictor, self.n_inputs)
         _require(width == n_outputs, "The predictor has the wrong number of outputs")
-        widths = [self.n_inputs, widest, self.geometry.check(self.n_inputs)]
+        widths = [self.n_inputs, widest, self.familiarity.check(self.n_inputs)]
         if self.embedding is not None:
             width, widest = checked_width(self.embedding, self.n_inputs)
             _require(width > 0, "The representation is empty")
             widths.append(widest)
-        if self.spread is not None:
-            widths.append(self.spread.check(self.geometry))
-        _require(self.n_classes or self.spread or not len(self.scores), "The errors have no model")
+        if self.error_model is not None:
+            widths.append(self.error_model.check(self.familiarity))
+        _require(
+            self.n_classes or self.error_model or not len(self.scores), "The errors have no model"
+        )
         if self.decision_weights is not None:
             _require(self.decision_weights.shape == (n_outputs,), "Each class needs a weight")
         _require(self.labelled.dtype == bool and self.labelled.ndim == 1, "The row mask is wrong")

@@ -1,5 +1,6 @@
 """A fitted model of a number."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,10 @@ from sklearn.base import RegressorMixin
 
 from blindfit.arrays import Array
 from blindfit.model.base import TableModel
-from blindfit.model.conformal import threshold
+from blindfit.model.error_model import ErrorModel
+from blindfit.model.fitted import Fitted
+from blindfit.model.prediction import Prediction
+from blindfit.problem.problem import Problem
 
 
 class TableRegressor(RegressorMixin, TableModel):
@@ -15,28 +19,21 @@ class TableRegressor(RegressorMixin, TableModel):
 
     def predict(self, X: Any) -> Array:
         """Targets of shape (n,)."""
-        return self._map(X, self._fitted().outputs)[:, 0]
+        return self._derive(X, lambda prediction: prediction.outputs[:, 0])[0]
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
         """Rows of (low, high) that hold the true target `coverage` of the time.
 
         An interval is centred on the prediction, and is wider where errors tend to be larger.
         """
-        fitted = self._fitted()
-        limit = threshold(fitted.scores, coverage)
+        return self._derive(X, lambda prediction: prediction.intervals(coverage))[0]
 
-        def intervals(rows: Array) -> Array:
-            centre = fitted.outputs(rows)[:, 0]
-            reach = limit * self._expected_error(rows, centre)
-            return np.column_stack([centre - reach, centre + reach])
+    def _with_error_bars(self, fitted: Fitted, problem: Problem) -> Fitted:
+        fold, oof = problem.folds.held_out.argmax(axis=0), fitted.oof[:, 0]
+        model, scores = ErrorModel.fit(
+            fitted.familiarity, problem.X, fitted.y, oof, fold, fitted.scored
+        )
+        return replace(fitted, scores=np.sort(scores), error_model=model)
 
-        return self._map(X, intervals)
-
-    def _doubt(self, rows: Array) -> Array:
-        return self._expected_error(rows, self.fitted_.outputs(rows)[:, 0])
-
-    def _expected_error(self, rows: Array, predictions: Array) -> Array:
-        fitted = self.fitted_
-        if fitted.spread is None:
-            return np.ones(len(rows))
-        return fitted.spread.expected_error(fitted.geometry, rows, predictions)
+    def _doubt(self, prediction: Prediction) -> Array:
+        return prediction.expected_error

@@ -22,6 +22,7 @@ _LABEL_TYPES: dict[str, type] = {"bool": bool, "str": str, "object": str}
 _LABEL_TYPES |= {f"{kind}{bits}": int for kind in ("int", "uint") for bits in (8, 16, 32, 64)}
 _LABEL_TYPES |= {f"float{bits}": float for bits in (16, 32, 64)}
 _MAX_PARAMETER_DEPTH = 8
+_RENAMED_SINCE_VERSION_1 = {"geometry": "familiarity", "spread": "error_model"}
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class Stored:
     @classmethod
     def read(cls, data: dict[str, Any], arrays: dict[str, Array]) -> "Stored":
         """Check everything, before any of it is computed with."""
-        manifest = Unpacker(arrays).unpack(Manifest, data)
+        manifest = Unpacker(arrays).unpack(Manifest, _migrated(data))
         stored = cls(
             kind=manifest.kind,
             parameters={name: _from_plain(value) for name, value in manifest.parameters.items()},
@@ -114,6 +115,14 @@ class Stored:
             raise InputError("The classes disagree with the operations.")
         stored.fitted.check()
         return stored
+
+
+def _migrated(data: dict[str, Any]) -> dict[str, Any]:
+    """A manifest of any version, with today's keys."""
+    if data.get("format_version") != 1 or not isinstance(data.get("fitted"), dict):
+        return data
+    fitted = {_RENAMED_SINCE_VERSION_1.get(key, key): v for key, v in data["fitted"].items()}
+    return data | {"fitted": fitted}
 
 
 def _parameters_to_json(parameters: dict[str, Any]) -> dict[str, Any]:

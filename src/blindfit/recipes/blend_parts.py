@@ -14,7 +14,7 @@ from blindfit.inference.operation import Operation
 from blindfit.learners.boosting import Boosting
 from blindfit.learners.contract import Run, Trained, TrainingData
 from blindfit.learners.nets import Nets
-from blindfit.search.metrics import find_metric
+from blindfit.problem.metrics import LOG_LOSS, RMSE
 
 _LEAVES = (4, 16, 48)
 _STAGES, _ROUNDS_A_STAGE = 12, 50
@@ -45,7 +45,7 @@ def autoencoder_net(
 def tuned_boosting(data: TrainingData, run: Run) -> Part:
     """LightGBM, with the tree size and the number of rounds that score best out of fold."""
     started = time.perf_counter()
-    loss = find_metric("log_loss" if data.n_classes else "rmse", data.n_classes)
+    loss = LOG_LOSS if data.n_classes else RMSE
     tried: list[tuple[float, str, Trained]] = []
     for leaves in _LEAVES:
         learner = Boosting(rounds=_STAGES * _ROUNDS_A_STAGE, learning_rate=0.05, leaves=leaves)

@@ -18,23 +18,23 @@ from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, TrainingData
 from blindfit.learners.nets import Nets
-from blindfit.model import TableClassifier, TableModel, TableRegressor
+from blindfit.model import TableClassifier, TableRegressor
+from blindfit.problem.dataset import prepare
 from blindfit.recipes.blend_parts import Part, autoencoder_net, tuned_boosting
-from blindfit.recipes.common import Scores, class_count, recipe_folds, run_until_interrupted
+from blindfit.recipes.common import Scores, recipe_problem, run_until_interrupted
+from blindfit.report.notebook import ShownAsReport
 from blindfit.runtime import progress
-from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.device import resolve_device
 from blindfit.runtime.options import draw_seed, layer_sizes, whole_number
 from blindfit.runtime.parallel import Workers
 from blindfit.runtime.threads import limited, thread_count
-from blindfit.search.metrics import find_metric, positive_class
-from blindfit.tables.dataset import prepare
+from blindfit.search.result import Result
 
 _AUTOENCODER_STEPS, _AUTOENCODER_LEAST_EPOCHS = 2000, 3
 _NET_STEPS_AN_EPOCH = 10
 
 
-class _Blend(TableModel):
+class _Blend(ShownAsReport):
     _task: Literal["classification", "regression"]
 
     def __init__(
@@ -46,8 +46,9 @@ class _Blend(TableModel):
         hidden_layer_sizes: int | tuple[int, ...] = (256, 256),
         max_epochs: int = 40,
         n_folds: int = 5,
-        metric: str | None = None,
+        metric: Any = None,
         categorical_features: Any = None,
+        keep_features: Any = None,
         device: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -61,6 +62,7 @@ class _Blend(TableModel):
         self.n_folds = n_folds
         self.metric = metric
         self.categorical_features = categorical_features
+        self.keep_features = keep_features
         self.device = device
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -68,7 +70,7 @@ class _Blend(TableModel):
 
     def fit(self, X: Any, y: Any, *, X_unlabeled: Any = None) -> Self:
         """Learn from a table. Rows with a missing `y` are unlabelled."""
-        started = time.perf_counter()
+        started = time.time()
         n_nets, nets = whole_number("n_nets", self.n_nets), self._nets()
         threads, seed = thread_count(self.n_jobs), draw_seed(self.random_state)
         dataset = prepare(
@@ -77,18 +79,19 @@ class _Blend(TableModel):
             task=self._task,
             X_unlabeled=X_unlabeled,
             categorical_features=self.categorical_features,
+            keep_features=self.keep_features,
         )
-        metric = find_metric(self.metric, class_count(dataset), positive_class(dataset.classes))
-        folds, groups = recipe_folds(dataset, self.n_folds, seed, stratified=True)
-        rows = np.concatenate([dataset.X, dataset.unlabeled])
-        run = Run(seed, device=resolve_device(self.device), deadline=Deadline())
+        device = resolve_device(self.device)
+        problem = recipe_problem(
+            dataset, self.n_folds, seed=seed, metric=self.metric, device=device
+        )
+        rows, run = np.concatenate([problem.X, problem.pool]), Run(seed, device=device)
         autoencoders = [self._autoencoder(len(rows), run, net) for net in range(n_nets)]
         with progress.shown(self.verbose), limited(threads), Workers(threads, run.deadline) as pool:
             progress.report("GaussRank", 0.0)
-            ranked = _gauss_ranked(rows, dataset.schema.level_counts)
+            ranked = _gauss_ranked(rows, problem.schema.level_counts)
             rows = evaluate(ranked, rows, dtype=np.float32)
-            labelled = rows[: len(dataset.y)].copy()
-            data = TrainingData(labelled, dataset.y, class_count(dataset), dataset.weights, folds)
+            data = TrainingData.of(problem, rows[: len(problem.y)].copy())
             shared = pool.share(rows), pool.share(data)
             tasks: list[tuple[Any, ...]] = [(tuned_boosting, shared[1], run)]
             for net, autoencoder in enumerate(autoencoders):
@@ -98,7 +101,7 @@ class _Blend(TableModel):
                 pool, operator.call, tasks, "training nets and trees", 0.02
             )
 
-        scores = Scores(dataset, metric, groups, folds.held_out)
+        scores = Scores(problem, problem.folds.scored)
         named = {f"{part.name} {i}" if i else part.name: part for i, part in parts.items()}
         leaderboard = [
             scores.standing(name, part.oof, 1 / len(parts), part.seconds, "done")
@@ -107,13 +110,14 @@ class _Blend(TableModel):
         oof = np.mean([part.oof for part in parts.values()], axis=0)
         summary = scores.summary(
             oof,
-            sorted(leaderboard, key=lambda standing: -metric.sign * standing.score),
-            time.perf_counter() - started,
+            sorted(leaderboard, key=lambda standing: -problem.metric.sign * standing.score),
             interrupted=len(parts) < len(tasks),
             curves={name: part.curve for name, part in named.items() if part.curve},
         )
         blend = mean([part.operation for part in parts.values()])
-        return self._finish(dataset, chain(ranked, blend), oof, folds, summary, None, ranked)
+        return self._finish(
+            problem, Result(chain(ranked, blend), oof, summary, None, ranked), started
+        )
 
     def _nets(self) -> Nets:
         epochs = whole_number("max_epochs", self.max_epochs)
@@ -160,6 +164,7 @@ class Jahrer(TableClassifier, _Blend):
         n_folds: Each part is the mean of this many models, one for each fold.
         metric: What the estimate and the leaderboard measure; None for accuracy.
         categorical_features: The names or positions of columns to treat as categories.
+        keep_features: Likewise, the columns to keep though they look like ids.
         device: "auto", "cpu", "cuda" or "cuda:N".
         n_jobs: The most threads to use; None for all cores.
         random_state: Seeds the folds and every part.

@@ -1,13 +1,13 @@
 """Lukasz Romaszko's entry in the ICML 2013 Black Box contest."""
 
 import time
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.features.column_moments import column_moments
 from blindfit.features.encoding import indicator_encoding
 from blindfit.features.sparse_filtering import SparseFiltering
 from blindfit.inference.columns import Fill, Rescale
@@ -17,16 +17,18 @@ from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Folds
 from blindfit.learners.sigmoid_net_training import SigmoidNet
 from blindfit.model import TableClassifier
-from blindfit.recipes.common import Scores, class_count, recipe_folds, run_until_interrupted
+from blindfit.problem.column_moments import column_moments
+from blindfit.problem.dataset import Dataset, prepare
+from blindfit.recipes.common import Scores, recipe_problem, run_until_interrupted
 from blindfit.recipes.fold_vote import Voter, train_voter
+from blindfit.report.notebook import ShownAsReport
 from blindfit.runtime import progress
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.device import resolve_device
 from blindfit.runtime.options import draw_seed, layer_sizes, number_between, one_of, whole_number
 from blindfit.runtime.parallel import Workers
 from blindfit.runtime.threads import limited, thread_count
-from blindfit.search.metrics import find_metric
-from blindfit.tables.dataset import Dataset, prepare
+from blindfit.search.result import Result
 
 # Each system's hidden layers, and the sets of rows that its sparse filters are fitted on.
 SYSTEMS = {
@@ -38,7 +40,7 @@ SYSTEMS = {
 _INPUT_SPREAD = 0.5
 
 
-class Romaszko(TableClassifier):
+class Romaszko(TableClassifier, ShownAsReport):
     """Sparse filtering, then a majority vote of sigmoid nets, one for each fold.
 
     Each fold keeps the best epoch of its best restart, judged on the rows it holds out. That
@@ -59,6 +61,7 @@ class Romaszko(TableClassifier):
         max_epochs: The epochs that each net is trained for.
         learning_rate: The nets' step size.
         categorical_features: The names or positions of columns to treat as categories.
+        keep_features: Likewise, the columns to keep though they look like ids.
         device: Where sparse filtering runs: "auto", "cpu", "cuda" or "cuda:N".
         n_jobs: The most threads to use; None for all cores.
         random_state: Seeds the filters, the folds and the nets.
@@ -77,6 +80,7 @@ class Romaszko(TableClassifier):
         max_epochs: int = 50,
         learning_rate: float = 0.3,
         categorical_features: Any = None,
+        keep_features: Any = None,
         device: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -91,6 +95,7 @@ class Romaszko(TableClassifier):
         self.max_epochs = max_epochs
         self.learning_rate = learning_rate
         self.categorical_features = categorical_features
+        self.keep_features = keep_features
         self.device = device
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -102,7 +107,7 @@ class Romaszko(TableClassifier):
         `X_unlabeled` is the contest's test set, and `X_extra` its extra set, which "whole" and
         "joined" need.
         """
-        started = time.perf_counter()
+        started = time.time()
         row_sets = SYSTEMS[one_of("features", self.features, SYSTEMS)][1]
         threads, seed = thread_count(self.n_jobs), draw_seed(self.random_state)
         dataset = prepare(
@@ -111,12 +116,14 @@ class Romaszko(TableClassifier):
             task="classification",
             X_unlabeled=X_unlabeled,
             categorical_features=self.categorical_features,
+            keep_features=self.keep_features,
         )
         extra = self._extra_rows(dataset, X_extra, needed="whole" in row_sets)
         # In a stratified fold, the other rows' labels would hint at a row's own.
-        folds = recipe_folds(dataset, self.n_folds, seed, stratified=False)[0]
+        problem = recipe_problem(dataset, self.n_folds, seed=seed, stratified=False)
+        folds, n_classes = problem.folds, problem.target.n_classes
         encoding = indicator_encoding(dataset.X, dataset.schema.level_counts)
-        net = self._net(encoding.width(dataset.X.shape[1]), class_count(dataset), len(row_sets))
+        net = self._net(encoding.width(dataset.X.shape[1]), n_classes, len(row_sets))
         net.require_memory(copies=threads + len(folds) // 2)
         device = resolve_device(self.device)
         with progress.shown(self.verbose), limited(threads), Workers(threads, Deadline()) as pool:
@@ -129,13 +136,11 @@ class Romaszko(TableClassifier):
             done = 0.5 if row_sets else 0.0
             voters = run_until_interrupted(pool, train_voter, tasks, "training fold nets", done)
 
-        blind, selected = _one_hot_guesses(voters, folds, class_count(dataset))
-        metric = find_metric("accuracy", class_count(dataset))
+        blind, selected = _one_hot_guesses(voters, folds, n_classes)
         # A fold's rows choose each other's nets, so the interval resamples whole folds.
-        scores = Scores(
-            dataset, metric, folds.held_out.argmax(axis=0), folds.held_out[list(voters)]
-        )
-        name, seconds = "-".join(map(str, net.sizes)), time.perf_counter() - started
+        by_fold = replace(problem, groups=folds.held_out.argmax(axis=0))
+        scores = Scores(by_fold, np.isfinite(blind[:, 0]))
+        name, seconds = "-".join(map(str, net.sizes)), time.time() - started
         leaderboard = [
             scores.standing(name, blind, 1.0, seconds, "one net, chosen without the scored row"),
             scores.standing(f"{name} as selected", selected, 0.0, 0.0, "chosen on the scored rows"),
@@ -151,13 +156,13 @@ class Romaszko(TableClassifier):
         summary = scores.summary(
             blind,
             leaderboard,
-            seconds,
             n_unlabeled=len(dataset.unlabeled) + (len(extra) if "whole" in row_sets else 0),
             interrupted=len(voters) < len(folds),
             notices=tuple(notices),
         )
         vote = Vote(tuple(voter.operation for voter in voters.values()))
-        return self._finish(dataset, chain(features, vote), blind, folds, summary, None, features)
+        result = Result(chain(features, vote), blind, summary, None, features)
+        return self._finish(problem, result, started)
 
     def _extra_rows(self, dataset: Dataset, X_extra: Any, *, needed: bool) -> Array:
         try:

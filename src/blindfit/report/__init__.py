@@ -1,11 +1,11 @@
 """A fitted model as one HTML page that needs no network."""
 
-import html
 import os
 from typing import Any
 
 from blindfit.errors import InputError
 from blindfit.model import TableModel
+from blindfit.report.notebook import notebook_view
 from blindfit.runtime.atomic import replacing
 
 __all__ = ["notebook_view", "write_report"]
@@ -39,13 +39,3 @@ def write_report(
     page = render(model, X, y, title)
     with replacing(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")
-
-
-def notebook_view(model: TableModel) -> str:
-    """The report in a frame, which keeps its styles apart from the notebook's."""
-    from blindfit.report.page import render
-
-    return (
-        f'<iframe sandbox title="blindfit report" srcdoc="{html.escape(render(model))}" '
-        'style="width:100%;height:640px;border:1px solid #d5dae0;resize:vertical"></iframe>'
-    )

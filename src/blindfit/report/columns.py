@@ -6,8 +6,9 @@ import numpy as np
 from scipy.stats import rankdata
 
 from blindfit.arrays import Array
+from blindfit.problem.spectrum import spectrum_axis
 from blindfit.report.drawing import BLUE, GREY, Picture, canvas, picture, short
-from blindfit.report.importance import Importance, spectrum_axis
+from blindfit.report.importance import Importance
 from blindfit.tables.schema import Schema
 
 _SHOWN_COLUMNS = 3

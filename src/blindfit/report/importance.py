@@ -6,13 +6,12 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.model.fitted import Fitted
+from blindfit.problem.metrics import Metric
+from blindfit.problem.spectrum import is_spectrum
 from blindfit.report.sample import Sample
-from blindfit.search.metrics import Metric
-from blindfit.tables.cells import as_number
 from blindfit.tables.schema import Schema
 
 _MAX_COLUMNS, _MAX_BANDS = 16, 40
-_MIN_SPECTRUM = 20
 # The rows predicted in each of the two stages, which bounds the time.
 _ROW_BUDGET = 20_000
 
@@ -29,8 +28,7 @@ class Importance:
 
 def importance(fitted: Fitted, schema: Schema, metric: Metric, sample: Sample) -> Importance:
     columns = np.arange(fitted.n_inputs)
-    is_spectrum = _is_spectrum(schema, sample.rows)
-    if is_spectrum:
+    if spectral := is_spectrum(schema, sample.rows):
         groups = np.array_split(columns, min(_MAX_BANDS, len(columns)))
     else:
         if len(columns) > _MAX_COLUMNS:
@@ -56,31 +54,12 @@ def importance(fitted: Fitted, schema: Schema, metric: Metric, sample: Sample) -
         measure = f"{metric.name} worsens by"
     else:
         measure = "probability that moves" if fitted.n_classes else "mean change of prediction"
-    return Importance(groups, values, measure, is_spectrum)
+    return Importance(groups, values, measure, spectral)
 
 
 def outputs(fitted: Fitted, rows: Array) -> Array:
     starts = range(0, len(rows), fitted.chunk_rows)
     return np.concatenate([fitted.outputs(rows[at : at + fitted.chunk_rows]) for at in starts])
-
-
-def spectrum_axis(schema: Schema) -> Array | None:
-    """The column names as numbers, if they are numbers that rise or fall throughout."""
-    axis = np.array([as_number(name) for name in schema.feature_names], float)
-    steps = np.diff(axis)
-    is_count = axis[0] in (0, 1) and (steps == 1).all()
-    return axis if not is_count and ((steps > 0).all() or (steps < 0).all()) else None
-
-
-def _is_spectrum(schema: Schema, rows: Array) -> bool:
-    """Many numeric columns that are named by wavelength, or each nearly equal to the next."""
-    if rows.shape[1] < _MIN_SPECTRUM or any(schema.level_counts):
-        return False
-    centred = np.ma.masked_invalid(rows)
-    centred = (centred - centred.mean(axis=0)).filled(0)
-    unit = centred / (np.linalg.norm(centred, axis=0) + 1e-300)
-    correlation = np.median((unit[:, 1:] * unit[:, :-1]).sum(axis=0))
-    return bool(correlation > 0.9 or spectrum_axis(schema) is not None)
 
 
 def _screen(fitted: Fitted, rows: Array) -> Array:

@@ -14,7 +14,6 @@ from blindfit.report.importance import importance, outputs
 from blindfit.report.row_map import map_picture
 from blindfit.report.sample import take_sample
 from blindfit.report.targets import target_panels
-from blindfit.search.metrics import find_metric, positive_class
 
 _ENVIRONMENT = Environment(
     loader=PackageLoader("blindfit.report", "."),
@@ -70,8 +69,7 @@ def _description(model: TableModel) -> str:
 def _data_panels(model: TableModel, X: Any, y: Any) -> list[Picture | Table]:
     fitted, schema, summary = model.fitted_, model.schema_, model.summary_
     sample = take_sample(model, X, y)
-    positive = positive_class(getattr(model, "classes_", None))
-    metric = find_metric(summary.estimate.metric, fitted.n_classes, positive)
+    metric = model._target.metric_or_default(summary.estimate.metric)
     found = importance(fitted, schema, metric, sample)
     embedded = fitted.embed(sample.rows)
     values = sample.y

@@ -27,9 +27,9 @@ _ERRORS = ("log_loss", "mae", "rmse")
 def what_won(summary: Summary) -> str | None:
     kept = sorted((s for s in summary.leaderboard if s.weight > 0), key=lambda s: -s.weight)
     if len(kept) < 2:
-        return f"The model is {kept[0].candidate} alone." if kept else None
-    shares = ", ".join(f"{s.candidate} ({s.weight:.0%})" for s in kept[:3])
-    return f"The model blends {shares}" + (f" and {len(kept) - 3} more." if kept[3:] else ".")
+        return f"The model is {kept[0].title} alone." if kept else None
+    shares = "; ".join(f"{s.weight:.0%} {s.title}" for s in kept[:3])
+    return f"The model is a blend: {shares}" + (f"; and {len(kept) - 3} more." if kept[3:] else ".")
 
 
 def leaderboard_picture(summary: Summary) -> Picture:
@@ -60,7 +60,7 @@ def leaderboard_picture(summary: Summary) -> Picture:
 def leaderboard_table(summary: Summary) -> Table:
     rows: list[tuple[str, ...]] = [
         (
-            s.candidate if s.status == "done" else f"{s.candidate} ({s.status})",
+            s.title if s.status == "done" else f"{s.title}: {s.status}",
             number(s.score),
             f"{s.weight:.0%}" if s.weight > 0 else "",
             f"{s.seconds:.1f}",

@@ -1,164 +1,133 @@
 """Weigh the candidates by their out-of-fold predictions, and calibrate the result."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.inference.columns import Clip, Elementwise, Rescale
 from blindfit.inference.composite import Mean, chain
 from blindfit.inference.operation import Operation
-from blindfit.inference.rows import Softmax
+from blindfit.problem.rows import sample_positions
+from blindfit.problem.scorer import Scorer
+from blindfit.problem.target import Target
+from blindfit.runtime.deadline import Deadline
 from blindfit.search.decision import decision_weights
-from blindfit.search.estimate import Scorer
+from blindfit.search.greedy import shares_by_error, shares_by_score
 
-_SHARPNESSES = 2 ** np.linspace(-1.5, 1.5, 13)
-_SMALLEST_PROBABILITY = 1e-4
-_BAGS = 40
-_OFFERED = 0.7
-_TOLERATED_COST = 1.5
-_PICKS = 10
-_SMALLEST_WEIGHT = 0.03
-
-
-def sharpening(sharpness: float, n_outputs: int) -> Operation:
-    """Probabilities raised to the power `sharpness` and renormalised. A target is left alone."""
-    if n_outputs == 1:
-        return chain()
-    power = Rescale(np.zeros(n_outputs), np.full(n_outputs, sharpness))
-    return chain(Clip(_SMALLEST_PROBABILITY, 1.0), Elementwise("log"), power, Softmax())
+# A few weights need no more rows than this, and the time to choose them stays bounded.
+_CELLS, _FEWEST_ROWS, _MOST_ROWS, _MOST_ROWS_FOR_USERS = 300_000, 300, 10_000, 3000
+_MOST_PARTS = 10
 
 
 @dataclass(frozen=True)
 class Blend:
-    """Each candidate is sharpened, then they are averaged, and the average is sharpened."""
+    """Each candidate is calibrated, then they are averaged, and the average is calibrated."""
 
+    target: Target
     weights: Array
-    sharpnesses: Array
-    sharpness: float = 1.0
+    strengths: Array
+    strength: float = 1.0
 
-    def operation(self, candidates: Sequence[Operation], n_outputs: int) -> Operation:
-        kept = np.flatnonzero(self.weights).tolist()
-        parts = [chain(candidates[i], sharpening(self.sharpnesses[i], n_outputs)) for i in kept]
-        return chain(Mean(tuple(parts), self.weights[kept]), sharpening(self.sharpness, n_outputs))
+    def operation(self, candidates: Sequence[Operation]) -> Operation:
+        kept, calibration = np.flatnonzero(self.weights).tolist(), self.target.calibration
+        parts = [chain(candidates[i], calibration(self.strengths[i])) for i in kept]
+        return chain(Mean(tuple(parts), self.weights[kept]), calibration(self.strength))
 
     def apply(self, predictions: Sequence[Array] | dict[int, Array]) -> Array:
         """The same as `operation`, on predictions. Only those with weight are read."""
+        calibration = self.target.calibration
         total = sum(
-            self.weights[i] * _sharpened(predictions[i], self.sharpnesses[i])
+            self.weights[i] * calibration(self.strengths[i]).apply(predictions[i])
             for i in np.flatnonzero(self.weights).tolist()
         )
-        return _sharpened(np.asarray(total), self.sharpness)
-
-
-def _sharpened(predictions: Array, sharpness: float) -> Array:
-    return sharpening(sharpness, predictions.shape[1]).apply(predictions)
+        return calibration(self.strength).apply(np.asarray(total))
 
 
 class Blender:
     """Chooses blends of fixed out-of-fold predictions, on all rows or on some of them."""
 
-    def __init__(self, predictions: Sequence[Array], scorer: Scorer) -> None:
-        self._predictions, self._scorer = list(predictions), scorer
-        self._n_outputs = predictions[0].shape[1]
-        self._classify = self._n_outputs > 1
-        y = scorer.y
-        self._targets = np.eye(self._n_outputs)[y] if self._classify else y[:, None]
-        if self._classify:
-            self._brier = np.array(
-                [[self._squared_errors(p, s) for s in _SHARPNESSES] for p in predictions]
-            )
+    def __init__(
+        self, predictions: Sequence[Array], scorer: Scorer, deadline: Deadline | None = None
+    ) -> None:
+        self._target = target = scorer.target
+        most = _MOST_ROWS_FOR_USERS if scorer.metric.is_users else _MOST_ROWS
+        counted = np.flatnonzero(scorer.weights > 0)
+        most = int(np.clip(_CELLS // target.n_outputs, _FEWEST_ROWS, most))
+        self._sample = counted[sample_positions(len(counted), most)]
+        self._predictions, self._deadline = list(predictions), deadline or Deadline()
+        self._sampled, self._scorer = (
+            [p[self._sample] for p in predictions],
+            scorer.on(self._sample),
+        )
+        self._truth = target.matrix(self._scorer.y)
+        self._squared_errors = np.array(
+            [
+                [
+                    np.square(self._calibrated(p, s) - self._truth).sum(axis=1)
+                    for s in target.calibrations
+                ]
+                for p in self._sampled
+            ]
+        )
 
     def choose(self, among: Array | None = None, rows: Array | None = None) -> Blend:
         """The blend of the candidates in the mask `among` that suits the mask `rows`."""
-        weights = self._scorer.weights * (True if rows is None else rows)
-        sharpnesses = np.ones(len(self._predictions))
-        if self._classify:
-            sharpnesses = _SHARPNESSES[(self._brier @ weights).argmin(axis=1)]
-        used = np.flatnonzero(np.ones(len(sharpnesses)) if among is None else among)
-        errors = np.array([_sharpened(self._predictions[i], sharpnesses[i]) for i in used])
-        shares = np.zeros(len(sharpnesses))
-        shares[used] = self._bagged_selection(errors - self._targets, weights)
-        if not self._classify:
-            return Blend(shares, sharpnesses)
-        average, y = Blend(shares, sharpnesses).apply(self._predictions), self._scorer.y
-        likelihoods = [np.log(_sharpened(average, s)[np.arange(len(y)), y]) for s in _SHARPNESSES]
-        # The weak prior stops rows that are all right from asking for certainty.
-        evidence = likelihoods @ (weights / weights[weights > 0].mean()) - np.log(_SHARPNESSES) ** 2
-        return Blend(shares, sharpnesses, float(_SHARPNESSES[evidence.argmax()]))
+        target, scorer = self._target, self._scorer
+        counted = self._counted(rows)
+        weights = scorer.weights * counted
+        strengths = target.calibrations[(self._squared_errors @ weights).argmin(axis=1)]
+        used = np.flatnonzero(np.ones(len(strengths)) if among is None else among)
+        each = np.array([self._calibrated(self._sampled[i], strengths[i]) for i in used])
+        chosen = shares_by_error(each - self._truth, weights, absolute=scorer.metric.name == "mae")
+        if scorer.metric.is_users and len(used) > 1:
+            chosen = shares_by_score(each[:, counted], chosen, scorer.on(counted), self._deadline)
+        shares = np.zeros(len(strengths))
+        shares[used] = chosen
+        blend = Blend(target, shares, strengths)
+        return replace(blend, strength=self._strength(blend.apply(self._sampled), weights))
 
-    def cross_fitted(self, held_out: Array, among: Array | None = None) -> tuple[Array, Array]:
-        """Each fold's predictions from a blend chosen on the other folds.
+    def rule(self, blend: Blend, rows: Array | None = None) -> Array | None:
+        """The weights by which the blend's probabilities become labels, from the mask `rows`."""
+        if not self._scorer.metric.uses_decisions:
+            return None
+        counted = self._counted(rows)
+        return decision_weights(self._scorer.on(counted), blend.apply(self._sampled)[counted])
+
+    def cross_fitted(self, parts: Array, among: Array | None = None) -> tuple[Array, Array]:
+        """Each row's prediction from a blend chosen on the rows with another code in `parts`.
 
         Also the same predictions times the decision rule's weights, chosen likewise.
         """
-        blended, decided = np.empty((2, *self._targets.shape))
-        for rows in _at_most_ten(held_out):
-            predictions = self.choose(among, ~rows).apply(self._predictions)
-            rule = decision_weights(self._scorer, predictions, ~rows)
-            blended[rows] = predictions[rows]
-            decided[rows] = predictions[rows] * (1 if rule is None else rule)
+        blended, decided = np.empty((2, len(parts), self._target.n_outputs))
+        parts = parts % _MOST_PARTS  # Each costs one choice of the blend.
+        for part in np.unique(parts):
+            rows = parts == part
+            blend = self.choose(among, ~rows)
+            rule = self.rule(blend, ~rows)
+            used = np.flatnonzero(blend.weights).tolist()
+            blended[rows] = blend.apply({i: self._predictions[i][rows] for i in used})
+            decided[rows] = blended[rows] * (1 if rule is None else rule)
         return blended, decided
 
     def least_error(self) -> float:
-        """The lowest Brier score that any one classifier reaches with its best sharpness."""
-        return float((self._brier @ self._scorer.weights).min())
+        """The lowest squared error that any one candidate reaches when it is calibrated."""
+        return float((self._squared_errors @ self._scorer.weights).min())
 
-    def _squared_errors(self, predictions: Array, sharpness: float) -> Array:
-        return np.square(_sharpened(predictions, sharpness) - self._targets).sum(axis=1)  # type: ignore[no-any-return]
+    def _counted(self, rows: Array | None) -> Array:
+        """The mask `rows` within the sample; all of it where they hold none of its rows."""
+        if rows is None or not rows[self._sample].any():
+            return np.ones(len(self._sample), bool)
+        return np.asarray(rows[self._sample])
 
-    def _bagged_selection(self, errors: Array, weights: Array) -> Array:
-        """Greedy selection with replacement (Caruana et al.), averaged over many bags.
+    def _calibrated(self, predictions: Array, strength: float) -> Array:
+        return self._target.calibration(strength).apply(predictions)
 
-        One selection on 300 rows follows their noise. So each bag resamples the rows, and does
-        without some of the candidates unless that costs it much.
-        """
-        rng = np.random.default_rng(0)
-        bags = rng.exponential(size=(_BAGS, len(weights))) * weights
-        costs = _absolute_costs if self._scorer.metric.name == "mae" else _squared_costs
-        cost_of_adding = costs(errors / (np.abs(errors).max() or 1), bags)
-        free, free_cost = _greedy(cost_of_adding, np.ones((_BAGS, len(errors)), bool))
-        some, some_cost = _greedy(cost_of_adding, rng.random(free.shape) < _OFFERED)
-        picks = np.where((some_cost <= _TOLERATED_COST * free_cost)[:, None], some, free)
-        shares: Array = picks.mean(axis=0) / _PICKS
-        shares[shares < min(_SMALLEST_WEIGHT, shares.max())] = 0
-        return shares / shares.sum()  # type: ignore[no-any-return]
-
-
-Costs = Callable[[Array], Array]
-"""From each bag's counts of picks to its loss after adding each candidate once more."""
-
-
-def _greedy(cost_of_adding: Costs, offered: Array) -> tuple[Array, Array]:
-    picks = np.zeros(offered.shape)
-    for _ in range(_PICKS):
-        cost = np.where(offered, cost_of_adding(picks), np.inf)
-        picks[np.arange(len(picks)), cost.argmin(axis=1)] += 1
-    return picks, cost.min(axis=1)
-
-
-def _squared_costs(errors: Array, bags: Array) -> Costs:
-    by_row = errors.transpose(1, 0, 2)
-    products = (by_row @ by_row.transpose(0, 2, 1)).reshape(len(by_row), -1)
-    gram = (bags @ products).reshape(len(bags), len(errors), len(errors))
-
-    def cost(picks: Array) -> Array:
-        overlap = np.einsum("bij,bj->bi", gram, picks)
-        so_far = (overlap * picks).sum(axis=1, keepdims=True)
-        return np.asarray(so_far + 2 * overlap + gram.diagonal(axis1=1, axis2=2))
-
-    return cost
-
-
-def _absolute_costs(errors: Array, bags: Array) -> Costs:
-    def cost(picks: Array) -> Array:
-        totals = picks @ errors[..., 0]
-        return np.array([(bags * np.abs(totals + e)).sum(axis=1) for e in errors[..., 0]]).T
-
-    return cost
-
-
-def _at_most_ten(held_out: Array) -> list[Array]:
-    """The folds, merged if there are very many: each costs one choice of the blend."""
-    return [held_out[start::10].max(axis=0) for start in range(min(10, len(held_out)))]
+    def _strength(self, average: Array, weights: Array) -> float:
+        target, strengths = self._target, self._target.calibrations
+        likelihoods = [
+            target.log_likelihood(self._scorer.y, self._calibrated(average, s)) for s in strengths
+        ]
+        # The weak prior stops rows that are all right from asking for certainty.
+        evidence = likelihoods @ (weights / weights[weights > 0].mean()) - np.log(strengths) ** 2
+        return float(strengths[evidence.argmax()])

@@ -12,10 +12,13 @@ class Candidate:
         name: What the leaderboard calls it.
         representation: An unfitted scikit-learn transformer or pipeline, the name of a built-in
             representation, or None for the columns as they are. It is fitted, without labels,
-            on the labelled and unlabelled rows together, with categories as 0/1 columns. A
-            transformer that is not blindfit's own fits and pickles, but cannot be saved.
-        learner: "nets", "lightgbm", "extra_trees", "linear", "gaussian_process", or a
-            `NetEnsembleClassifier` or `NetEnsembleRegressor` whose settings are used.
+            on the labelled and unlabelled rows together, with categories as 0/1 columns.
+        learner: "nets", "lightgbm", "extra_trees", "linear", "gaussian_process", a
+            `NetEnsembleClassifier` or `NetEnsembleRegressor` whose settings are used, or any
+            scikit-learn estimator or pipeline, which is cloned for each fold.
+
+    A model with a transformer or an estimator that is not blindfit's predicts and pickles.
+    To save or export it, `distill` it first.
     """
 
     name: str

@@ -1,106 +1,115 @@
-"""Scores of held-out predictions, with 95% intervals."""
+"""From trained candidates to the final model, and an honest account of it."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+import math
 
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.search.metrics import Metric, find_metric
-from blindfit.search.summary import Estimate, Gain
-
-_Z = 1.96
-_CLEAR_ERRORS = 3.5
-_RESAMPLED_CELLS = 2_000_000
-
-
-@dataclass(frozen=True)
-class Scorer:
-    """Scores predictions for the rows with labels `y`. Rows of one group are resampled together."""
-
-    metric: Metric
-    y: Array
-    weights: Array
-    groups: Array | None = None
-
-    def score(self, predictions: Array) -> float:
-        return self.metric.score(self.y, predictions, self.weights)
-
-    def estimate(self, predictions: Array) -> Estimate:
-        """Wilson's interval for accuracy, and a Bayesian bootstrap for the other metrics."""
-        value, resampled = self.score(predictions), self._resampled(predictions)
-        if self.metric.name == "accuracy":
-            low, high = wilson(value, self._effective_rows(value, resampled))
-        else:
-            low, high = np.quantile(resampled, [0.025, 0.975])
-            if self.metric.higher_is_better and self.metric.name != "r2":
-                # A bootstrap cannot imagine errors that it has not seen.
-                rarest = min(np.unique(self.y[self.weights > 0], return_counts=True)[1])
-                low = min(low, wilson(1.0, 2 * rarest)[0])
-        return Estimate(self.metric.name, value, float(min(low, value)), float(max(high, value)))
-
-    def gain(self, predictions: Array, rival: Array) -> Gain:
-        """How much better `predictions` are than `rival`, compared row by row."""
-        sign = self.metric.sign
-        value = sign * (self.score(predictions) - self.score(rival))
-        differences = sign * (self._resampled(predictions) - self._resampled(rival))
-        low, high = np.quantile(differences, [0.025, 0.975])
-        return Gain(value + 0.0, float(min(low, value)) + 0.0, float(max(high, value)) + 0.0)
-
-    def best_constant(self, n_classes: int) -> Array:
-        """The predictions, the same for every row, that score best."""
-        if n_classes and self.metric.uses_decisions:
-            options = list(np.eye(n_classes))
-        elif n_classes:
-            options = [np.bincount(self.y, self.weights, n_classes) / self.weights.sum()]
-        else:
-            median = np.quantile(self.y, [0.5], weights=self.weights, method="inverted_cdf")
-            options = [median, np.array([np.average(self.y, weights=self.weights)])]
-        constants = (np.broadcast_to(option, (len(self.y), len(option))) for option in options)
-        return max(constants, key=lambda rows: self.metric.sign * self.score(rows))
-
-    def beats_constant(self, predictions: Array, n_classes: int) -> bool:
-        """Whether `predictions` are clearly better than any constant.
-
-        Telling the classes apart counts, even where the commonest class is the best single guess.
-        """
-        constant = self.best_constant(n_classes)
-        if self.gain(predictions, constant).low > 0:
-            return True
-        if not n_classes:
-            return False
-        ranking = replace(self, metric=find_metric("roc_auc", n_classes))
-        areas = ranking._resampled(predictions)
-        return bool(areas.mean() - 0.5 > _CLEAR_ERRORS * areas.std() and areas.std() > 0)
-
-    def _resampled(self, predictions: Array) -> Array:
-        return self.metric.compute(self.y, predictions, self._weightings)
-
-    @cached_property
-    def _weightings(self) -> Array:
-        groups = np.arange(len(self.y)) if self.groups is None else self.groups
-        count = int(np.clip(_RESAMPLED_CELLS // len(groups), 100, 1000))
-        draws = np.random.default_rng(0).exponential(size=(count, groups.max() + 1))
-        return draws[:, groups] * self.weights
-
-    def _effective_rows(self, accuracy: float, resampled: Array) -> float:
-        """How many independent rows of equal weight would be as informative."""
-        most = _kish(self.weights)
-        if self.groups is None:
-            return most
-        least = _kish(np.bincount(self.groups, self.weights))
-        if not 0 < accuracy < 1 or resampled.var() == 0:
-            return least
-        return float(min(max(accuracy * (1 - accuracy) / resampled.var(), least), most))
+from blindfit.inference.rows import Distances
+from blindfit.problem.problem import Problem
+from blindfit.problem.scorer import Scorer
+from blindfit.search.blend import Blend, Blender
+from blindfit.search.catalogue import describe_representation
+from blindfit.search.contender import Contender
+from blindfit.search.decision import decision_weights
+from blindfit.search.result import Result
+from blindfit.search.state import Search
+from blindfit.search.summary import Gain, Standing, Summary
 
 
-def _kish(weights: Array) -> float:
-    return float(weights.sum() ** 2 / (weights**2).sum())
+def estimate(search: Search, blender: Blender, blend: Blend) -> Result:
+    """Score the way that `blend` was chosen, on rows that had no say in the choice."""
+    problem, scorer, members = search.problem, search.problem.scorer, search.in_blend()
+    predictor = blend.operation([member.operation(problem) for member in members])
+    parts = _parts(problem)
+    oof = np.full((len(problem.y), problem.target.n_outputs), np.nan)
+    oof[problem.folds.scored], decided = blender.cross_fitted(parts)
+    unlabeled_gain, is_student = None, np.array([member.is_student for member in members])
+    if is_student.any():
+        unlabeled_gain = scorer.gain(decided, blender.cross_fitted(parts, ~is_student)[1])
+
+    ranked = _ranked(search, blend)
+    winners = [contender for _, contender in ranked if contender.in_blend]
+    first, rival, lead = _best_representations(scorer, [w for w in winners if not w.is_student])
+    summary = Summary(
+        n_labelled=len(problem.y),
+        n_unlabeled=problem.unlabeled.shape[0],
+        estimate=scorer.estimate(decided),
+        baseline=scorer.score(scorer.best_constant),
+        learned=scorer.beats_constant(decided),
+        leaderboard=tuple(standing for standing, _ in ranked),
+        seconds=0.0,
+        representation=first,
+        rival_representation=rival,
+        representation_gain=lead,
+        unlabeled_gain=unlabeled_gain,
+        stores_rows=any(isinstance(part, Distances) for part in predictor.walk()),
+        interrupted=search.interrupted,
+        curves={
+            m.candidate.name: m.trained.curve for m in members if m.trained and m.trained.curve
+        },
+        notices=tuple(search.notices),
+        representations={name: describe_representation(name) for name in (first, rival) if name},
+        validation=problem.validation,
+    )
+    views = (w.view for w in winners if w.view and w.view.is_dense_and_finite)
+    embedding = next((view.operation for view in views if view.labelled.size), None)
+    return Result(predictor, oof, summary, blender.rule(blend), embedding)
 
 
-def wilson(share: float, n_rows: float) -> tuple[float, float]:
-    """Wilson's 95% interval for a share of `n_rows`."""
-    pull = _Z**2 / n_rows
-    centre = (share + pull / 2) / (1 + pull)
-    half = _Z * np.sqrt(max(share * (1 - share), 0) / n_rows + pull / (4 * n_rows)) / (1 + pull)
-    return float(max(centre - half, 0)), float(min(centre + half, 1))
+def _parts(problem: Problem) -> Array:
+    """For each scored row, the first fold that holds it out; with one such fold, one half of it."""
+    parts = problem.folds.held_out[:, problem.folds.scored].argmax(axis=0)
+    if np.ptp(parts):
+        return np.asarray(parts)
+    groups = problem.scorer.groups
+    return np.arange(len(parts)) % 2 if groups is None else np.unique(groups, False, True)[1] % 2
+
+
+def _ranked(search: Search, blend: Blend) -> list[tuple[Standing, Contender]]:
+    """Every contender with its row of the leaderboard, the best first."""
+    left_out = [(contender, 0.0) for contender in search.contenders if not contender.in_blend]
+    weighted = [*zip(search.in_blend(), blend.weights.tolist(), strict=True), *left_out]
+    sign = search.problem.metric.sign
+
+    def rank(row: Standing) -> tuple[float, float]:
+        return math.inf if math.isnan(row.score) else -sign * row.score, -row.weight
+
+    rows = [(_standing(search, contender, weight), contender) for contender, weight in weighted]
+    return sorted(rows, key=lambda pair: rank(pair[0]))
+
+
+def _standing(search: Search, contender: Contender, weight: float) -> Standing:
+    scorer, scores = search.problem.scorer, (math.nan,) * 3
+    if contender.trained is not None and search.deadline.passed:
+        scores = (scorer.metric.sign * contender.merit, math.nan, math.nan)
+    elif contender.trained is not None:
+        found = scorer.estimate(_decided(scorer, contender))
+        scores = (found.value, found.low, found.high)
+    name, seconds = contender.candidate.name, contender.seconds
+    return Standing(name, *scores, weight, seconds, contender.status, contender.description)
+
+
+def _decided(scorer: Scorer, contender: Contender) -> Array:
+    rule = decision_weights(scorer, contender.oof)
+    return contender.oof if rule is None else contender.oof * rule
+
+
+def _best_representations(
+    scorer: Scorer, ranked: list[Contender]
+) -> tuple[str, str | None, Gain | None]:
+    first = _representation_name(ranked[0])
+    others = (
+        c for c in ranked if c.view is not ranked[0].view and _representation_name(c) != first
+    )
+    if (rival := next(others, None)) is None:
+        return first, None, None
+    lead = scorer.gain(_decided(scorer, ranked[0]), _decided(scorer, rival))
+    return first, _representation_name(rival), lead
+
+
+def _representation_name(contender: Contender) -> str:
+    representation = contender.candidate.representation
+    if isinstance(representation, str):
+        return representation
+    return "the raw columns" if representation is None else f"that of {contender.candidate.name}"

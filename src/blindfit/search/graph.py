@@ -7,6 +7,7 @@ from scipy import sparse
 
 from blindfit.arrays import Array
 from blindfit.learners.contract import TrainingData
+from blindfit.runtime.deadline import Deadline
 
 _NEIGHBOURS = 5
 _FROM_NEIGHBOURS = 0.9
@@ -14,7 +15,7 @@ _STEPS = 20
 _CHUNK_ROWS = 512
 
 
-def neighbour_graph(rows: Array) -> Any:
+def neighbour_graph(rows: Array, deadline: Deadline) -> Any:
     """A sparse matrix that averages over each row's near neighbours, and those it is near to."""
     import torch
 
@@ -24,6 +25,7 @@ def neighbour_graph(rows: Array) -> Any:
     buffer = points.new_empty(_CHUNK_ROWS, len(points))
     nearest = []
     for chunk in points.split(_CHUNK_ROWS):
+        deadline.check()
         distances = torch.addmm(lengths, chunk, points.T, alpha=-2, out=buffer[: len(chunk)])
         nearest.append(distances.topk(count + 1, largest=False))
     squared = (torch.cat([n.values for n in nearest]) + lengths[:, None]).numpy()[:, 1:].clip(0)
@@ -36,7 +38,7 @@ def neighbour_graph(rows: Array) -> Any:
     return (sparse.diags_array(1 / links.sum(axis=1)) @ links).astype(np.float32).tocsr()
 
 
-def propagate(graph: Any, data: TrainingData, taught: Array) -> Array:
+def propagate(graph: Any, data: TrainingData, taught: Array, deadline: Deadline) -> Array:
     """Smooth `taught` (folds, unlabelled rows, classes) over a graph of labelled rows, then those.
 
     In each fold the training rows keep their labels. Held-out rows only pass values on.
@@ -52,5 +54,6 @@ def propagate(graph: Any, data: TrainingData, taught: Array) -> Array:
     values, openness = start.reshape(len(start), -1), openness.reshape(len(start), -1)
     anchor = (1 - openness) * values
     for _ in range(_STEPS):
+        deadline.check()
         values = openness * (graph @ values) + anchor
     return values.reshape(start.shape)[n_labelled:].transpose(1, 0, 2)

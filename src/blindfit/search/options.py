@@ -9,8 +9,9 @@ class Options:
     """The estimators' options, as given; `BlindfitClassifier` describes them."""
 
     preset: str = "balanced"
-    metric: str | None = None
+    metric: Any = None
     cv: Any = None
+    time_column: Any = None
     candidates: Any = None
     store_rows: bool = True
     time_limit: float | None = None

@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass
 
-import numpy as np
+from blindfit.features.encoding import indicator_encoding
+from blindfit.problem.dataset import Dataset
+from blindfit.problem.spectrum import is_spectrum
 
-from blindfit.features.derivative import neighbour_correlation
-from blindfit.features.encoding import MAX_INDICATORS
-from blindfit.tables.dataset import Dataset
+_DENSE_COLUMNS = 256
 
 
 @dataclass(frozen=True)
 class Profile:
     """`columns` counts a category once for each indicator; `classes` is 0 for regression.
 
-    `spectral`: neighbouring columns are strongly correlated. `skewed`: the target is never
-    negative and has a long upper tail.
+    `spectral`: the columns are points along a spectrum. `skewed`: the target is never negative
+    and has a long upper tail. `sparse`: the rows are a sparse matrix.
     """
 
     rows: int
@@ -22,20 +22,17 @@ class Profile:
     classes: int
     spectral: bool = False
     skewed: bool = False
+    sparse: bool = False
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Profile":
-        counts = np.array(dataset.schema.level_counts, int)
-        classes = 0 if dataset.classes is None else len(dataset.classes)
-        y = dataset.y[dataset.weights > 0]
+        y, schema, X = dataset.y[dataset.weights > 0], dataset.schema, dataset.X
+        if dataset.is_sparse:
+            return cls(len(y), _DENSE_COLUMNS, dataset.target.n_classes, sparse=True)
         return cls(
             rows=len(y),
-            columns=int(np.clip(counts, 1, MAX_INDICATORS).sum()),
-            classes=classes,
-            spectral=len(counts) >= 40 and neighbour_correlation(dataset.X) > 0.95,
-            skewed=bool(
-                not classes
-                and dataset.y.min() >= 0
-                and np.mean((y - y.mean()) ** 3) > y.std() ** 3 / 2
-            ),
+            columns=indicator_encoding(X, schema.level_counts).width(X.shape[1]),
+            classes=dataset.target.n_classes,
+            spectral=is_spectrum(schema, X),
+            skewed=dataset.target.is_skewed(y) and dataset.y.min() >= 0,
         )

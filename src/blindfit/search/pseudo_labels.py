@@ -11,24 +11,33 @@ _ALIGNMENT_STEPS = 15
 
 
 def pseudo_labels(
-    data: TrainingData, rows: Array, taught: Array, *, share: float, power: float, align: bool
+    data: TrainingData,
+    rows: Array,
+    taught: Array,
+    allowed: Array,
+    *,
+    share: float,
+    power: float,
+    align: bool,
 ) -> ExtraRows:
     """Keep the most confident `share` of each class, with probabilities raised to `power`.
 
-    `taught` is (folds, rows, classes). Each fold uses only its own teacher and its own labels.
-    With `align`, the probabilities are first bent to that fold's class shares.
+    `taught` is (folds, rows, classes). Each fold uses only its own teacher, its own labels, and
+    its rows in the mask `allowed`. With `align`, the probabilities are first bent to that fold's
+    class shares.
     """
-    targets, weights = np.empty(taught.shape, np.float32), np.zeros(taught.shape[:2])
-    for fold, teacher in enumerate(taught):
-        probabilities = teacher + 1e-6
+    targets, weights = np.zeros(taught.shape, np.float32), np.zeros(taught.shape[:2])
+    for fold in np.flatnonzero(allowed.any(axis=1)).tolist():
+        own = np.flatnonzero(allowed[fold])
+        probabilities = taught[fold, own] + 1e-6
         if align:
-            probabilities = _aligned(probabilities, _class_shares(data, fold))
+            probabilities = _aligned(probabilities, data.class_shares(fold))
         label, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
         for members in (np.flatnonzero(label == c) for c in range(data.n_classes)):
             surest = np.argsort(-confidence[members], kind="stable")
-            weights[fold, members[surest[: math.ceil(share * len(members))]]] = 1
+            weights[fold, own[members[surest[: math.ceil(share * len(members))]]]] = 1
         sharpened = probabilities**power
-        targets[fold] = sharpened / sharpened.sum(axis=1, keepdims=True)
+        targets[fold, own] = sharpened / sharpened.sum(axis=1, keepdims=True)
     return ExtraRows(rows, targets, weights)
 
 
@@ -39,14 +48,3 @@ def _aligned(probabilities: Array, shares: Array) -> Array:
         factors = shares / ((1 / (probabilities @ factors)) @ probabilities)
     aligned: Array = probabilities * factors
     return aligned / aligned.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
-
-
-def _class_shares(data: TrainingData, fold: int) -> Array:
-    """The fold's class shares, shrunk to equal ones as far as chance explains the difference."""
-    rows = data.training_rows(fold)
-    # Unweighted: weights say how much a row matters, not how common its class is.
-    shares = np.bincount(data.y[rows], minlength=data.n_classes) / len(rows)
-    even = 1 / data.n_classes
-    by_chance = (1 - even) / len(rows)
-    shrinkage = min(1.0, 1.2 * by_chance / max(((shares - even) ** 2).sum(), 1e-12))
-    return shares + shrinkage * (even - shares)

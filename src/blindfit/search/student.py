@@ -9,6 +9,7 @@ from blindfit.arrays import Array
 from blindfit.inference.evaluator import evaluate
 from blindfit.learners.contract import Run, Trained, TrainingData
 from blindfit.learners.nets import Nets
+from blindfit.runtime.deadline import Deadline
 from blindfit.search.graph import propagate
 from blindfit.search.pseudo_labels import pseudo_labels
 
@@ -18,11 +19,15 @@ _FIRST_TEACHER_SHARE = 0.3
 
 @dataclass(frozen=True)
 class Classroom:
-    """What a student keeps through all rounds. Probabilities are (folds, rows, classes)."""
+    """What a student keeps through all rounds. Probabilities are (folds, rows, classes).
+
+    `allowed` is the mask (folds, rows) of the unlabelled rows that each fold may learn from.
+    """
 
     data: TrainingData
     unlabelled: Array
     first_teacher: Array
+    allowed: Array
     align: bool
     graph: Any = None
 
@@ -39,12 +44,19 @@ class Lesson:
     def train(self, room: Classroom, run: Run) -> Trained:
         taught = room.first_teacher
         if self.previous is not None:
-            taught = fold_predictions(self.previous, room.unlabelled)
+            taught = fold_predictions(self.previous, room.unlabelled, run.deadline)
         if room.graph is not None:
             taught = taught + _FIRST_TEACHER_SHARE * (room.first_teacher - taught)
-            taught = propagate(room.graph, room.data, taught)
+            taught = propagate(room.graph, room.data, taught, run.deadline)
+        run.deadline.check()
         extra = pseudo_labels(
-            room.data, room.unlabelled, taught, share=self.share, power=self.power, align=room.align
+            room.data,
+            room.unlabelled,
+            taught,
+            room.allowed,
+            share=self.share,
+            power=self.power,
+            align=room.align,
         )
         trained = self.nets.train(replace(room.data, extra=extra), run)
         if trained.state is not None:
@@ -52,6 +64,10 @@ class Lesson:
         return trained
 
 
-def fold_predictions(trained: Trained, rows: Array) -> Array:
-    """Each fold's member on all of `rows`, in the quicker float32."""
-    return np.stack([evaluate(member, rows, precision=np.float32) for member in trained.members])
+def fold_predictions(trained: Trained, rows: Array, deadline: Deadline) -> Array:
+    """Each fold's member on all of `rows`, in their precision: as a rule, the quicker float32."""
+    predictions = []
+    for member in trained.members:
+        deadline.check()
+        predictions.append(evaluate(member, rows, precision=rows.dtype, dtype=np.float32))
+    return np.stack(predictions)

@@ -2,32 +2,17 @@
 
 from dataclasses import dataclass, field
 
+from blindfit.problem.estimate import Estimate, Gain
 
-@dataclass(frozen=True)
-class Estimate:
-    """The expected score on new rows, with its 95% interval."""
-
-    metric: str
-    value: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Gain:
-    """A paired improvement in the metric's units (positive is better), with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.value:+.3g} (95% interval {self.low:+.3g} to {self.high:+.3g})"
+__all__ = ["Estimate", "Gain", "Standing", "Summary"]
 
 
 @dataclass(frozen=True)
 class Standing:
-    """One row of the leaderboard. The scores are NaN for a candidate that has none."""
+    """One row of the leaderboard. The scores are NaN for a candidate that has none.
+
+    `description` says in plain words what the candidate is; it is empty where its name must do.
+    """
 
     candidate: str
     score: float
@@ -36,6 +21,13 @@ class Standing:
     weight: float
     seconds: float
     status: str
+    description: str = ""
+
+    @property
+    def title(self) -> str:
+        """The description first, and the identifier second."""
+        is_said = self.description in ("", self.candidate)
+        return self.candidate if is_said else f"{self.description} ({self.candidate})"
 
 
 @dataclass(frozen=True)
@@ -52,6 +44,8 @@ class Summary:
         stores_rows: Whether the model holds (transformed) labelled rows.
         curves: Each candidate's training loss over time, where it has one.
         notices: What the user should know, each with what to do about it.
+        representations: The two representations above in plain words, by their names.
+        validation: Which rows the estimate was scored on, and how.
     """
 
     n_labelled: int
@@ -69,6 +63,8 @@ class Summary:
     interrupted: bool = False
     curves: dict[str, tuple[float, ...]] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
+    representations: dict[str, str] = field(default_factory=dict)
+    validation: str = ""
 
     def findings(self) -> list[str]:
         """The answer in plain sentences, the most important first."""
@@ -77,6 +73,7 @@ class Summary:
             f"Expected {estimate.metric} on new rows: {estimate.value:.4g} (95% interval "
             f"{estimate.low:.4g} to {estimate.high:.4g}). A constant prediction scores "
             f"{self.baseline:.4g}."
+            + (f" Measured on {self.validation}." if self.validation else "")
         ]
         if not self.learned:
             nothing = "Nothing was learned: the model is not clearly better than a constant."
@@ -90,11 +87,16 @@ class Summary:
         return sentences
 
     def _representation_finding(self) -> str:
-        sentence = f"The best representation was {self.representation!r}"
+        sentence = f"The best representation was {self._in_words(self.representation)}"
         if self.representation_gain is None:
             return f"{sentence}."
         lead = "ahead of" if self.representation_gain.low > 0 else "not clearly ahead of"
-        return f"{sentence}, {lead} {self.rival_representation!r}: {self.representation_gain}."
+        rival = self._in_words(self.rival_representation)
+        return f"{sentence}, {lead} {rival}: {self.representation_gain}."
+
+    def _in_words(self, name: str | None) -> str:
+        words = self.representations.get(name or "", repr(name))
+        return words if words in (name, repr(name)) else f"{words} ({name!r})"
 
     def _unlabeled_finding(self, gain: Gain) -> str:
         if gain.value <= 0:

@@ -7,7 +7,6 @@ from typing import Any
 
 from blindfit.errors import BlindfitWarning, InputError
 from blindfit.search.candidate import Candidate
-from blindfit.studies.problem import prepare_for_task
 
 _COLUMNS = "candidate score low high gain gain_low gain_high seconds status".split()  # noqa: SIM905
 
@@ -21,12 +20,13 @@ def tune(
     space: str = "default",
     n_trials: int | None = None,
     max_epochs: int = 81,
-    metric: str | None = None,
+    metric: Any = None,
     cv: Any = 5,
     validation: tuple[Any, Any] | None = None,
     X_unlabeled: Any = None,
     groups: Any = None,
     categorical_features: Any = None,
+    keep_features: Any = None,
     storage: str | os.PathLike[str] | None = None,
     device: str = "auto",
     n_jobs: int | None = None,
@@ -46,30 +46,27 @@ def tune(
         space: "default", or "fastml" for the space of FastML's GaussRank study.
         n_trials: None for one full round of Hyperband, which is 143 trials at 81 epochs.
         max_epochs: How long a trial that is never stopped trains.
-        metric: What to optimise; None for accuracy or RMSE.
+        metric: A built-in name or a scikit-learn scorer; None for accuracy or RMSE.
         cv: A number of folds, or a splitter.
         validation: Rows and labels to score on, in place of folds.
         X_unlabeled: More rows to fit the representation on.
         groups: Rows of one group stay in one fold.
         categorical_features: The names or positions of columns to treat as categories.
+        keep_features: Likewise, the columns to keep though they look like ids.
         storage: A file that keeps each finished trial. If it exists, its study goes on.
         device: "auto", "cpu", "cuda" or "cuda:N".
         n_jobs: The most threads to use; None for all cores.
         random_state: Seeds the folds and the trials. None takes a stored study's seed.
         verbose: Whether to log progress to standard error.
     """
-    from blindfit.studies.opening import opened_study
+    from blindfit.studies.preparation import prepared_study
 
-    dataset = prepare_for_task(
+    data = {"task": task, "X_unlabeled": X_unlabeled, "groups": groups}
+    data |= {"categorical_features": categorical_features, "keep_features": keep_features}
+    with prepared_study(
         X,
         y,
-        task,
-        X_unlabeled=X_unlabeled,
-        groups=groups,
-        categorical_features=categorical_features,
-    )
-    with opened_study(
-        dataset,
+        data,
         [representation],
         space=space,
         n_trials=n_trials,
@@ -105,12 +102,13 @@ def compare(
     space: str = "default",
     n_trials: int | None = None,
     max_epochs: int = 81,
-    metric: str | None = None,
+    metric: Any = None,
     cv: Any = 5,
     validation: tuple[Any, Any] | None = None,
     X_unlabeled: Any = None,
     groups: Any = None,
     categorical_features: Any = None,
+    keep_features: Any = None,
     storage: str | os.PathLike[str] | None = None,
     device: str = "auto",
     n_jobs: int | None = None,
@@ -130,18 +128,14 @@ def compare(
     """
     import pandas as pd
 
-    from blindfit.studies.opening import opened_study
+    from blindfit.studies.preparation import prepared_study
 
-    dataset = prepare_for_task(
+    data = {"task": task, "X_unlabeled": X_unlabeled, "groups": groups}
+    data |= {"categorical_features": categorical_features, "keep_features": keep_features}
+    with prepared_study(
         X,
         y,
-        task,
-        X_unlabeled=X_unlabeled,
-        groups=groups,
-        categorical_features=categorical_features,
-    )
-    with opened_study(
-        dataset,
+        data,
         representations,
         space=space,
         n_trials=n_trials,
@@ -157,7 +151,7 @@ def compare(
     ) as (hyperband, workers):
         hyperband.run(workers)
         winners = hyperband.winners(workers)
-    scorer, scored = hyperband.problem.scorer, hyperband.problem.folds.held_out.any(axis=0)
+    scorer, scored = hyperband.problem.scorer, hyperband.problem.folds.scored
     reference, missing, rows = hyperband.contenders[0].name, (float("nan"),) * 3, []
     for contender in hyperband.contenders:
         scores, gains, status = missing, missing, contender.failure

@@ -6,15 +6,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.random_projection import GaussianRandomProjection, SparseRandomProjection
 
 from blindfit.errors import InputError
 from blindfit.features.autoencoder import DenoisingAutoencoder
 from blindfit.features.sparse_filtering import SparseFiltering
 from blindfit.learners.nets import Nets
+from blindfit.problem.representations import pipeline_steps
 from blindfit.runtime.atomic import replacing
-from blindfit.search import catalog
+from blindfit.search import catalogue
 from blindfit.search.candidate import Candidate
 from blindfit.studies.spaces import SCALERS
 
@@ -28,7 +29,7 @@ def save_candidate(candidate: Candidate, path: str | os.PathLike[str]) -> None:
         raise InputError("Only a candidate that `tune` returned can be saved. Pickle this one.")
     representation = candidate.representation
     if representation is not None and not isinstance(representation, str):
-        representation = [_described(step) for step in _steps(representation)]
+        representation = [_described(step) for step in pipeline_steps(representation)]
     content = {
         "blindfit_candidate": FORMAT_VERSION,
         "name": candidate.name,
@@ -52,7 +53,7 @@ def load_candidate(path: str | os.PathLike[str]) -> Candidate:
             raise InputError("it is from a newer blindfit")
         representation = content["representation"]
         if isinstance(representation, str):
-            catalog.find_representation(representation)
+            catalogue.find_representation(representation)
         elif representation is not None:
             kinds = _known_transformers()
             steps = [kinds[step["class"]](**_tupled(step["options"])) for step in representation]
@@ -67,17 +68,11 @@ def load_candidate(path: str | os.PathLike[str]) -> Candidate:
 
 
 def _known_transformers() -> dict[str, type]:
-    built_in = (catalog.find_representation(name) for name in catalog.REPRESENTATIONS)
-    kinds: set[type] = {type(step) for each in built_in for step in _steps(each)}
+    built_in = (catalogue.find_representation(name) for name in catalogue.REPRESENTATIONS)
+    kinds: set[type] = {type(step) for each in built_in for step in pipeline_steps(each)}
     kinds |= {DenoisingAutoencoder, SparseFiltering}
     kinds |= {GaussianRandomProjection, SparseRandomProjection, *filter(None, SCALERS.values())}
     return {kind.__name__: kind for kind in kinds}
-
-
-def _steps(representation: Any) -> list[Any]:
-    if isinstance(representation, Pipeline):
-        return [step for _, part in representation.steps for step in _steps(part)]
-    return [] if representation is None or isinstance(representation, str) else [representation]
 
 
 def _described(step: Any) -> dict[str, Any]:

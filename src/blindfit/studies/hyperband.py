@@ -8,12 +8,15 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from blindfit.errors import BlindfitWarning
-from blindfit.learners.contract import Run, Trained
+from blindfit.learners.contract import Run, Trained, TrainingData
+from blindfit.problem.problem import Problem
 from blindfit.runtime.parallel import Workers
 from blindfit.runtime.progress import report
 from blindfit.search.candidate import Candidate
-from blindfit.search.entries import failure_of
-from blindfit.studies.problem import Problem, scaled
+from blindfit.search.catalogue import find_representation
+from blindfit.search.contender import failure_of
+from blindfit.studies.fingerprints import fingerprints
+from blindfit.studies.representations import scaled
 from blindfit.studies.schedule import Schedule, Slot
 from blindfit.studies.spaces import SPACES
 from blindfit.studies.store import Store
@@ -57,14 +60,13 @@ class Hyperband:
         self.problem, self._trials = problem, Trials(space, schedule, metric, run)
         direction = self._trials.direction
         settings = {"seed": run.seed, "space": space, "max_epochs": schedule.max_epochs}
-        shared = settings | {"metric": metric.name} | problem.fingerprints()
+        shared = settings | {"metric": metric.name} | fingerprints(problem)
         store.require(shared)
         self.contenders, slots = [], set(schedule.slots())
         for name, representation in representations.items():
             study = store.study(name, direction, shared | {"representation": repr(representation)})
             stored = {slot_of(t): t for t in study.trials if slot_of(t) in slots}
             self.contenders.append(Contender(name, representation, study, stored))
-        self.views = problem.views(run)
 
     def run(self, workers: Workers) -> None:
         """Run the trials that have not finished. Each is stored as soon as it does."""
@@ -110,9 +112,13 @@ class Hyperband:
         # These are kept, since the views know a transformer by its identity.
         scalers = SPACES[self._trials.space].scalers
         contender.variants = {name: scaled(contender.representation, name) for name in scalers}
+        views = self.problem.representations
         try:
             tables = {
-                scaler: self.problem.training_data(self.views.view(variant).labelled)
+                scaler: TrainingData.of(
+                    self.problem,
+                    views.view(find_representation(variant), workers.deadline).labelled,
+                )
                 for scaler, variant in contender.variants.items()
             }
         except Exception as error:

@@ -12,7 +12,7 @@ from optuna.study import StudyDirection
 from blindfit.errors import InputError
 from blindfit.runtime.atomic import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "blindfit"
 
 
@@ -44,7 +44,8 @@ class Store:
                 f"{self._name} cannot be read as a stored study ({type(error).__name__}), and was "
                 "left as it is. Give another path."
             ) from error
-        if max(versions, default=0) > FORMAT_VERSION:
+        self.version = max(versions, default=FORMAT_VERSION)
+        if self.version > FORMAT_VERSION:
             raise InputError(f"The study {self._name} is from a newer blindfit. Upgrade blindfit.")
 
     def require(self, shared: dict[str, Any]) -> None:
@@ -57,7 +58,7 @@ class Store:
             storage=self._storage, study_name=name, direction=direction, load_if_exists=True
         )
         if _KEY not in study.user_attrs and not study.trials:
-            study.set_user_attr(_KEY, mark | {"format": FORMAT_VERSION})
+            study.set_user_attr(_KEY, mark | {"format": self.version})
         self._compare(study.user_attrs.get(_KEY, {}), mark)
         return study
 

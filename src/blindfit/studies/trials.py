@@ -12,7 +12,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from blindfit.learners.contract import Run, Trained, TrainingData
 from blindfit.learners.nets import Nets
-from blindfit.search.metrics import Metric
+from blindfit.problem.metrics import Metric
 from blindfit.studies.schedule import ETA, Schedule, Slot
 from blindfit.studies.spaces import SPACES
 
@@ -96,7 +96,7 @@ def quiet_optuna() -> Iterator[None]:
 
 
 def _score(metric: Metric, data: TrainingData, trained: Trained) -> float:
-    rows = data.folds.held_out.any(axis=0)
+    rows = data.folds.scored
     if not np.isfinite(trained.oof[rows]).all():
         return np.nan
     with np.errstate(all="ignore"):

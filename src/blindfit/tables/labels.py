@@ -1,7 +1,6 @@
 """Targets, weights and groups as arrays."""
 
 import warnings
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.tables.cells import CellError, as_level, as_number, is_missing, shown
+from blindfit.tables.frames import to_array
 
 
 def as_vector(values: Any, name: str) -> Array:
@@ -22,7 +22,7 @@ def as_vector(values: Any, name: str) -> Array:
     elif isinstance(values, np.ma.MaskedArray):
         array = np.ma.filled(values.astype(object), np.nan)
     else:
-        array = np.asarray(values)
+        array = to_array(values) if hasattr(values, "requires_grad") else np.asarray(values)
     if name == "y" and array.ndim == 2 and array.shape[1] == 1:
         from sklearn.exceptions import DataConversionWarning
 
@@ -59,28 +59,6 @@ def as_floats(values: Array, name: str, remedy: str) -> Array:
         row = int(np.isinf(values).argmax())
         raise CellError(name, row, "infinity is not a usable value. Replace or remove it.")
     return values
-
-
-def class_codes(labels: Array) -> tuple[Array, Array]:
-    """The sorted classes, exactly as given, and each label's position among them."""
-    if labels.dtype == object:
-        items = labels.tolist()
-        if all(isinstance(item, Real | np.bool_) for item in items):
-            labels = np.array(items)
-        elif not all(isinstance(item, str) for item in items):
-            kinds = ", ".join(sorted({type(item).__name__ for item in items}))
-            raise InputError(
-                f"Unknown label type: y holds {kinds}. Give all text or all whole numbers."
-            )
-    if labels.dtype.kind == "f":
-        fractional = ~np.isfinite(labels) | (labels != np.round(labels))
-        if fractional.any():
-            raise InputError(
-                f"Unknown label type: y is continuous (it holds {shown(labels[fractional][0])}). "
-                "Use a regressor, or give the classes as text or whole numbers."
-            )
-    classes, codes = np.unique(labels, return_inverse=True)
-    return classes, codes.astype(np.int64)
 
 
 def encode_labels(y: Any, classes: Array | None) -> Array:

@@ -1,0 +1,129 @@
+"""Signs in the training data that a score is too good to be true, or too thin to trust."""
+
+import numpy as np
+
+from blindfit.arrays import Array
+from blindfit.model.familiarity import Familiarity
+from blindfit.problem.dataset import Dataset
+from blindfit.tables.cells import shown
+
+_FEW_ROWS = 5
+_LEAK_ROWS, _LEAK_CLASSES, _LEAK_COLUMNS_AT_ONCE = 500, 50, 2000
+_REPLICATE_CELLS, _REPLICATE_ROWS = 1_000_000, (200, 1500)
+
+
+def data_warnings(dataset: Dataset, familiarity: Familiarity) -> list[str]:
+    """One sentence or two for each sign, with what to do about it."""
+    rows = np.flatnonzero(dataset.weights > 0)
+    notices = [_leak(dataset, rows)]
+    if dataset.target.classes is not None:
+        notices.append(_small_classes(dataset.target.classes, dataset.y[rows]))
+    elif dataset.groups is None:
+        notices.append(_replicates(dataset, rows, familiarity))
+    return [notice for notice in notices if notice]
+
+
+def _listed(items: list[str]) -> str:
+    return ", ".join(items[:3]) + (f" and {len(items) - 3:,} more" if len(items) > 3 else "")
+
+
+def _small_classes(classes: Array, y: Array) -> str | None:
+    counts = np.bincount(y, minlength=len(classes))
+    small = [k for k in np.argsort(counts, kind="stable") if 0 < counts[k] <= _FEW_ROWS]
+    if not small:
+        return None
+    named = _listed([f"{shown(classes[k])} ({counts[k]})" for k in small])
+    return (
+        f"Too few labelled rows to score {'class' if len(small) == 1 else 'classes'} {named}. "
+        "Every class is kept, but the estimate says little about these: label more of their "
+        "rows, or merge them with another class."
+    )
+
+
+def _leak(dataset: Dataset, rows: Array) -> str | None:
+    """Sort by a column: if neighbours in that order agree, the column gives the target away."""
+    if dataset.X.shape[1] < 2 or len(rows) < 30:
+        return None
+    is_class = dataset.target.classes is not None
+    rows = np.random.default_rng(0).permutation(rows)
+    if is_class:  # Take the classes in turn, so that a rare one is in the sample.
+        commonest = np.argsort(-np.bincount(dataset.y[rows]), kind="stable")[:_LEAK_CLASSES]
+        rows = rows[np.isin(dataset.y[rows], commonest)]
+        y, turn = dataset.y[rows], np.empty(len(rows), int)
+        order = np.argsort(y, kind="stable")
+        turn[order] = np.arange(len(y)) - np.searchsorted(y[order], y[order])
+        rows = rows[np.sort(np.argsort(turn, kind="stable")[:_LEAK_ROWS])]
+    rows = rows[:_LEAK_ROWS]
+    _, codes, counts = np.unique(dataset.y[rows], return_inverse=True, return_counts=True)
+    target: Array
+    if is_class:
+        target, chance = codes, 1 - np.sum((counts / len(rows)) ** 2)
+    else:
+        target = (np.cumsum(counts) - counts / 2)[
+            codes
+        ]  # Ranks, so that a long tail hides nothing.
+        chance = 2 * target.var()
+    if chance == 0 or len(rows) - counts.max() < 10 or (is_class and len(rows) - len(counts) < 20):
+        return None
+    X = dataset.checked(dataset.X[rows])
+    unexplained = np.concatenate(
+        [
+            _disagreement(X[:, start : start + _LEAK_COLUMNS_AT_ONCE], target, is_class)
+            for start in range(0, X.shape[1], _LEAK_COLUMNS_AT_ONCE)
+        ]
+    )
+    unexplained /= chance
+    leaks = np.argsort(unexplained)[: np.sum(unexplained < (0.05 if is_class else 0.01))]
+    if not len(leaks):
+        return None
+    names = _listed(
+        [shown(dataset.schema.feature_names[c]) for c in dataset.checked_columns[leaks]]
+    )
+    subject = (
+        f"Column {names} alone predicts" if len(leaks) == 1 else f"Columns {names} each predict"
+    )
+    return (
+        f"{subject} the target almost perfectly. If that was recorded after the outcome or made "
+        "from it, the score is false: drop it (--drop) and fit again."
+    )
+
+
+def _disagreement(columns: Array, target: Array, is_class: bool) -> Array:
+    order = np.argsort(columns, axis=0, kind="stable")
+    values = np.take_along_axis(columns, order, axis=0)
+    steps = np.diff(target[order], axis=0)
+    misses = steps != 0 if is_class else steps**2
+    # Even a perfect column must pass from each class to the next.
+    passes = len(np.unique(target)) - 1 if is_class else 0
+    overall = (misses.sum(axis=0) - passes) / (len(steps) - passes)
+    # The order of a category's levels means nothing, so there only equal values are compared.
+    tied = (values[1:] == values[:-1]) | np.isnan(values[:-1])
+    n_tied = tied.sum(axis=0)
+    among_tied = (misses * tied).sum(axis=0) / np.maximum(n_tied, 1)
+    return np.asarray(np.where(n_tied > 0.8 * len(steps), among_tied, overall))
+
+
+def _replicates(dataset: Dataset, rows: Array, familiarity: Familiarity) -> str | None:
+    """Rows of one sample are nearest neighbours, and share a target that few others have."""
+    _, value, counts = np.unique(dataset.y[rows], return_inverse=True, return_counts=True)
+    if len(counts) < 10 or len(counts) == len(rows):
+        return None
+    # Sample whole target values, which keeps a sample's replicates together.
+    most = int(np.clip(_REPLICATE_CELLS // len(dataset.checked_columns), *_REPLICATE_ROWS))
+    shuffled = np.random.default_rng(0).permutation(len(counts))
+    kept = np.argsort(shuffled[value], kind="stable")[:most]
+    points, value = familiarity.standardised(dataset.X[rows[kept]]), value[kept]
+    sizes = np.einsum("ij,ij->i", points, points)
+    distances = sizes[:, None] + sizes - 2 * points @ points.T
+    # The row itself and its exact copies, which the folds already keep together.
+    distances[distances <= 1e-12 * (sizes[:, None] + sizes)] = np.inf
+    gap = np.abs(value[distances.argmin(axis=1)] - value)
+    same = (gap == 0) & (counts[value] <= len(rows) / 10)
+    # A smooth target that was rounded also gives neighbours the next value up or down.
+    if same.sum() < max(6, 0.2 * len(value), 3 * np.sum(gap == 1)):
+        return None
+    return (
+        f"In {same.mean():.0%} of the labelled rows, the most similar other row has exactly the "
+        "same target. If these are replicates of one sample, the estimate is too good: say which "
+        "rows belong together (--group, or groups in Python) and fit again."
+    )

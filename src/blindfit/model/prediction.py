@@ -1,0 +1,57 @@
+"""One pass of a model over some rows. Labels, error bars and warnings all derive from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from blindfit.arrays import Array
+from blindfit.model.conformal import class_scores, threshold
+from blindfit.model.fitted import Fitted
+from blindfit.problem.rows import Rows
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What `fitted` says of one chunk of encoded rows. Nothing is computed until it is read."""
+
+    fitted: Fitted
+    rows: Rows
+
+    @cached_property
+    def outputs(self) -> Array:
+        """Probabilities, or one column of targets."""
+        return self.fitted.outputs(self.rows)
+
+    @cached_property
+    def remoteness(self) -> Array:
+        return self.fitted.familiarity.remoteness(self.rows)
+
+    @cached_property
+    def codes(self) -> Array:
+        """The positions of the predicted classes."""
+        return self.fitted.decide(self.outputs)
+
+    @cached_property
+    def expected_error(self) -> Array:
+        """For a number: how far off each prediction is likely to be."""
+        fitted = self.fitted
+        if fitted.error_model is None:
+            return np.ones(self.rows.shape[0])
+        return fitted.error_model.expected_error(
+            fitted.familiarity, self.rows, self.outputs[:, 0], self.remoteness
+        )
+
+    @property
+    def unfamiliar(self) -> Array:
+        return self.remoteness > 1
+
+    def sets(self, coverage: float) -> Array:
+        """A mask (rows, classes)."""
+        limit = threshold(self.fitted.scores, coverage)
+        return np.asarray(class_scores(self.outputs, self.codes) <= limit)
+
+    def intervals(self, coverage: float) -> Array:
+        """Rows of (low, high)."""
+        reach = threshold(self.fitted.scores, coverage) * self.expected_error
+        return np.asarray(self.outputs + np.outer(reach, [-1, 1]))

@@ -1,0 +1,138 @@
+"""A target that is one of several classes."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Self
+
+import numpy as np
+
+from blindfit.arrays import Array
+from blindfit.errors import InputError
+from blindfit.inference.columns import Clip, Elementwise, Rescale
+from blindfit.inference.composite import chain
+from blindfit.inference.operation import Operation
+from blindfit.inference.rows import Softmax
+from blindfit.problem.metrics import ROC_AUC, Metric, classification_metrics
+from blindfit.problem.target import Target
+from blindfit.tables import labels
+from blindfit.tables.cells import shown
+
+_SMALLEST_PROBABILITY = 1e-4
+_SPELLINGS_OF_MISSING = {"nan", "<na>", "nat", "null"}
+_TRIED_CONSTANTS = 10
+_MANY_SINGLE_ROWS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Target):
+    """`y` holds positions in `classes`, which are the labels as given, sorted."""
+
+    classes: Array
+
+    task = "classification"
+    calibrations = 2 ** np.linspace(-1.5, 1.5, 13)
+
+    @classmethod
+    def read(cls, values: Array) -> tuple[Self, Array, Array]:
+        known = labels.present(values)
+        classes, y = np.unique(_of_one_type(values[known]), return_inverse=True)
+        return cls(classes), y.astype(np.int64), known
+
+    @property
+    def positive(self) -> int:
+        """The position of the later of two classes, except that "+" sorts before "-"."""
+        return 0 if str(self.classes[0]).startswith("+") else 1
+
+    def with_unknown(self, n_classes: int) -> "Classes":
+        """At least `n_classes`, to score labels of classes that the model has never seen."""
+        if n_classes <= self.n_classes:
+            return self
+        unknown = [f"unknown class {k}" for k in range(self.n_classes, n_classes)]
+        return Classes(np.array([*map(str, self.classes), *unknown]))
+
+    def check(self, y: Array, weights: Array) -> list[str]:
+        counted = y[weights > 0]
+        if (counted == counted[0]).all():
+            rows = "labelled row" if self.n_classes == 1 else "row with a positive weight"
+            raise InputError(
+                f"Every {rows} is in one class, {shown(self.classes[counted[0]])}. "
+                "Label rows from at least two classes."
+            )
+        counts = np.bincount(y)
+        notices = [
+            f"{count:,} rows have the label {shown(label)}, which is learned as a class. If they "
+            "are unlabelled, leave their labels empty (None or NaN in Python) and fit again."
+            for label, count in zip(self.classes.tolist(), counts.tolist(), strict=True)
+            if self._may_mean_unlabelled(label, count / len(y))
+        ]
+        if self.n_classes >= max(_MANY_SINGLE_ROWS, 0.9 * len(y)):
+            notices.append(
+                f"The {len(y):,} labelled rows have {self.n_classes:,} different classes. If the "
+                "target is an id, a name or an amount, choose another column or use regression."
+            )
+        return notices
+
+    def matrix(self, y: Array) -> Array:
+        return np.asarray(y[:, None] == np.arange(self.n_classes), float)
+
+    def metrics(self) -> list[Metric]:
+        return classification_metrics(self.n_classes, self.positive)
+
+    def constants(self, y: Array, weights: Array, metric: Metric) -> list[Array]:
+        totals = np.bincount(y, weights, self.n_classes)
+        if not metric.uses_decisions:
+            return [totals / totals.sum()]
+        return list(self.matrix(np.sort(np.argsort(-totals, kind="stable")[:_TRIED_CONSTANTS])))
+
+    def is_skewed(self, y: Array) -> bool:
+        return False
+
+    def strata(self, y: Array) -> Array:
+        return y
+
+    def calibration(self, strength: float) -> Operation:
+        """Probabilities raised to the power `strength`, and renormalised."""
+        power = Rescale(np.zeros(self.n_classes), np.full(self.n_classes, strength))
+        return chain(Clip(_SMALLEST_PROBABILITY, 1.0), Elementwise("log"), power, Softmax())
+
+    def log_likelihood(self, y: Array, predictions: Array) -> Array:
+        return np.asarray(np.log(predictions[np.arange(len(y)), y]))
+
+    def ranking_metric(self) -> Metric:
+        return ROC_AUC
+
+    def rarity(self, y: Array, weights: Array) -> Array:
+        """How many times rarer than the commonest each class is; 1 for an absent one."""
+        totals = np.bincount(y, weights, self.n_classes)
+        return np.asarray(totals.max() / np.where(totals > 0, totals, totals.max()))
+
+    def _may_mean_unlabelled(self, label: object, share: float) -> bool:
+        if str(label).strip().lower() in _SPELLINGS_OF_MISSING:
+            return True
+        # scikit-learn's mark for an unlabelled row. Beside 1 alone, or -2, it is a class.
+        is_lone_negative = [str(c).startswith("-") for c in self.classes].count(True) == 1
+        is_mark = str(label) in ("-1", "-1.0") and is_lone_negative and self.n_classes > 2
+        return is_mark and share > (0.5 if self.n_classes == 3 else 1.5 / self.n_classes)
+
+    def _description(self) -> str:
+        return f"{self.n_classes:,} classes"
+
+
+def _of_one_type(values: Array) -> Array:
+    if values.dtype == object:
+        items = values.tolist()
+        if all(isinstance(item, Real | np.bool_) for item in items):
+            values = np.array(items)
+        elif not all(isinstance(item, str) for item in items):
+            kinds = ", ".join(sorted({type(item).__name__ for item in items}))
+            raise InputError(
+                f"Unknown label type: y holds {kinds}. Give all text or all whole numbers."
+            )
+    if values.dtype.kind == "f":
+        fractional = ~np.isfinite(values) | (values != np.round(values))
+        if fractional.any():
+            raise InputError(
+                f"Unknown label type: y is continuous (it holds {shown(values[fractional][0])}). "
+                "Use a regressor, or give the classes as text or whole numbers."
+            )
+    return values

@@ -1,0 +1,156 @@
+"""The arguments of `fit`, checked and encoded."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+from scipy import sparse
+
+from blindfit.arrays import Array
+from blindfit.errors import InputError
+from blindfit.problem.rows import Rows, busiest_columns, stacked
+from blindfit.problem.target import Target
+from blindfit.problem.tasks import TARGETS, implied_task
+from blindfit.runtime.options import one_of
+from blindfit.tables import labels
+from blindfit.tables.frames import SparseFrame, as_frame
+from blindfit.tables.kinds import infer_schema
+from blindfit.tables.schema import Schema
+
+MIN_LABELLED_ROWS = 4
+_SPARSE_CELLS, _SPARSE_DENSITY = 2**21, 0.25
+_CHECKED_COLUMNS = 256
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Encoded rows. `X` and `unlabeled` may be the caller's own arrays: never write to them."""
+
+    schema: Schema
+    target: Target
+    X: Rows
+    y: Array
+    weights: Array
+    groups: Array | None
+    unlabeled: Rows
+    labelled: Array  # a mask over the rows of the X that was given
+    notices: tuple[str, ...]
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.X))
+
+    @cached_property
+    def checked_columns(self) -> Array:
+        """The columns in which to look for odd data: all, or the busiest of a sparse table."""
+        if self.is_sparse:
+            return busiest_columns(self.X, _CHECKED_COLUMNS)
+        return np.arange(self.X.shape[1])
+
+    @property
+    def checked_level_counts(self) -> tuple[int, ...]:
+        return (0,) * len(self.checked_columns) if self.is_sparse else self.schema.level_counts
+
+    def checked(self, rows: Rows) -> Array:
+        """The `checked_columns` of `rows`, dense."""
+        return np.asarray(rows[:, self.checked_columns].toarray() if self.is_sparse else rows)
+
+
+def prepare(
+    X: Any,
+    y: Any,
+    *,
+    task: str | None,
+    X_unlabeled: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    categorical_features: Any = None,
+    keep_features: Any = None,
+    keep_sparse: bool = False,
+) -> Dataset:
+    """Freeze a schema on `X` and encode everything. Rows with a missing `y` are unlabelled.
+
+    With no `task`, it is the one that `y` implies. With `keep_sparse`, a sparse matrix stays so
+    unless it is small or mostly filled.
+    """
+    if y is None:
+        raise InputError("Fitting requires y to be passed, but the target y is None.")
+    frame = as_frame(X)
+    values = labels.aligned(y, "y", frame.shape[0])
+    kind = TARGETS[one_of("task", implied_task(values) if task is None else task, TARGETS)]
+    target, encoded_y, labelled = kind.read(values)
+    _require_rows(len(encoded_y))
+    weights = labels.checked_weights(sample_weight, labelled)
+    notices = target.check(encoded_y, weights)
+    notices += _misaligned(frame.data, y=y, sample_weight=sample_weight, groups=groups)
+    schema, found = infer_schema(frame, labelled, categorical_features, keep_features)
+    if isinstance(name := getattr(y, "name", None), str) and name and not schema.roles.target:
+        schema = replace(schema, roles=structs.replace(schema.roles, target=name))
+    stays_sparse = keep_sparse and _is_worth_sparse(frame, X_unlabeled, schema)
+    encoded = schema.encode_sparse(frame) if stays_sparse else schema.encode(frame)
+    own = encoded if labelled.all() else encoded[labelled]
+    return Dataset(
+        schema=schema,
+        target=target,
+        X=own if stays_sparse else np.ascontiguousarray(own),
+        y=encoded_y,
+        weights=weights,
+        groups=labels.group_codes(groups, labelled),
+        unlabeled=_unlabelled_rows(schema, encoded, labelled, X_unlabeled),
+        labelled=labelled,
+        notices=(*found, *notices),
+    )
+
+
+def _require_rows(n_labelled: int) -> None:
+    if n_labelled < MIN_LABELLED_ROWS:
+        found = f"Only {n_labelled} sample(s) have" if n_labelled else "No row has"
+        raise InputError(
+            f"{found} a label. At least {MIN_LABELLED_ROWS} labelled rows are needed, "
+            "and a few dozen for a useful model."
+        )
+
+
+def _misaligned(X: Any, **vectors: Any) -> list[str]:
+    """pandas users expect rows to be paired by index, and scikit-learn pairs them by position."""
+
+    def index(table: Any) -> Any:
+        return table.index if hasattr(table, "iloc") else None
+
+    return [
+        f"X and {name} have the same index in different orders, and were paired by position. To "
+        f"pair them by index, give {name}.loc[X.index]."
+        for name, vector in vectors.items()
+        if index(X) is not None
+        and index(vector) is not None
+        and not X.index.equals(vector.index)
+        and X.index.isin(vector.index).all()
+    ]
+
+
+def _is_worth_sparse(frame: Any, X_unlabeled: Any, schema: Schema) -> bool:
+    if not isinstance(frame, SparseFrame) or any(c.kind != "number" for c in schema.columns):
+        return False
+    n_rows, n_columns = frame.shape
+    cells = (n_rows + getattr(X_unlabeled, "shape", (0,))[0]) * n_columns
+    return bool(cells > _SPARSE_CELLS and frame.matrix.nnz < _SPARSE_DENSITY * n_rows * n_columns)
+
+
+def _unlabelled_rows(schema: Schema, encoded: Rows, labelled: Array, X_unlabeled: Any) -> Rows:
+    rows = np.flatnonzero(~labelled)
+    is_one_run = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+    own = encoded[rows[0] : rows[-1] + 1] if is_one_run else encoded[rows]
+    if X_unlabeled is None or (hasattr(X_unlabeled, "shape") and X_unlabeled.shape[:1] == (0,)):
+        return own
+    try:
+        if not sparse.issparse(encoded):
+            extra = schema.encode(X_unlabeled)
+        elif isinstance(as_frame(X_unlabeled), SparseFrame):
+            extra = schema.encode_sparse(X_unlabeled)
+        else:
+            extra = sparse.csr_array(schema.encode(X_unlabeled))
+    except InputError as error:
+        raise InputError(f"In the unlabelled rows: {error}") from None
+    return stacked([own, extra]) if len(rows) else extra

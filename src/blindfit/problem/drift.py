@@ -1,0 +1,85 @@
+"""Signs that the rows change over time, which shuffled folds would hide."""
+
+import numpy as np
+
+from blindfit.arrays import Array
+from blindfit.problem.dataset import Dataset
+from blindfit.problem.rows import sample_positions
+from blindfit.tables.cells import shown
+
+_FEWEST_ROWS, _MOST_ROWS = 80, 2000
+_MOST_COLUMNS, _MOST_DATES = 30, 3
+_STRETCHES = 16
+_CLEAR_ERRORS, _CLEAR_EXCESS = 4.0, 0.15
+
+
+def drift_notices(dataset: Dataset) -> list[str]:
+    """At most one notice, for the first date column, or the rows' order, that shows drift."""
+    rows = np.flatnonzero(dataset.weights > 0)
+    rows = rows[sample_positions(len(rows), _MOST_ROWS)]
+    if len(rows) < _FEWEST_ROWS:
+        return []
+    X, y = dataset.checked(dataset.X[rows]), dataset.y[rows]
+    names = [column.name for column in dataset.schema.columns if column.kind == "date"]
+    dates = [dataset.schema.feature_names.index(name) for name in names]
+    others, targets = np.delete(X, dates, axis=1), dataset.target.matrix(y)
+    flatters = (
+        "The folds are shuffled, so the estimate may flatter what the model does on later rows"
+    )
+    for name, column in list(zip(names, dates, strict=True))[:_MOST_DATES]:
+        if _drifts(others, targets, np.argsort(X[:, column], kind="stable")):
+            return [
+                f"The target, or how it depends on the columns, changes along {shown(name)}. "
+                f"{flatters}: to score on those, give it as --time (time_column in Python)."
+            ]
+    if not _is_sorted(y) and _drifts(others, targets, np.arange(len(y))):
+        return [
+            "The target, or how it depends on the columns, changes from the first rows to the "
+            f"last. {flatters}: if the rows are in time order, give --time and a column of times "
+            "(cv=TimeSeriesSplit() in Python)."
+        ]
+    return []
+
+
+def _is_sorted(y: Array) -> bool:
+    """A table that was sorted or grouped by its target says nothing about time."""
+    steps = np.diff(y)
+    n_values = len(np.unique(y))
+    in_blocks = n_values < len(y) / 4 and np.count_nonzero(steps) < 2 * n_values
+    return bool(in_blocks or (steps >= 0).all() or (steps <= 0).all())
+
+
+def _drifts(X: Array, targets: Array, order: Array) -> bool:
+    """Is a row predicted clearly worse from the other half of time than from rows all around it?"""
+    X, targets = _leading_columns(X[order], targets[order]), targets[order]
+    # Whole stretches, so that replicates in adjacent rows stay on one side.
+    stretch = np.arange(len(order)) * _STRETCHES // len(order)
+    apart, around = (
+        _errors(X, targets, side) for side in (stretch < _STRETCHES / 2, stretch % 2 == 0)
+    )
+    # Ranks, so that a few far-off rows decide nothing.
+    worse = np.sign(apart - around)
+    is_clear = worse.mean() * np.sqrt(len(worse)) > _CLEAR_ERRORS
+    return bool(is_clear and apart.mean() > (1 + _CLEAR_EXCESS) * around.mean())
+
+
+def _leading_columns(X: Array, targets: Array) -> Array:
+    """Standardised columns, few enough that a linear fit on half of the rows is steady."""
+    X = np.ma.masked_invalid(X.astype(float))
+    X = ((X - X.mean(axis=0)) / X.std(axis=0)).filled(0).clip(-3, 3)
+    halves = np.array_split(np.arange(len(X)), 2)
+    links = sum(np.square(X[h].T @ (targets[h] - targets[h].mean(axis=0))).sum(1) for h in halves)
+    return np.asarray(X[:, np.argsort(-np.asarray(links))[: min(_MOST_COLUMNS, len(X) // 20)]])
+
+
+def _errors(X: Array, targets: Array, side: Array) -> Array:
+    """Each row's squared error, from ridge regression on the rows of the other side."""
+    errors = np.empty(len(X))
+    for train in (side, ~side):
+        centre, level = X[train].mean(axis=0), targets[train].mean(axis=0)
+        rows = X[train] - centre
+        gram = rows.T @ rows + 0.1 * len(rows) * np.eye(X.shape[1])
+        weight = np.linalg.solve(gram, rows.T @ (targets[train] - level))
+        predicted = (X[~train] - centre) @ weight + level
+        errors[~train] = np.square(predicted - targets[~train]).sum(axis=1)
+    return errors

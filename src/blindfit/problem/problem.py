@@ -1,0 +1,200 @@
+"""Everything that a run works on, checked once and then frozen."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from blindfit.arrays import Array
+from blindfit.errors import InputError
+from blindfit.problem.copies import with_copies_grouped
+from blindfit.problem.dataset import Dataset
+from blindfit.problem.drift import drift_notices
+from blindfit.problem.folds import Folds, fold_count, folds_from_splits, shuffled_folds, time_folds
+from blindfit.problem.metrics import Metric
+from blindfit.problem.representations import Representations
+from blindfit.problem.rows import Rows, sample_positions
+from blindfit.problem.scorer import Scorer
+from blindfit.tables import labels
+from blindfit.tables.cells import shown
+from blindfit.tables.schema import match_names
+
+_TRIAL_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Problem(Dataset):
+    """A data set with its folds and its metric. `groups` also joins rows that are copies.
+
+    Attributes:
+        pool: The unlabelled rows to learn from: all of them, until `with_pool` chooses.
+        times: For folds in time order, when each labelled row and each row of the pool arose.
+            Infinity stands for an unknown time.
+    """
+
+    folds: Folds
+    metric: Metric
+    seed: int
+    device: str
+    pool: Rows
+    times: tuple[Array, Array] | None
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        """Scores predictions for the rows in `folds.scored`."""
+        everything = Scorer(self.target, self.metric, self.y, self.weights, self.groups)
+        return everything.on(self.folds.scored)
+
+    @cached_property
+    def representations(self) -> Representations:
+        return Representations(self.schema.level_counts, self.X, self.pool, self.seed, self.device)
+
+    @property
+    def validation(self) -> str:
+        """How the rows were scored, to end the sentence "Measured on ..."."""
+        scored = self.folds.scored
+        rows = f"{scored.sum():,} of the {len(scored):,} labelled rows"
+        if self.times is not None:
+            return f"{rows}, each predicted from earlier rows only"
+        rows = f"the {len(scored):,} labelled rows" if scored.all() else rows
+        return f"{rows}, each predicted by a model that had not seen it"
+
+    def with_pool(self, positions: Array) -> Self:
+        """This problem with only the rows of the pool at `positions`, which are in order."""
+        pool = self.pool if len(positions) == self.pool.shape[0] else self.pool[positions]
+        times = self.times and (self.times[0], self.times[1][positions])
+        return replace(self, pool=pool, times=times)
+
+    def pool_by_fold(self) -> Array:
+        """A mask (folds, pool): in time order, a fold may not learn from the rows after it."""
+        if self.times is None:
+            return np.ones((len(self.folds), self.pool.shape[0]), bool)
+        labelled, pool = self.times
+        return np.array(
+            [pool < labelled[h].min() if h.any() else pool <= np.inf for h in self.folds.held_out]
+        )
+
+
+def build_problem(
+    dataset: Dataset,
+    *,
+    cv: Any,
+    seed: int,
+    metric: Any = None,
+    device: str = "cpu",
+    time_column: Any = None,
+    validation: Any = None,
+    stratified: bool = True,
+) -> Problem:
+    """Settle the folds and the metric.
+
+    Args:
+        cv: A count of folds, a splitter, or a list of splits of the labelled rows.
+        time_column: The name or position of a column, along which `cv` folds follow each other.
+        validation: A pair of rows and labels, which join the data set as the only rows scored.
+    """
+    if validation is not None:
+        dataset, cv = _with_validation(dataset, validation)
+    found = dataset.target.metric(metric)
+    few = sample_positions(len(dataset.y), _TRIAL_ROWS)
+    found.try_on(dataset.y[few], dataset.target.matrix(dataset.y[few]), dataset.weights[few])
+    groups, n_copies = with_copies_grouped(dataset.X, dataset.groups)
+    count, times = fold_count(cv), None
+    if time_column is not None:
+        if count is None:
+            raise InputError("With a time column, cv must be a count of folds, not a splitter.")
+        times = _times(dataset, time_column)
+        folds = time_folds(count, times[0], dataset.weights, dataset.groups)
+    elif count is not None:
+        strata = dataset.target.strata(dataset.y) * stratified
+        folds = shuffled_folds(count, np.where(dataset.weights > 0, strata, -1), groups, seed)
+    else:
+        folds = folds_from_splits(_splits(cv, dataset, groups), dataset.weights)
+        times = _row_order(dataset, folds) if validation is None else None
+    notices = []
+    if validation is None:
+        notices = _notices(dataset, folds, groups, n_copies, times is not None)
+    else:
+        groups = None
+    given = {field.name: getattr(dataset, field.name) for field in fields(Dataset)}
+    given |= {"groups": groups, "notices": (*dataset.notices, *notices)}
+    return Problem(
+        **given,
+        folds=folds,
+        metric=found,
+        seed=seed,
+        device=device,
+        pool=dataset.unlabeled,
+        times=times,
+    )
+
+
+def _splits(cv: Any, dataset: Dataset, groups: Array | None) -> Any:
+    if hasattr(cv, "split"):
+        yield from cv.split(dataset.X, dataset.y, None if dataset.groups is None else groups)
+    else:
+        yield from cv
+
+
+def _times(dataset: Dataset, column: Any) -> tuple[Array, Array]:
+    schema = dataset.schema
+    names = [c.name for c in schema.columns]
+    position = match_names([column], names)[0] if isinstance(column, str) else column
+    if not isinstance(position, int | np.integer) or not -len(names) <= position < len(names):
+        raise InputError(f"There is no time column {column!r}. Give a column's name or position.")
+    name = names[position]
+    if schema.columns[position].kind not in ("number", "date") or dataset.is_sparse:
+        raise InputError(
+            f"The time column {shown(name)} must hold dates or numbers that vary, in a table "
+            "that is not sparse. Write dates like 2024-01-31."
+        )
+    at = schema.feature_names.index(name)
+    labelled, pool = (np.array(rows[:, at], float) for rows in (dataset.X, dataset.unlabeled))
+    if n_missing := np.count_nonzero(np.isnan(labelled)):
+        raise InputError(
+            f"{n_missing:,} labelled rows have no time in {shown(name)}. Add it, or remove them."
+        )
+    return labelled, np.nan_to_num(pool, nan=np.inf)
+
+
+def _row_order(dataset: Dataset, folds: Folds) -> tuple[Array, Array] | None:
+    """A splitter that never trains on later rows takes the rows' positions for their times."""
+    labelled, inside = np.flatnonzero(dataset.labelled), np.flatnonzero(~dataset.labelled)
+    if folds.look_ahead(labelled):
+        return None
+    return labelled, np.r_[inside, np.full(dataset.unlabeled.shape[0] - len(inside), np.inf)]
+
+
+def _notices(
+    dataset: Dataset, folds: Folds, groups: Array | None, n_copies: int, in_order: bool
+) -> list[str]:
+    notices, n_rows = [], len(dataset.y)
+    if dataset.groups is not None and folds.split_up(dataset.groups):
+        notices.append(
+            "cv trains on and scores rows of one group, so the estimate may be too good. Use a "
+            "count of folds, or a splitter such as GroupKFold."
+        )
+    if groups is not None and n_copies >= 0.1 * n_rows:
+        effect = "Copies were kept in one fold, so they do not flatter the estimate; remove them"
+        if folds.split_up(groups):
+            effect = "The folds split them up, which flatters the estimate. Remove them"
+        notices.append(
+            f"{n_copies:,} labelled rows are copies of others. {effect} if they are a mistake."
+        )
+    return notices if in_order else notices + drift_notices(dataset)
+
+
+def _with_validation(dataset: Dataset, validation: Any) -> tuple[Dataset, Any]:
+    if not isinstance(validation, tuple | list) or len(validation) != 2:
+        raise InputError("validation must be a pair (X, y) of rows and their labels.")
+    try:
+        X = dataset.schema.encode(validation[0])
+        y = labels.encode_labels(labels.aligned(validation[1], "y", len(X)), dataset.target.classes)
+    except InputError as error:
+        raise InputError(f"In the validation rows: {error}") from None
+    if not len(y):
+        raise InputError("There are no validation rows. Give some, or leave validation out.")
+    X, y = np.concatenate([dataset.X, X]), np.concatenate([dataset.y, y])
+    splits = [np.split(np.arange(len(y)), [len(dataset.y)])]
+    return replace(dataset, X=X, y=y, weights=np.ones(len(y)), groups=None), splits

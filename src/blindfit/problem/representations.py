@@ -1,0 +1,179 @@
+"""Fit each representation once, and share it between the candidates that use it."""
+
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import joblib
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from blindfit.features.encoding import indicator_encoding
+from blindfit.inference.columns import Fill, Select
+from blindfit.inference.composite import Chain, chain
+from blindfit.inference.evaluator import evaluate
+from blindfit.inference.operation import Operation
+from blindfit.problem.column_moments import column_moments
+from blindfit.problem.lowering import lower
+from blindfit.problem.rows import Rows, busiest_columns, stacked
+from blindfit.runtime.deadline import Deadline
+
+_DENSE_CELLS, _DENSE_COLUMNS = 2**23, (64, 1000)
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """One fitted step of a pipeline, after all the steps before it."""
+
+    step: Operation
+    inputs: Rows
+    operation: Operation
+    dense: bool = False
+
+    @cached_property
+    def outputs(self) -> Rows:
+        if isinstance(self.step, Chain) and not self.step.parts:
+            return self.inputs
+        return evaluate(self.step, self.inputs, dtype=self.inputs.dtype, keep_sparse=not self.dense)
+
+    def then(self, step: Operation, *, dense: bool = False) -> "_Stage":
+        return _Stage(step, self.outputs, chain(self.operation, step), dense)
+
+
+@dataclass(frozen=True)
+class View:
+    """A fitted representation: `operation`, and what it gives for the labelled rows."""
+
+    operation: Operation
+    labelled: Rows
+    _stage: _Stage
+    _as_encoded: bool = False
+
+    @property
+    def is_dense_and_finite(self) -> bool:
+        return not self._as_encoded and not sparse.issparse(self.labelled)
+
+    @cached_property
+    def unlabelled(self) -> Rows:
+        rows = self._stage.outputs[self.labelled.shape[0] :]
+        if self._as_encoded:
+            return rows
+        rows = rows.astype(np.float32, copy=False)
+        return rows if sparse.issparse(rows) or np.isfinite(rows).all() else np.nan_to_num(rows)
+
+
+class Representations:
+    """Views of one table, fitted on all its rows. Pipelines that begin alike share those steps.
+
+    A sparse table stays sparse for as long as the steps allow. Whatever needs dense rows then
+    gets the columns that are most often filled.
+    """
+
+    def __init__(
+        self,
+        level_counts: Sequence[int],
+        labelled: Rows,
+        unlabelled: Rows,
+        seed: int = 0,
+        device: str = "cpu",
+    ) -> None:
+        rows = stacked([labelled, unlabelled]) if unlabelled.shape[0] else labelled
+        encoding = chain() if sparse.issparse(rows) else indicator_encoding(rows, level_counts)
+        self._labelled, self._seed, self._device = labelled, seed, device
+        self._stages = {"": _Stage(encoding, rows, encoding)}
+        self._views: dict[str, View] = {}
+        # Kept alive, since a freed transformer's id may be given to another.
+        self._transformers: list[Any] = []
+
+    def view(
+        self, representation: Any, deadline: Deadline | None = None, *, keep_sparse: bool = False
+    ) -> View:
+        """Finite float32 rows, by a transformer, a pipeline or None."""
+        key = ""
+        for transformer in pipeline_steps(representation):
+            key = key if get_tags(transformer).input_tags.sparse else self._densified(key)
+            before, key = self._stages[key], key + _fingerprint(transformer)
+            if key not in self._stages:
+                self._transformers.append(transformer)
+                step = self._fit(transformer, before.outputs, deadline or Deadline())
+                self._stages[key] = before.then(step)
+        key = key if keep_sparse else self._densified(key)
+        if key not in self._views:
+            self._views[key] = self._finite(self._stages[key])
+        return self._views[key]
+
+    def encoded_view(self) -> View:
+        """The rows as the schema encodes them, with their missing values and category codes."""
+        stage = _Stage(chain(), self._stages[""].inputs, chain())
+        return View(chain(), self._labelled, stage, _as_encoded=True)
+
+    def empty_view(self) -> View:
+        """A view with no columns."""
+        nothing = Select(np.zeros(0, int))
+        return self._finite(_Stage(nothing, self._stages[""].inputs, nothing, dense=True))
+
+    def _densified(self, key: str) -> str:
+        """The key of a stage that has dense outputs and follows the one at `key`, or is it."""
+        stage = self._stages[key]
+        if not self._is_sparse(stage):
+            return key
+        if f"{key} dense" not in self._stages:
+            most = int(np.clip(_DENSE_CELLS // stage.outputs.shape[0], *_DENSE_COLUMNS))
+            busiest = Select(busiest_columns(stage.outputs, most))
+            self._stages[f"{key} dense"] = stage.then(busiest, dense=True)
+        return f"{key} dense"
+
+    def _is_sparse(self, stage: _Stage) -> bool:
+        # Asking the inputs first spares a dense table its last outputs until they are needed.
+        return bool(sparse.issparse(stage.inputs) and sparse.issparse(stage.outputs))
+
+    def _fit(self, transformer: Any, rows: Rows, deadline: Deadline) -> Operation:
+        deadline.check()
+        transformer = clone(transformer)
+        options = transformer.get_params(deep=False)
+        if options.get("random_state", 0) is None:
+            transformer.set_params(random_state=self._seed)
+        if options.get("device") == "auto":
+            transformer.set_params(device=self._device)
+        before: Operation = chain()
+        if not sparse.issparse(rows):
+            if not get_tags(transformer).input_tags.allow_nan:
+                before = Fill(column_moments(rows)[0])
+                rows = before.apply(rows)
+            # Other candidates read these rows too.
+            rows = rows.view()
+            rows.flags.writeable = False
+        if "deadline" in inspect.signature(transformer.fit).parameters:
+            transformer.fit(rows, deadline=deadline)
+        else:
+            transformer.fit(rows)
+        return chain(before, lower(transformer, rows[:2]))
+
+    def _finite(self, stage: _Stage) -> View:
+        operation = stage.operation
+        probe = operation.apply(np.full((1, self._labelled.shape[1]), np.nan))
+        if np.isnan(probe).any():
+            operation = chain(operation, Fill(np.zeros(probe.shape[1])))
+        # By the very steps of prediction, so that a tree sees the same float32 values later.
+        rows = evaluate(
+            operation, self._labelled, dtype=np.float32, keep_sparse=self._is_sparse(stage)
+        )
+        return View(operation, rows, stage)
+
+
+def pipeline_steps(representation: Any) -> list[Any]:
+    """The transformers of a pipeline, however nested; of one transformer, itself."""
+    if isinstance(representation, Pipeline):
+        return [step for _, part in representation.steps for step in pipeline_steps(part)]
+    return [] if representation is None or isinstance(representation, str) else [representation]
+
+
+def _fingerprint(transformer: Any) -> str:
+    ours = type(transformer).__module__.startswith("blindfit.")
+    # A user's transformer may hold what cannot be hashed, such as a lambda.
+    return joblib.hash(transformer) if ours else f"<{id(transformer)}>"

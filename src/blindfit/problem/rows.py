@@ -1,0 +1,70 @@
+"""Encoded rows, which are a NumPy matrix or a sparse one."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from blindfit.arrays import Array
+
+Rows: TypeAlias = Any
+"""An `Array`, or a SciPy `csr_array`."""
+
+_CHUNK_CELLS = 2**20
+_PRODUCTS, _DECOMPOSED_ROWS = 2e9, 20_000
+
+
+def sample_positions(n_rows: int, most: int) -> Array:
+    """A fixed random `most` of the positions, in order."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
+
+
+def sample_rows(rows: Array, most: int = 50_000) -> Array:
+    """`rows`, or a fixed random `most` of them: enough for a mean, a quantile or a covariance."""
+    return rows if rows.shape[0] <= most else rows[sample_positions(rows.shape[0], most)]
+
+
+def affordable_sample(rows: Rows, seconds: float) -> Array:
+    """The positions of as many rows as can be decomposed in a moment, and within `seconds`."""
+    products = np.clip(_PRODUCTS * seconds, _PRODUCTS / 20, _PRODUCTS)
+    n_columns = min(rows.shape[1], 2000) if sparse.issparse(rows) else rows.shape[1]
+    most = max(products / n_columns**2, np.sqrt(products / n_columns))
+    return sample_positions(rows.shape[0], int(min(most, _DECOMPOSED_ROWS)))
+
+
+def stacked(parts: list[Rows]) -> Rows:
+    if any(map(sparse.issparse, parts)):
+        return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
+    return np.concatenate(parts)
+
+
+def busiest_columns(rows: Rows, most: int) -> Array:
+    """The `most` columns of a sparse matrix that are most often not zero, in order."""
+    counts = np.bincount(rows.indices, minlength=rows.shape[1])
+    return np.sort(np.argsort(-counts, kind="stable")[:most])
+
+
+def row_keys(rows: Rows) -> Array:
+    """A 64-bit hash of each row's values: the same in any process, precision or sparse form."""
+    columns = np.arange(1, rows.shape[1] + 1, dtype=np.uint64)
+    factors = _scrambled(columns * np.uint64(0x9E3779B97F4A7C15)) | np.uint64(1)
+    if sparse.issparse(rows):
+        totals = np.cumsum(np.r_[np.uint64(0), _cell_keys(rows.data, factors[rows.indices])])
+        return np.asarray(np.diff(totals[rows.indptr]).view(np.int64))
+    keys, step = np.empty(len(rows), np.uint64), max(1, _CHUNK_CELLS // rows.shape[1])
+    for start in range(0, len(rows), step):
+        keys[start : start + step] = _cell_keys(rows[start : start + step], factors).sum(axis=1)
+    return keys.view(np.int64)
+
+
+def _cell_keys(cells: Array, factors: Array) -> Array:
+    """Zero for a zero, so that a sparse row needs only its entries."""
+    values = cells + np.float64(0)
+    values[np.isnan(values)] = np.inf
+    return _scrambled(_scrambled(values.view(np.uint64)) * factors)
+
+
+def _scrambled(bits: Array) -> Array:
+    return np.asarray(bits ^ (bits >> np.uint64(32)))

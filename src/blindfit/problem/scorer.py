@@ -1,0 +1,134 @@
+"""Scores of held-out predictions, with 95% intervals."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from blindfit.arrays import Array
+from blindfit.problem.estimate import Estimate, Gain
+from blindfit.problem.metrics import Metric
+from blindfit.problem.rows import sample_positions
+from blindfit.problem.target import Target
+
+_Z = 1.96
+_CLEAR_ERRORS = 3.5
+_RESAMPLED_CELLS = 2_000_000
+_RESAMPLED_ROWS = 20_000
+# A user's scorer is called once for each resampling.
+_USERS_RESAMPLINGS, _USERS_ROWS = 100, 4000
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Scores predictions for the rows with labels `y`. Rows of one group are resampled together."""
+
+    target: Target
+    metric: Metric
+    y: Array
+    weights: Array
+    groups: Array | None = None
+
+    def score(self, predictions: Array) -> float:
+        return self.metric.score(self.y, predictions, self.weights)
+
+    def merit(self, predictions: Array) -> float:
+        """The score, signed so that higher is better; the lowest possible if it is undefined."""
+        return float(np.nan_to_num(self.metric.sign * self.score(predictions), nan=-np.inf))
+
+    def estimate(self, predictions: Array) -> Estimate:
+        """Wilson's interval for accuracy, and a bootstrap for the other metrics."""
+        value = self.score(predictions)
+        if self.metric.name == "accuracy":
+            low, high = wilson(value, self._effective_rows(value, predictions))
+        else:
+            low, high = _middle(self._resampled(predictions))
+            if self.metric.is_share:
+                # A bootstrap cannot imagine errors that it has not seen.
+                rarest = min(np.unique(self.y[self.weights > 0], return_counts=True)[1])
+                low = min(low, wilson(1.0, 2 * rarest)[0])
+        return Estimate(self.metric.name, value, float(min(low, value)), float(max(high, value)))
+
+    def gain(self, predictions: Array, rival: Array) -> Gain:
+        """How much better `predictions` are than `rival`, compared row by row."""
+        sign = self.metric.sign
+        value = sign * (self.score(predictions) - self.score(rival))
+        low, high = _middle(sign * (self._resampled(predictions) - self._resampled(rival)))
+        return Gain(value + 0.0, float(min(low, value)) + 0.0, float(max(high, value)) + 0.0)
+
+    @cached_property
+    def best_constant(self) -> Array:
+        """The predictions, the same for every row, that score best."""
+        options = self.target.constants(self.y, self.weights, self.metric)
+        constants = (np.broadcast_to(option, (len(self.y), len(option))) for option in options)
+        return max(constants, key=self.merit)
+
+    def beats_constant(self, predictions: Array) -> bool:
+        """Whether `predictions` are clearly better than any constant.
+
+        Telling the classes apart counts, even where the commonest class is the best single guess.
+        """
+        if self.gain(predictions, self.best_constant).low > 0:
+            return True
+        if (ranking := self.target.ranking_metric()) is None:
+            return False
+        areas = replace(self, metric=ranking)._resampled(predictions)
+        return bool(areas.mean() - 0.5 > _CLEAR_ERRORS * areas.std() and areas.std() > 0)
+
+    def on(self, rows: Array) -> "Scorer":
+        """The scorer of some of the rows."""
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, y=self.y[rows], weights=self.weights[rows], groups=groups)
+
+    def _resampled(self, predictions: Array) -> Array:
+        rows, weightings = self._resampling
+        scores = self.metric.compute(self.y[rows], predictions[rows], weightings)
+        if len(rows) == len(self.y):
+            return scores
+        # The spread of a score on a sample, narrowed to what all the rows would give.
+        narrowing = np.sqrt(len(rows) / len(self.y))
+        return np.asarray(self.score(predictions) + narrowing * (scores - np.nanmean(scores)))
+
+    @cached_property
+    def _resampling(self) -> tuple[Array, Array]:
+        """The rows to resample, which are whole groups, and their weights in each resampling."""
+        groups = np.arange(len(self.y)) if self.groups is None else self.groups
+        share = (_USERS_ROWS if self.metric.is_users else _RESAMPLED_ROWS) / len(groups)
+        known = np.unique(groups)
+        kept = known[sample_positions(len(known), max(100, int(share * len(known))))]
+        rows = np.flatnonzero(np.isin(groups, kept))
+        group, rng = np.searchsorted(kept, groups[rows]), np.random.default_rng(0)
+        if self.metric.is_users:
+            draws = rng.multinomial(len(kept), np.ones(len(kept)) / len(kept), _USERS_RESAMPLINGS)
+            return rows, draws[:, group] * self.weights[rows]
+        count = int(np.clip(_RESAMPLED_CELLS // len(rows), 100, 1000))
+        return rows, rng.exponential(size=(count, len(kept)))[:, group] * self.weights[rows]
+
+    def _effective_rows(self, accuracy: float, predictions: Array) -> float:
+        """How many independent rows of equal weight would be as informative."""
+        most = _kish(self.weights)
+        if self.groups is None:
+            return most
+        least = _kish(np.bincount(self.groups, self.weights))
+        if not 0 < accuracy < 1 or (variance := self._resampled(predictions).var()) == 0:
+            return least
+        return float(min(max(accuracy * (1 - accuracy) / variance, least), most))
+
+
+def _middle(scores: Array) -> tuple[float, float]:
+    """The middle 95% of the scores that are defined."""
+    defined = scores[np.isfinite(scores)]
+    low, high = np.quantile(defined, [0.025, 0.975]) if len(defined) else (np.nan, np.nan)
+    return float(low), float(high)
+
+
+def _kish(weights: Array) -> float:
+    return float(weights.sum() ** 2 / (weights**2).sum())
+
+
+def wilson(share: float, n_rows: float) -> tuple[float, float]:
+    """Wilson's 95% interval for a share of `n_rows`."""
+    pull = _Z**2 / n_rows
+    centre = (share + pull / 2) / (1 + pull)
+    half = _Z * np.sqrt(max(share * (1 - share), 0) / n_rows + pull / (4 * n_rows)) / (1 + pull)
+    return float(max(centre - half, 0)), float(min(centre + half, 1))

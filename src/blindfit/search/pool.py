@@ -1,0 +1,104 @@
+"""Choose the unlabelled rows to learn from, and notice when they are unlike the labelled ones."""
+
+import math
+
+import numpy as np
+
+from blindfit.arrays import Array
+from blindfit.features.encoding import indicator_encoding
+from blindfit.features.scaling import RobustStandardizer
+from blindfit.inference.composite import chain
+from blindfit.inference.evaluator import evaluate
+from blindfit.inference.rows import Distances
+from blindfit.problem.problem import Problem
+from blindfit.problem.rows import row_keys, sample_positions, sample_rows
+from blindfit.search.state import Search
+
+_CELLS, _CELLS_A_SECOND = 40_000_000, 300_000
+_FEWEST_TO_TEACH = 50
+_COMPARED_ROWS = 500
+_SCALED_CELLS = 10_000_000
+_NEIGHBOUR = 5
+_FAR = 1.15
+_FOREIGN_SHARE = 0.1
+_SHIFT_ERRORS = 5.0
+_SHIFT_SPREADS = 0.25
+
+
+def choose_pool(search: Search, time_limit: float | None) -> None:
+    """Narrow the problem's pool to the rows that the search learns from."""
+    cells = min(_CELLS, _CELLS_A_SECOND * (time_limit or math.inf))
+    most = int(min(search.preset.pool, cells // max(search.table.columns, 1)))
+    problem, notices = sampled_pool(search.problem, most)
+    search.problem, search.pool_is_alike = problem, not notices
+    search.notices += notices
+    search.self_trains &= search.table.classes > 0 and problem.pool.shape[0] >= _FEWEST_TO_TEACH
+    scored_folds = problem.folds.held_out.any(axis=1)
+    if search.self_trains and problem.pool_by_fold()[scored_folds].sum(1).max() < _FEWEST_TO_TEACH:
+        search.self_trains = False
+        search.notices.append(
+            "Too few unlabelled rows are known to be earlier than the rows that were scored, so "
+            "it cannot be tested whether self-training on them helps, and it was left out."
+        )
+
+
+def sampled_pool(problem: Problem, most: int) -> tuple[Problem, list[str]]:
+    """With at most `most` rows, none a copy of a labelled row or a far-off stranger.
+
+    There is a notice if the rows seem to come from another population than the labelled ones.
+    """
+    problem = problem.with_pool(sample_positions(problem.pool.shape[0], most))
+    if not problem.pool.shape[0]:
+        return problem, []
+    # A held-out row that a student had trained on would no longer stand for a new row.
+    problem = problem.with_pool(
+        np.flatnonzero(~np.isin(row_keys(problem.pool), row_keys(problem.X)))
+    )
+    X, rows, groups = problem.checked(problem.X), problem.checked(problem.pool), problem.groups
+    representatives = slice(None) if groups is None else np.unique(groups, return_index=True)[1]
+    labelled = sample_rows(X[representatives], _COMPARED_ROWS)
+    if min(len(rows), len(labelled)) < 4 * _NEIGHBOUR:
+        return problem, []
+
+    encoding = indicator_encoding(labelled, problem.checked_level_counts)
+    X = sample_rows(X, max(_COMPARED_ROWS, _SCALED_CELLS // X.shape[1]))
+    scaling = RobustStandardizer(scale="std").fit(evaluate(encoding, X)).operation_
+    standardise = chain(encoding, scaling)
+    ours = evaluate(standardise, labelled, dtype=np.float32)
+    theirs = evaluate(standardise, sample_rows(rows, 2 * _COMPARED_ROWS), dtype=np.float32)
+    limit = _FAR**2 * np.quantile(_remoteness(ours, ours, _NEIGHBOUR + 1), 0.99)
+    if limit > 0 and np.mean(_remoteness(theirs, ours, _NEIGHBOUR) > limit) > _FOREIGN_SHARE:
+        far = _remoteness(evaluate(standardise, rows, dtype=np.float32), ours, _NEIGHBOUR) > limit
+        return problem.with_pool(np.flatnonzero(~far)), [
+            f"{far.mean():.0%} of the unlabelled rows are unlike any labelled row, and were left "
+            "out. Check their units and source; if new rows will be like them, label some."
+        ]
+    if _means_differ(ours, theirs):
+        return problem, [
+            "The unlabelled rows differ on average from the labelled ones. If new rows will be "
+            "like them, the estimate may not hold: label a random sample of them."
+        ]
+    return problem, []
+
+
+def _remoteness(rows: Array, labelled: Array, neighbour: int) -> Array:
+    distances = evaluate(Distances(labelled), rows, precision=np.float32)
+    return np.partition(distances, neighbour - 1, axis=1)[:, neighbour - 1]
+
+
+def _means_differ(ours: Array, theirs: Array) -> bool:
+    """Along the direction that best separates one half of the rows, do the other halves differ?"""
+    direction = theirs[::2].mean(axis=0) - ours[::2].mean(axis=0)
+    a, b = ours[1::2] @ direction, theirs[1::2] @ direction
+    gap, spread = b.mean() - a.mean(), np.sqrt((a.var() + b.var()) / 2)
+    error = spread * np.sqrt(1 / len(a) + 1 / len(b))
+    return bool(gap > max(_SHIFT_ERRORS * error, _SHIFT_SPREADS * spread))
+
+
+def class_shares_differ(labelled: Array, unlabelled: Array, weights: Array) -> bool:
+    """Whether predicted probabilities for the two kinds of rows clearly differ on average."""
+    ours = np.average(labelled, axis=0, weights=weights)
+    theirs = unlabelled.mean(axis=0)
+    spread = np.maximum(labelled.std(axis=0), unlabelled.std(axis=0))
+    error = spread * np.sqrt(1 / np.count_nonzero(weights) + 1 / len(unlabelled))
+    return bool((np.abs(ours - theirs) > np.maximum(4 * error, 0.02)).any())

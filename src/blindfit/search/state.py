@@ -1,0 +1,67 @@
+"""What the stages of one search share."""
+
+import zlib
+from dataclasses import dataclass, field
+
+from blindfit.learners.contract import Run, TrainingData
+from blindfit.problem.problem import Problem
+from blindfit.problem.representations import View
+from blindfit.runtime import progress
+from blindfit.runtime.deadline import Deadline
+from blindfit.runtime.parallel import Workers
+from blindfit.search.blend import Blend, Blender
+from blindfit.search.candidate import Candidate
+from blindfit.search.catalogue import Preset, find_representation
+from blindfit.search.contender import Contender
+from blindfit.search.profile import Profile
+
+
+@dataclass
+class Search:
+    """The problem on which all `contenders` compete, and what has happened so far.
+
+    Attributes:
+        workers: Their deadline ends the training. `deadline` is the later one of the whole fit.
+        self_trains: Whether students are wanted. The pool stage withdraws it if they cannot learn.
+        pool_is_alike: False if the pool seems to come from another population than the labels.
+    """
+
+    problem: Problem
+    table: Profile
+    preset: Preset
+    workers: Workers
+    deadline: Deadline = field(default_factory=Deadline)
+    contenders: list[Contender] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    self_trains: bool = False
+    pool_is_alike: bool = True
+    interrupted: bool = False
+
+    def view(self, candidate: Candidate, deadline: Deadline) -> View:
+        """The candidate's representation, in the form that its learner takes."""
+        takes, views = getattr(candidate.learner, "takes", "dense"), self.problem.representations
+        if takes == "encoded":
+            return views.encoded_view()
+        representation = find_representation(candidate.representation)
+        return views.view(representation, deadline, keep_sparse=takes == "sparse")
+
+    def data(self, view: View) -> TrainingData:
+        return TrainingData.of(self.problem, view.labelled)
+
+    def run_for(self, name: str, budget: float = 1.0) -> Run:
+        """Seeded by name, so a candidate's result does not depend on the others."""
+        seed = (self.problem.seed + zlib.crc32(name.encode())) % 2**30
+        return Run(seed, budget, self.workers.deadline, self.problem.device)
+
+    def in_blend(self) -> list[Contender]:
+        return [contender for contender in self.contenders if contender.in_blend]
+
+    def blender(self, contenders: list[Contender]) -> Blender:
+        return Blender([c.oof for c in contenders], self.problem.scorer, self.deadline)
+
+    def blend_of(self, contenders: list[Contender]) -> Blend:
+        return self.blender(contenders).choose()
+
+    def report(self, stage: str, fraction: float) -> None:
+        metric, merits = self.problem.metric, [c.merit for c in self.in_blend()]
+        progress.report(stage, fraction, metric.name, metric.sign * max(merits) if merits else None)

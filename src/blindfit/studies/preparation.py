@@ -1,0 +1,88 @@
+"""From the arguments of `tune` and `compare` to a study that is ready to run."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from blindfit.errors import BlindfitWarning, InputError
+from blindfit.learners.contract import Run
+from blindfit.problem.dataset import prepare
+from blindfit.problem.problem import build_problem
+from blindfit.runtime import progress
+from blindfit.runtime.device import resolve_device
+from blindfit.runtime.options import draw_seed, one_of, whole_number
+from blindfit.runtime.parallel import Workers
+from blindfit.runtime.threads import limited, thread_count
+from blindfit.studies.hyperband import Hyperband
+from blindfit.studies.representations import ORIGINAL, REPRESENTATIONS
+from blindfit.studies.schedule import Schedule
+from blindfit.studies.spaces import SPACES
+from blindfit.studies.store import Store
+from blindfit.studies.trials import quiet_optuna
+from blindfit.tables.frames import as_frame
+
+
+@contextmanager
+def prepared_study(
+    X: Any,
+    y: Any,
+    data: dict[str, Any],
+    representations: Any,
+    *,
+    space: str,
+    n_trials: int | None,
+    max_epochs: int,
+    metric: Any,
+    cv: Any,
+    validation: Any,
+    storage: str | os.PathLike[str] | None,
+    device: str,
+    n_jobs: int | None,
+    random_state: Any,
+    verbose: bool,
+) -> Iterator[tuple[Hyperband, Workers]]:
+    """`data` holds the other arguments of `prepare`."""
+    named, threads = _named(representations), thread_count(n_jobs)
+    one_of("space", space, SPACES)
+    n_trials = None if n_trials is None else whole_number("n_trials", n_trials)
+    schedule = Schedule(whole_number("max_epochs", max_epochs), n_trials)
+    with quiet_optuna():
+        store = Store(storage)
+        frame = as_frame(X)
+        frame.version = store.version  # A stored study goes on with its columns as it typed them.
+        dataset, seed = prepare(frame, y, **data), store.seed
+        if seed is None or random_state is not None:
+            seed = draw_seed(random_state)
+        run = Run(seed, device=resolve_device(device))
+        problem = build_problem(
+            dataset, cv=cv, validation=validation, metric=metric, seed=seed, device=run.device
+        )
+        for notice in problem.notices:
+            warnings.warn(notice, BlindfitWarning, stacklevel=4)
+        hyperband = Hyperband(problem, named, space, schedule, store, run)
+        with progress.shown(verbose), limited(threads), Workers(threads, run.deadline) as workers:
+            yield hyperband, workers
+
+
+def _named(representations: Any) -> dict[str, Any]:
+    if isinstance(representations, Mapping):
+        pairs = [(str(name), _checked(given)) for name, given in representations.items()]
+    elif isinstance(representations, list | tuple):
+        checked = map(_checked, representations)
+        pairs = [(r if isinstance(r, str) else " ".join(repr(r).split()), r) for r in checked]
+    else:
+        raise InputError(f"representations must be a list or a dict; got {representations!r}.")
+    if not pairs or len(dict(pairs)) < len(pairs):
+        names = [name for name, _ in pairs]
+        raise InputError(f"representations must name one or more, each once; got {names}.")
+    return dict(pairs)
+
+
+def _checked(representation: Any) -> Any:
+    if representation is None:
+        return ORIGINAL
+    if hasattr(representation, "fit") and hasattr(representation, "transform"):
+        return representation
+    return one_of("A representation that is no transformer", representation, REPRESENTATIONS)

@@ -1,0 +1,44 @@
+import numpy as np
+
+from blindfit.problem.dataset import prepare
+from blindfit.problem.problem import build_problem
+from blindfit.search.pool import class_shares_differ, sampled_pool
+
+ROWS = np.random.default_rng(0).normal(size=(1200, 10))
+X, U = ROWS[:200], ROWS[200:]
+
+
+def pool(unlabelled, most=5000):
+    dataset = prepare(X, X[:, 0], task="regression", X_unlabeled=unlabelled)
+    problem, notices = sampled_pool(build_problem(dataset, cv=5, seed=0), most)
+    return problem.pool, notices
+
+
+def test_rows_from_the_same_source_are_sampled_without_a_notice():
+    rows, notices = pool(U, most=600)
+    assert (len(rows), notices) == (600, [])
+
+
+def test_copies_of_labelled_rows_are_left_out():
+    np.testing.assert_array_equal(pool(np.r_[X, U])[0], U)
+
+
+def test_strangers_are_left_out_with_a_notice():
+    rows, notices = pool(np.r_[U[:500], U[500:] + 8])
+    assert 490 <= len(rows) <= 500
+    assert rows.max() < 5
+    assert "50% of the unlabelled rows are unlike" in notices[0]
+
+
+def test_a_mild_shift_is_kept_but_noticed():
+    rows, notices = pool(U + 0.3)
+    assert len(rows) == 1000
+    assert "differ on average" in notices[0]
+
+
+def test_other_class_shares_are_noticed():
+    def rows(n_first, n_second):
+        return np.repeat([[0.9, 0.1], [0.1, 0.9]], [n_first, n_second], axis=0)
+
+    assert class_shares_differ(rows(100, 100), rows(800, 200), np.ones(200))
+    assert not class_shares_differ(rows(100, 100), rows(530, 470), np.ones(200))

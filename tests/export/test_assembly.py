@@ -77,9 +77,10 @@ def test_numbers_can_be_given_by_column(model_of, session_of):
 def test_a_users_transformer_is_refused_by_name_and_nothing_is_written(model_of, tmp_path):
     model = model_of(X, CODES, linear(3, 2))
     predictor = chain(
-        Foreign(StandardScaler().fit(X), 3, "StandardScaler"), model.fitted_.predictor
+        Foreign(StandardScaler().fit(X), 3, "StandardScaler", member="mine"),
+        model.fitted_.predictor,
     )
     model.fitted_ = replace(model.fitted_, predictor=predictor)
-    with pytest.raises(InputError, match="cannot be exported: it uses StandardScaler"):
+    with pytest.raises(InputError, match=r"cannot be exported: .* 'mine' \(StandardScaler\)"):
         export_onnx(model, tmp_path / "m.onnx")
     assert not list(tmp_path.iterdir())

@@ -26,7 +26,8 @@ def least_squares(dataset, decision_weights=None):
     targets = (
         y[:, None] if dataset.target.classes is None else 6 * np.eye(len(dataset.target.classes))[y]
     )
-    held_out = np.arange(len(y)) % 4 == np.arange(4)[:, None]
+    groups = np.arange(len(y)) if dataset.groups is None else dataset.groups
+    held_out = groups % 4 == np.arange(4)[:, None]
     members, oof = [], np.empty(targets.shape)
     for rows in held_out:
         weights = dataset.weights * ~rows + 1e-12

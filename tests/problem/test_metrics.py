@@ -29,6 +29,7 @@ def test_class_metrics_agree_with_scikit_learn(n_classes):
     }
     if n_classes == 2:
         expected["f1"] = metrics.f1_score(y, label, **weighted)
+        expected["average_precision"] = metrics.average_precision_score(y, scores, **weighted)
     found = {name: find_metric(name, n_classes).score(y, p, WEIGHTS) for name in expected}
     assert found == pytest.approx(expected)
 
@@ -54,6 +55,17 @@ def test_regression_metrics_agree_with_scikit_learn(name, peer):
 def test_a_metric_that_does_not_fit_the_task_names_one_that_does(name, n_classes, remedy):
     with pytest.raises(InputError, match=remedy):
         find_metric(name, n_classes)
+
+
+def test_average_precision_is_that_of_the_positive_class_under_each_weighting():
+    y, p = (rng.random(200) < 0.9).astype(int), rng.random(200).round(1)
+    metric, weightings = (
+        Classes(np.arange(2), 0).metric("average_precision"),
+        rng.poisson(1, (5, 200)),
+    )
+    wanted = [metrics.average_precision_score(y == 0, p, sample_weight=w) for w in weightings]
+    assert metric.compute(y, np.c_[p, 1 - p], weightings) == pytest.approx(wanted)
+    assert metric.score(np.ones(200, int), np.c_[p, 1 - p]) == 0
 
 
 def test_among_many_classes_resampled_roc_auc_is_close_to_the_exact_one():

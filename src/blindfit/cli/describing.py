@@ -53,8 +53,10 @@ def describe_rows(model: "TableModel") -> list[str]:
         counts = Counter(model.fitted_.y.tolist())
         sizes = [f"{label} ({counts[code]:,})" for code, label in enumerate(classes[:10])]
         lines.append(f"{len(classes):,} classes: {', '.join(sizes)}{', ...' * (len(classes) > 10)}")
-        if summary.estimate.metric == "f1":
-            lines.append(f"F1 is that of class {classes[model._target.positive]}")
+        if len(classes) == 2:
+            lines.append(
+                f"The positive class, the one looked for, is {classes[model._target.positive]}"
+            )
     return lines
 
 
@@ -102,6 +104,7 @@ def as_json(model: "TableModel", notices: list[str]) -> dict[str, Any]:
         "task": "classification" if classes_of(model) else "regression",
         "target": model.schema_.roles.target,
         "classes": classes_of(model) or None,
+        "positive": getattr(model, "positive_", None),
         **summary,
         "notices": [*notices, *model.summary_.notices],
         "findings": model.summary_.findings(),

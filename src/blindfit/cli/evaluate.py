@@ -15,6 +15,7 @@ def evaluate(
     target: options.Target = None,
     labels: options.Labels = None,
     metric: options.Metric = None,
+    positive: options.Positive = None,
     reading: options.Reading,
     as_json: options.Json = False,
 ) -> None:
@@ -31,7 +32,7 @@ def evaluate(
             f"{rows.table.name} has no labels. Name their column with --target, or give a file of "
             "them with --labels."
         )
-    scores = _scores(model, rows, metric)
+    scores = _scores(model, rows, metric, positive)
     n_rows, expected = int(rows.labelled.sum()), model.estimate_
     note(*rows.table.notices)
     if as_json:
@@ -50,14 +51,16 @@ def evaluate(
     say(f"At training, the expected {expected.metric} was {figure(expected.value)} ({span}).")
 
 
-def _scores(model: Any, rows: "ScoringRows", wanted: str | None) -> list[dict[str, Any]]:
+def _scores(
+    model: Any, rows: "ScoringRows", wanted: str | None, positive: str | None
+) -> list[dict[str, Any]]:
     """The metric asked for; or else the model's own, then the others."""
     import numpy as np
 
     from blindfit.problem.classes import Classes
     from blindfit.problem.scorer import Scorer
 
-    target = model._target
+    target = model._target if positive is None else model._target.with_positive(positive)
     y, (weights, groups) = rows.codes(target.classes), rows.weights_and_groups()
     if isinstance(target, Classes):
         target = target.with_unknown(int(y.max()) + 1)

@@ -31,6 +31,7 @@ def fit(
         options.Preset | None, typer.Option(help="Default: balanced.", show_default=False)
     ] = None,
     metric: options.Metric = None,
+    positive: options.Positive = None,
     cv: options.Folds = None,
     candidates: Annotated[
         list[str] | None,
@@ -78,7 +79,7 @@ def fit(
     with options.cluster(scheduler), progress_bar(not machine.verbose):
         unlabeled = [*(labelled.unlabeled or ()), *(extra or () if recipe == "jahrer" else ())]
         training = replace(labelled, unlabeled=unlabeled).load(files, reading, metric, weight)
-        shared = machine.settings() | given(metric=metric)
+        shared = machine.settings() | given(metric=metric, positive=positive)
         shared["categorical_features"] = training.columns.categorical or None
         rows = given(sample_weight=training.sample_weight, groups=training.groups)
         if recipe:

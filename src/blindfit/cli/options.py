@@ -71,9 +71,12 @@ Metric = Annotated[
     str | None,
     text_option(
         "NAME",
-        "accuracy (default), balanced_accuracy, log_loss, roc_auc, f1 or f1_macro; "
-        "for regression rmse (default), mae or r2.",
+        "accuracy (default), balanced_accuracy, log_loss, roc_auc, f1, f1_macro or "
+        "average_precision; for regression rmse (default), mae or r2.",
     ),
+]
+Positive = Annotated[
+    str | None, text_option("CLASS", "Of two classes, the one you look for. Default: the rarer.")
 ]
 Folds = Annotated[int | None, text_option("N", "The number of folds.", "--cv")]
 TimeLimit = Annotated[
@@ -202,6 +205,7 @@ class Machine:
 @dataclass(frozen=True)
 class Study:
     metric: Metric = None
+    positive: Positive = None
     cv: Folds = None
     validation: Validation = None
     space: Annotated[str | None, text_option("NAME", "The settings to try: default or fastml.")] = (

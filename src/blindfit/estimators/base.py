@@ -19,6 +19,7 @@ from blindfit.search.options import Options
 class SearchModel(ShownAsReport):
     categorical_features: Any
     keep_features: Any
+    positive: Any
     verbose: bool
 
     def fit(
@@ -60,6 +61,7 @@ class SearchModel(ShownAsReport):
             categorical_features=self.categorical_features,
             keep_features=self.keep_features,
             keep_sparse=True,
+            positive=self.positive,
         )
         problem = build_problem(
             dataset,

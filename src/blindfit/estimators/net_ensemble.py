@@ -29,6 +29,7 @@ class _NetEnsemble(SearchModel):
         weight_decay: float = 0.1,
         batch_size: int = 128,
         max_epochs: int | None = None,
+        positive: Any = None,
         cv: Any = 5,
         categorical_features: Any = None,
         keep_features: Any = None,
@@ -49,6 +50,7 @@ class _NetEnsemble(SearchModel):
         self.weight_decay = weight_decay
         self.batch_size = batch_size
         self.max_epochs = max_epochs
+        self.positive = positive
         self.cv = cv
         self.categorical_features = categorical_features
         self.keep_features = keep_features

@@ -14,6 +14,7 @@ class _Blindfit(SearchModel):
         *,
         preset: str = "balanced",
         metric: Any = None,
+        positive: Any = None,
         cv: Any = None,
         time_column: str | int | None = None,
         candidates: Any = None,
@@ -28,6 +29,7 @@ class _Blindfit(SearchModel):
     ) -> None:
         self.preset = preset
         self.metric = metric
+        self.positive = positive
         self.cv = cv
         self.time_column = time_column
         self.candidates = candidates
@@ -49,10 +51,11 @@ class BlindfitClassifier(_Blindfit, TableClassifier):
 
     Args:
         preset: "fast", "balanced" or "best": more candidates, folds and training.
-        metric: "accuracy" (the default), "balanced_accuracy", "log_loss", "roc_auc", "f1" (of
-            the later of two classes, or the one that starts with "+") or "f1_macro"; or any
-            scikit-learn scorer or scorer's name, which then also weighs the blend. `predict`
-            decides so as to suit it.
+        metric: "accuracy" (the default), "balanced_accuracy", "log_loss", "roc_auc", "f1",
+            "f1_macro" or "average_precision"; or any scikit-learn scorer or scorer's name, which
+            then also weighs the blend. `predict` decides so as to suit it.
+        positive: Of two classes, the one that is looked for: F1, average precision and `decide`
+            refer to it. By default the rarer; on a tie the later, or the one that starts with "+".
         cv: A number of folds, or any splitter of the labelled rows. By default the preset's
             number. If some rows are never trained on, the model is fitted once more on all.
         time_column: The name or position of a column of dates or numbers. Each fold then trains
@@ -71,6 +74,7 @@ class BlindfitClassifier(_Blindfit, TableClassifier):
 
     Attributes:
         classes_: The labels, as given.
+        positive_: The positive class, or None if there are more than two classes.
         estimate_: The expected score on new rows: `metric`, `value`, `low`, `high`.
         leaderboard_: A pandas frame with a row for each candidate.
         oof_predictions_: Out-of-fold probabilities, in input order.

@@ -139,7 +139,7 @@ class TableModel(BaseEstimator, ABC):
 
     @property
     def _target(self) -> Target:
-        return target_of(getattr(self, "classes_", None))
+        return target_of(getattr(self, "classes_", None), self._fitted().positive)
 
     def _fitted(self) -> Fitted:
         if "fitted_" not in vars(self):

@@ -18,6 +18,12 @@ from blindfit.problem.problem import Problem
 class TableClassifier(ClassifierMixin, TableModel):
     """The methods and attributes of a fitted classifier."""
 
+    @property
+    def positive_(self) -> Any:
+        """Of two classes, the one that is looked for; None if there are more."""
+        position = self._target.positive
+        return self.classes_.tolist()[position] if len(self.classes_) == 2 else None
+
     def predict_proba(self, X: Any) -> Array:
         """Probabilities of shape (n, classes), in the order of `classes_`."""
         return self._derive(X, lambda prediction: prediction.outputs)[0]

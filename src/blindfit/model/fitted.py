@@ -32,6 +32,7 @@ class Fitted:
         labelled: A mask over the training rows. `y`, `weights` and `oof` cover its rows.
         scores: The sorted conformal scores.
         takes_sparse: Whether the predictor was made for sparse rows, and is quicker on them.
+        positive: Of two classes, the position of the one looked for; None as in `Classes`.
     """
 
     predictor: Operation
@@ -47,6 +48,7 @@ class Fitted:
     familiarity: Familiarity
     error_model: ErrorModel | None
     takes_sparse: bool = False
+    positive: int | None = None
 
     @classmethod
     def build(cls, problem: Problem, result: Result) -> "Fitted":
@@ -67,6 +69,7 @@ class Fitted:
             familiarity=Familiarity.fit(problem),
             error_model=None,
             takes_sparse=problem.is_sparse,
+            positive=problem.target.positive if n_classes == 2 else None,
         )
 
     @cached_property
@@ -115,6 +118,7 @@ class Fitted:
         )
         if self.decision_weights is not None:
             _require(self.decision_weights.shape == (n_outputs,), "Each class needs a weight")
+        _require(self.positive in (None, 0, 1), "The positive class is not one of two")
         _require(self.labelled.dtype == bool and self.labelled.ndim == 1, "The row mask is wrong")
         _require(self.labelled.sum() == n_rows, "The row mask disagrees with the labels")
         _require(self.y.shape == self.weights.shape == (n_rows,), "Each label needs a weight")

@@ -1,8 +1,8 @@
 """A target that is one of several classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,19 +15,25 @@ from blindfit.inference.rows import Softmax
 from blindfit.problem.metrics import ROC_AUC, Metric, classification_metrics
 from blindfit.problem.target import Target
 from blindfit.tables import labels
-from blindfit.tables.cells import shown
+from blindfit.tables.cells import as_level, as_number, shown
 
 _SMALLEST_PROBABILITY = 1e-4
 _SPELLINGS_OF_MISSING = {"nan", "<na>", "nat", "null"}
 _TRIED_CONSTANTS = 10
 _MANY_SINGLE_ROWS = 20
+_RARE_SHARE = 0.105
 
 
 @dataclass(frozen=True, eq=False)
 class Classes(Target):
-    """`y` holds positions in `classes`, which are the labels as given, sorted."""
+    """`y` holds positions in `classes`, which are the labels as given, sorted.
+
+    `sought` is the position of the positive class. Without it, that is the later of two classes,
+    except that "+" sorts before "-".
+    """
 
     classes: Array
+    sought: int | None = None
 
     task = "classification"
     calibrations = 2 ** np.linspace(-1.5, 1.5, 13)
@@ -40,8 +46,40 @@ class Classes(Target):
 
     @property
     def positive(self) -> int:
-        """The position of the later of two classes, except that "+" sorts before "-"."""
+        if self.sought is not None:
+            return self.sought
         return 0 if str(self.classes[0]).startswith("+") else 1
+
+    def with_positive(self, label: Any) -> Self:
+        if self.n_classes != 2:
+            raise InputError(
+                f"A positive class is one of two, and there are {self.n_classes:,} classes. Label "
+                f"the rows as {shown(label)} or not, or leave out the positive class."
+            )
+        return replace(self, sought=self.position(label, "The positive class"))
+
+    def with_default_positive(self, y: Array, weights: Array) -> Self:
+        """The rarer of two classes: by weight, or by rows where the weights balance them."""
+        if self.n_classes == 2:
+            for totals in (np.bincount(y, weights, 2), np.bincount(y, minlength=2)):
+                if not np.isclose(totals[0], totals[1], atol=0):
+                    return replace(self, sought=int(totals.argmin()))
+        return self
+
+    def position(self, label: Any, what: str) -> int:
+        """Where a class stands that a user names, perhaps as text on the command line."""
+        classes = self.classes.tolist()
+        for read in (str, as_level, as_number):
+            spelled = [read(known) for known in classes]
+            if np.ndim(label) == 0 and spelled.count(key := read(label)) == 1 and key is not None:
+                return spelled.index(key)
+        listed = ", ".join(map(shown, classes[:10])) + ", ..." * (len(classes) > 10)
+        raise InputError(f"{what} must be one of the labels ({listed}); got {label!r}.")
+
+    def is_rare(self, y: Array, weights: Array) -> bool:
+        """Whether there are two classes, and the smaller is about a tenth of the rows or less."""
+        totals = np.bincount(y, weights, self.n_classes)
+        return bool(self.n_classes == 2 and totals.min() <= _RARE_SHARE * totals.sum())
 
     def with_unknown(self, n_classes: int) -> "Classes":
         """At least `n_classes`, to score labels of classes that the model has never seen."""

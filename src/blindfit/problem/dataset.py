@@ -69,6 +69,7 @@ def prepare(
     categorical_features: Any = None,
     keep_features: Any = None,
     keep_sparse: bool = False,
+    positive: Any = None,
 ) -> Dataset:
     """Freeze a schema on `X` and encode everything. Rows with a missing `y` are unlabelled.
 
@@ -84,6 +85,8 @@ def prepare(
     _require_rows(len(encoded_y))
     weights = labels.checked_weights(sample_weight, labelled)
     notices = target.check(encoded_y, weights)
+    target = target.with_default_positive(encoded_y, weights)
+    target = target if positive is None else target.with_positive(positive)
     notices += _misaligned(frame.data, y=y, sample_weight=sample_weight, groups=groups)
     schema, found = infer_schema(frame, labelled, categorical_features, keep_features)
     if isinstance(name := getattr(y, "name", None), str) and name and not schema.roles.target:

@@ -35,6 +35,11 @@ class Metric:
     def sign(self) -> int:
         return 1 if self.higher_is_better else -1
 
+    @property
+    def needs_positive(self) -> bool:
+        """Whether the score may depend on which of two classes is the positive one."""
+        return self.is_users or self.name in ("f1", "average_precision")
+
     def score(self, y: Array, predictions: Array, weights: Array | None = None) -> float:
         weights = np.ones(len(y)) if weights is None else weights
         return float(self.compute(y, predictions, weights[None])[0])
@@ -137,6 +142,22 @@ def _roc_auc_near(y: Array, predictions: Array, weights: Array) -> Array:
     return np.asarray(np.mean(areas) + weights @ influence / len(areas))
 
 
+def average_precision_of(positive: int) -> Metric:
+    """The mean, over the positive rows, of the precision among the rows ranked as high."""
+
+    def compute(y: Array, predictions: Array, weights: Array) -> Array:
+        falling = -predictions[:, positive]
+        order = np.argsort(falling)
+        falling, weights, hits = falling[order], weights[:, order], y[order] == positive
+        as_high = np.searchsorted(falling, falling[hits], side="right") - 1
+        found = weights[:, hits]
+        caught = found.cumsum(axis=1)[:, hits.cumsum()[as_high] - 1]
+        precision = caught / np.maximum(weights.cumsum(axis=1)[:, as_high], 1e-300)
+        return np.asarray((found * precision).sum(axis=1) / np.maximum(found.sum(axis=1), 1e-300))
+
+    return Metric("average_precision", compute, is_share=True)
+
+
 def _squared_error(y: Array, predictions: Array, weights: Array) -> Array:
     return _mean((predictions[:, 0] - y) ** 2, weights)
 
@@ -158,7 +179,7 @@ REGRESSION_METRICS = (
 
 
 def classification_metrics(n_classes: int, positive: int) -> list[Metric]:
-    """`positive` is the one of two classes whose F1 counts."""
+    """`positive` is the one of two classes whose F1 and average precision count."""
     of_labels = partial(Metric, uses_decisions=True, is_share=True)
     return [
         of_labels("accuracy", _accuracy),
@@ -167,6 +188,7 @@ def classification_metrics(n_classes: int, positive: int) -> list[Metric]:
         ROC_AUC,
         *([_f1_of(positive)] if n_classes == 2 else []),
         of_labels("f1_macro", lambda *rows: _mean_where(*_f1_by_class(*rows))),
+        *([average_precision_of(positive)] if n_classes == 2 else []),
     ]
 
 

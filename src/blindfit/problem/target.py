@@ -58,6 +58,17 @@ class Target(ABC):
     def n_outputs(self) -> int:
         return self.n_classes or 1
 
+    def with_positive(self, label: Any) -> Self:
+        """This target, with `label` as the class that is looked for."""
+        raise InputError(f"A positive class ({label!r}) does not apply to {self.task}. Remove it.")
+
+    def with_default_positive(self, y: Array, weights: Array) -> Self:
+        return self
+
+    def is_rare(self, y: Array, weights: Array) -> bool:
+        """Whether one outcome is so rare that only a score of the ranking shows skill."""
+        return False
+
     def check(self, y: Array, weights: Array) -> list[str]:
         """Refuse labels that cannot be learned from, and return notices on doubtful ones."""
         return []

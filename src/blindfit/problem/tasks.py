@@ -15,9 +15,9 @@ TARGETS: dict[str, type[Target]] = {kind.task: kind for kind in (Classes, Number
 _MOST_NUMBERED_CLASSES = 20
 
 
-def target_of(classes: Array | None) -> Target:
+def target_of(classes: Array | None, positive: int | None = None) -> Target:
     """The target of a fitted model, from its `classes_`."""
-    return Number() if classes is None else Classes(classes)
+    return Number() if classes is None else Classes(classes, positive)
 
 
 def task_of_metric(name: str) -> str | None:

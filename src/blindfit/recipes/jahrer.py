@@ -47,6 +47,7 @@ class _Blend(ShownAsReport):
         max_epochs: int = 40,
         n_folds: int = 5,
         metric: Any = None,
+        positive: Any = None,
         categorical_features: Any = None,
         keep_features: Any = None,
         device: str = "auto",
@@ -61,6 +62,7 @@ class _Blend(ShownAsReport):
         self.max_epochs = max_epochs
         self.n_folds = n_folds
         self.metric = metric
+        self.positive = positive
         self.categorical_features = categorical_features
         self.keep_features = keep_features
         self.device = device
@@ -80,6 +82,7 @@ class _Blend(ShownAsReport):
             X_unlabeled=X_unlabeled,
             categorical_features=self.categorical_features,
             keep_features=self.keep_features,
+            positive=self.positive,
         )
         device = resolve_device(self.device)
         problem = recipe_problem(
@@ -163,6 +166,7 @@ class Jahrer(TableClassifier, _Blend):
         max_epochs: Passes over the labelled rows. A pass has at least ten steps.
         n_folds: Each part is the mean of this many models, one for each fold.
         metric: What the estimate and the leaderboard measure; None for accuracy.
+        positive: Of two classes, the one that is looked for; None for the rarer.
         categorical_features: The names or positions of columns to treat as categories.
         keep_features: Likewise, the columns to keep though they look like ids.
         device: "auto", "cpu", "cuda" or "cuda:N".

@@ -60,6 +60,7 @@ class Romaszko(TableClassifier, ShownAsReport):
         n_restarts: How many nets are trained on each fold.
         max_epochs: The epochs that each net is trained for.
         learning_rate: The nets' step size.
+        positive: Of two classes, the one that is looked for; None for the rarer.
         categorical_features: The names or positions of columns to treat as categories.
         keep_features: Likewise, the columns to keep though they look like ids.
         device: Where sparse filtering runs: "auto", "cpu", "cuda" or "cuda:N".
@@ -79,6 +80,7 @@ class Romaszko(TableClassifier, ShownAsReport):
         n_restarts: int = 3,
         max_epochs: int = 50,
         learning_rate: float = 0.3,
+        positive: Any = None,
         categorical_features: Any = None,
         keep_features: Any = None,
         device: str = "auto",
@@ -94,6 +96,7 @@ class Romaszko(TableClassifier, ShownAsReport):
         self.n_restarts = n_restarts
         self.max_epochs = max_epochs
         self.learning_rate = learning_rate
+        self.positive = positive
         self.categorical_features = categorical_features
         self.keep_features = keep_features
         self.device = device
@@ -117,6 +120,7 @@ class Romaszko(TableClassifier, ShownAsReport):
             X_unlabeled=X_unlabeled,
             categorical_features=self.categorical_features,
             keep_features=self.keep_features,
+            positive=self.positive,
         )
         extra = self._extra_rows(dataset, X_extra, needed="whole" in row_sets)
         # In a stratified fold, the other rows' labels would hint at a row's own.

@@ -21,6 +21,7 @@ def tune(
     n_trials: int | None = None,
     max_epochs: int = 81,
     metric: Any = None,
+    positive: Any = None,
     cv: Any = 5,
     validation: tuple[Any, Any] | None = None,
     X_unlabeled: Any = None,
@@ -47,6 +48,7 @@ def tune(
         n_trials: None for one full round of Hyperband, which is 143 trials at 81 epochs.
         max_epochs: How long a trial that is never stopped trains.
         metric: A built-in name or a scikit-learn scorer; None for accuracy or RMSE.
+        positive: Of two classes, the one that is looked for; None for the rarer.
         cv: A number of folds, or a splitter.
         validation: Rows and labels to score on, in place of folds.
         X_unlabeled: More rows to fit the representation on.
@@ -61,7 +63,7 @@ def tune(
     """
     from blindfit.studies.preparation import prepared_study
 
-    data = {"task": task, "X_unlabeled": X_unlabeled, "groups": groups}
+    data = {"task": task, "X_unlabeled": X_unlabeled, "groups": groups, "positive": positive}
     data |= {"categorical_features": categorical_features, "keep_features": keep_features}
     with prepared_study(
         X,
@@ -103,6 +105,7 @@ def compare(
     n_trials: int | None = None,
     max_epochs: int = 81,
     metric: Any = None,
+    positive: Any = None,
     cv: Any = 5,
     validation: tuple[Any, Any] | None = None,
     X_unlabeled: Any = None,
@@ -130,7 +133,7 @@ def compare(
 
     from blindfit.studies.preparation import prepared_study
 
-    data = {"task": task, "X_unlabeled": X_unlabeled, "groups": groups}
+    data = {"task": task, "X_unlabeled": X_unlabeled, "groups": groups, "positive": positive}
     data |= {"categorical_features": categorical_features, "keep_features": keep_features}
     with prepared_study(
         X,

@@ -10,6 +10,7 @@ from optuna.trial import FrozenTrial, TrialState
 from blindfit.errors import BlindfitWarning
 from blindfit.learners.contract import Run, Trained, TrainingData
 from blindfit.problem.problem import Problem
+from blindfit.problem.tasks import target_of
 from blindfit.runtime.parallel import Workers
 from blindfit.runtime.progress import report
 from blindfit.search.candidate import Candidate
@@ -61,6 +62,7 @@ class Hyperband:
         direction = self._trials.direction
         settings = {"seed": run.seed, "space": space, "max_epochs": schedule.max_epochs}
         shared = settings | {"metric": metric.name} | fingerprints(problem)
+        shared |= _positive_class(problem, store.version)
         store.require(shared)
         self.contenders, slots = [], set(schedule.slots())
         for name, representation in representations.items():
@@ -132,6 +134,15 @@ class Hyperband:
     def _share_done(self) -> float:
         total = len(self._trials.schedule.slots()) * len(self.contenders)
         return sum(len(contender.finished) for contender in self.contenders) / total
+
+
+def _positive_class(problem: Problem, version: int) -> dict[str, str]:
+    """Where the scores depend on it. A study of version 1 names none, and took it by its label."""
+    classes, positive = problem.target.classes, problem.target.positive
+    if classes is None or len(classes) != 2 or not problem.metric.needs_positive:
+        return {}
+    is_implied = version == 1 and positive == target_of(classes).positive
+    return {} if is_implied else {"positive class": str(classes[positive])}
 
 
 def _rivals(contender: Contender, slot: Slot) -> list[FrozenTrial]:

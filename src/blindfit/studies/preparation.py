@@ -4,12 +4,14 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from blindfit.errors import BlindfitWarning, InputError
 from blindfit.learners.contract import Run
 from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
+from blindfit.problem.tasks import target_of
 from blindfit.runtime import progress
 from blindfit.runtime.device import resolve_device
 from blindfit.runtime.options import draw_seed, one_of, whole_number
@@ -53,6 +55,8 @@ def prepared_study(
         frame = as_frame(X)
         frame.version = store.version  # A stored study goes on with its columns as it typed them.
         dataset, seed = prepare(frame, y, **data), store.seed
+        if store.version == 1 and data["positive"] is None:  # There it is never the rarer as such.
+            dataset = replace(dataset, target=target_of(dataset.target.classes))
         if seed is None or random_state is not None:
             seed = draw_seed(random_state)
         run = Run(seed, device=resolve_device(device))

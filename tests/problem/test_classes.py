@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from blindfit.errors import InputError
+from blindfit.problem.dataset import prepare
+
+
+def target(labels, **options):
+    X = np.random.default_rng(0).normal(size=(len(labels), 2))
+    return prepare(X, labels, task="classification", **options).target
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "wanted"),
+    [
+        (["fraud"] * 2 + ["ok"] * 6, {}, "fraud"),
+        (["a", "b"] * 4, {}, "b"),
+        (["+", "-"] * 4, {}, "+"),
+        (["a"] * 2 + ["b"] * 6, {"sample_weight": [3] * 2 + [1] * 6}, "a"),
+        (["a", "b"] * 4, {"sample_weight": [1, 9] * 4}, "a"),
+        (["fraud"] * 2 + ["ok"] * 6, {"positive": "ok"}, "ok"),
+        ([-1] * 2 + [1] * 6, {"positive": "+1"}, 1),
+        ([0] * 6 + [1] * 2, {"positive": 0}, 0),
+        ([False] * 2 + [True] * 6, {"positive": "true"}, True),
+    ],
+)
+def test_the_positive_class_is_the_one_named_or_else_the_rarer(labels, options, wanted):
+    found = target(labels, **options)
+    assert found.classes[found.positive] == wanted
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"), [("abab", r"one of the labels \('a', 'b'\)"), ("abcc", "one of two")]
+)
+def test_a_positive_class_that_cannot_be_is_refused(labels, message):
+    with pytest.raises(InputError, match=message):
+        target(list(labels), positive="c")
+
+
+@pytest.mark.parametrize(("n_few", "rare"), [(3, True), (10, True), (15, False)])
+def test_a_class_is_rare_up_to_a_tenth(n_few, rare):
+    y = (np.arange(100) < n_few).astype(int)
+    assert target(y).is_rare(y, np.ones(100)) is rare

@@ -2,7 +2,9 @@ import json
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
+from scipy.io import savemat
 
 from blindfit.estimators import BlindfitClassifier
 from blindfit.loading import load
@@ -111,3 +113,53 @@ def test_ctrl_c_saves_the_best_model_so_far(run, monkeypatch, stage, saved):
     if saved:
         assert "Saved the best model so far" in result.stdout
         assert load("m.blindfit").summary_.interrupted
+
+
+def test_several_files_are_stacked(run):
+    frame = pl.read_csv("train.csv", infer_schema=False)
+    frame[:25].write_csv("a.csv")
+    frame[25:, ::-1].write_csv("b.csv", separator=";")
+    run("fit a.csv b.csv --target label --id id --candidates linear -o m")
+    stacked, whole = load("m"), load("classes.blindfit")
+    np.testing.assert_allclose(stacked.oof_predictions_, whole.oof_predictions_)
+    frame[25:].drop("dose").write_csv("b.csv")
+    error = run("fit a.csv b.csv --target label -o m", status=2).stderr
+    assert "b.csv lacks training column 'dose'" in error
+
+
+def test_a_column_that_looks_like_an_id_is_kept_on_request(run):
+    Path("t.csv").write_text("day,x,y\n" + "".join(f"{i},{i % 3},{i > 20}\n" for i in range(1, 41)))
+    line = "fit t.csv --target y --candidates linear -o m"
+    assert "--keep" in run(line).stdout
+    run(f"{line} --keep day")
+    assert load("m").schema_.feature_names == ["day", "x"]
+
+
+def test_blanks_that_settle_the_class_are_learned(run):
+    rows = "".join(f"{i * 7 % 11},{'1' * (i % 2)},{i % 2}\n" for i in range(40))
+    Path("t.csv").write_text("x,ticked,y\n" + rows)
+    run("fit t.csv --target y --candidates linear -o m")
+    assert load("m").estimate_.value == 1
+
+
+def test_libsvm_with_features_that_a_later_file_lacks(run):
+    Path("t.svm").write_text("".join(f"{i % 2} {1 + i % 2}:1 {3 + i % 5}:1\n" for i in range(30)))
+    Path("new.svm").write_text("0 2:1\n0 1:1\n")
+    run("fit t.svm --candidates linear -o m")
+    assert run("predict m new.svm").rows == [{"label": "1"}, {"label": "0"}]
+
+
+def test_arrays_and_their_labels_in_one_matlab_file(run):
+    X = np.random.default_rng(0).normal(size=(30, 3))
+    savemat("t.mat", {"X": X, "y": (X[:, 0] > 0).astype(int)})
+    run("fit t.mat#X --labels t.mat#y --candidates linear -o m")
+    assert load("m").score(X, X[:, 0] > 0) > 0.9
+
+
+def test_labels_for_samples_in_columns_lead_to_transposing(run):
+    X = np.random.default_rng(0).normal(size=(3, 12))
+    pl.DataFrame(X).write_csv("t.csv")
+    pl.DataFrame({"y": X[0]}).write_csv("y.csv")
+    line = "fit t.csv --labels y.csv --candidates linear -o m"
+    assert "--transpose" in run(line, status=2).stderr
+    assert "12 labelled" in run(f"{line} --transpose").stdout

@@ -1,14 +1,18 @@
 import errno
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
 import blindfit
+from blindfit.cli import main
+from blindfit.io.reading import read_frame
 
 
 def python(*arguments, **options):
@@ -89,3 +93,35 @@ def test_a_read_only_install_accented_paths_and_a_decimal_comma_locale(run, fold
     run(f"fit train.csv {options} -o plain")
     assert result.stdout == run("predict plain train.csv").stdout
     assert set(home.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    "line", ["export classes.blindfit -o m.xlsx", "report classes.blindfit -o m.csv"]
+)
+def test_an_output_named_as_another_format_is_refused(run, line):
+    assert "is named like a table" in run(line, status=2).stderr
+    assert not list(Path().glob("m.*"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="There are no named pipes")
+@pytest.mark.parametrize("name", ["pipe", "pipe.parquet"])
+def test_output_to_a_named_pipe(run, name):
+    os.mkfifo(name)
+    with ThreadPoolExecutor() as pool:
+        received = pool.submit(Path(name).read_bytes)
+        run(f"predict classes.blindfit train.csv -o {name}")
+    Path("received").write_bytes(received.result())
+    assert read_frame("received").shape == (40, 2)
+
+
+def test_output_to_the_device_of_standard_output(run):
+    line = "predict classes.blindfit train.csv"
+    assert run(f"{line} -o /dev/stdout").stdout == run(line).stdout
+
+
+def test_sigterm_leaves_no_scratch_file(folder, monkeypatch):
+    before = set(folder.iterdir())
+    monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(SystemExit) as stopped:
+        main(["predict", "classes.blindfit", "train.csv", "-o", "p.csv"])
+    assert stopped.value.code == 143 and set(folder.iterdir()) == before

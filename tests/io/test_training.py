@@ -6,7 +6,7 @@ import pytest
 
 from blindfit.errors import InputError
 from blindfit.io.table import ReadOptions
-from blindfit.io.training import load_training
+from blindfit.io.training import Training
 from blindfit.problem.dataset import prepare
 from blindfit.tables.schema import Roles
 
@@ -21,8 +21,8 @@ def load(tmp_path, monkeypatch):
     def load(train=TRAIN, labels=None, pool=None, task=None, categorical=(), **roles):
         for name, content in {"train": train, "labels": labels, "pool": pool}.items():
             Path(f"{name}.csv").write_text(content or "")
-        training = load_training(
-            "train.csv",
+        training = Training(
+            ["train.csv"],
             ReadOptions(),
             Roles(**{"target": "y"} | roles),
             categorical=categorical,
@@ -75,7 +75,7 @@ def test_roles(load):
     ],
 )
 def test_labels_are_kept_as_written(load, labels, classes):
-    assert load(table_of(list(labels) * 4))[1].classes.tolist() == classes
+    assert load(table_of(list(labels) * 4))[1].target.classes.tolist() == classes
 
 
 def test_the_task_follows_the_values_unless_it_is_given(load):
@@ -134,7 +134,7 @@ def test_arrays_stay_on_disk_and_parquet_is_streamed(tmp_path):
     np.save(tmp_path / "y.npy", np.arange(6) % 2)
     pl.DataFrame(X).write_parquet(tmp_path / "u.parquet")
     x, y, u = (str(tmp_path / name) for name in ("x.npy", "y.npy", "u.parquet"))
-    training = load_training(x, ReadOptions(), Roles(), unlabeled=[x], label_files=[y])
+    training = Training([x], ReadOptions(), Roles(), unlabeled=[x], label_files=[y])
     assert isinstance(training.X_unlabeled, np.memmap)
     data = prepare(training.X, training.y, task=training.task, X_unlabeled=training.rows_of([x, u]))
     assert data.unlabeled.dtype == np.float32

@@ -5,12 +5,12 @@ import time
 import numpy as np
 import pytest
 
-from blindfit.features.encoding import indicator_encoding
 from blindfit.inference.columns import Fill, Rescale
 from blindfit.inference.composite import chain, mean
 from blindfit.inference.rows import Affine, Softmax
 from blindfit.model import TableClassifier, TableRegressor
 from blindfit.problem.dataset import prepare
+from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.problem import build_problem
 from blindfit.search.result import Result
 from blindfit.search.summary import Estimate, Standing, Summary

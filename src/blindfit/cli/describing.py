@@ -24,8 +24,7 @@ def interval(low: float, high: float, sign: str = "") -> str:
 
 
 def show_data(training: Training, schema: Schema | None = None) -> None:
-    train, *unlabelled = training.tables
-    lines = [table.describe() for table in [train, *unlabelled, *training.other_tables]]
+    lines = [table.describe() for table in training.tables]
     section("Read", [*lines, *([describe_columns(schema)] if schema else [])])
 
 

@@ -22,11 +22,11 @@ def evaluate(
     """Score a model on labelled rows that it has not seen."""
     from blindfit.cli.describing import figure, interval
     from blindfit.cli.terminal import note, say, section, show_json, show_table
-    from blindfit.io.scoring import open_scoring_rows
+    from blindfit.io.scoring import ScoringRows
     from blindfit.loading import load
 
     model = load(model_file)
-    rows = open_scoring_rows(file, reading.options(), model.schema_, target, labels or ())
+    rows = ScoringRows(file, reading.options(), model.schema_, target, labels or ())
     if not rows.labelled.any():
         raise InputError(
             f"{rows.table.name} has no labels. Name their column with --target, or give a file of "

@@ -164,11 +164,11 @@ class Labelled:
     def load(
         self, files: list[str], reading: Reading, metric: str | None, weight: str | None = None
     ) -> "Training":
-        from blindfit.io.training import load_training
+        from blindfit.io.training import Training
         from blindfit.tables.roles import Roles
 
         drop, keep = tuple(self.drop or ()), tuple(self.keep or ())
-        return load_training(
+        return Training(
             files,
             reading.options(),
             Roles(self.target, self.id_column, weight, self.group, drop, keep=keep),

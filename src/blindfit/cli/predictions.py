@@ -36,7 +36,8 @@ class Predictions:
         return [f"{self._target!r} holds the probability of {positive!r}."]
 
     def of(self, table: Table) -> Iterator[pl.DataFrame]:
-        for start, X, ids in model_batches(table, self.model.schema_, self.id_column):
+        start = 0
+        for X, ids in model_batches(table, self.model.schema_, self.id_column):
             with table.locating(start):
                 columns = [*([] if ids is None else [ids]), *self._columns(X)]
             named: dict[str, pl.Series] = {}
@@ -46,6 +47,7 @@ class Predictions:
                     name += "_"
                 named[name] = column
             yield pl.DataFrame(named)
+            start += X.shape[0]
 
     def on_cluster(self, table: Table) -> Iterator[pl.DataFrame]:
         """Each worker reads its own parts. A few at a time, so that results do not pile up here."""

@@ -20,7 +20,7 @@ def report(
     """Write a report on a model, as one HTML page."""
     from blindfit.cli.describing import show_saved
     from blindfit.cli.terminal import note
-    from blindfit.io.scoring import open_scoring_rows
+    from blindfit.io.scoring import ScoringRows
     from blindfit.loading import load
     from blindfit.report import write_report
 
@@ -33,7 +33,7 @@ def report(
         if data is None:
             write_report(model, output, title=model_file.name)
         else:
-            rows = open_scoring_rows(data, reading.options(), model.schema_, None, labels or ())
+            rows = ScoringRows(data, reading.options(), model.schema_, None, labels or ())
             y = rows.known_labels(getattr(model, "classes_", None))
             with rows.table.locating():
                 write_report(model, output, rows.batches(), y, title=model_file.name)

@@ -30,14 +30,14 @@ def suggest(
     from blindfit.cli.terminal import note
     from blindfit.io.label_files import FILE_COLUMN, ROW_COLUMN
     from blindfit.io.matching import find_id
-    from blindfit.io.scoring import open_scoring_rows
+    from blindfit.io.scoring import ScoringRows
     from blindfit.loading import load
 
     output = table_path(output)
     check_output(output, [model_file, file, *(labels or ())])
     model = load(model_file)
     roles = model.schema_.roles
-    rows = open_scoring_rows(
+    rows = ScoringRows(
         file, reading.options(), model.schema_, None, labels or (), id_column, strict=False
     )
     table, unlabelled = rows.table, ~rows.labelled

@@ -46,7 +46,7 @@ class Transformation:
         ]
         if not numeric:
             raise InputError(f"{table.name} has no column of numbers to transform.")
-        self.schema = Schema(tuple(numeric), table.has_header, columns.with_habits_of(table).roles)
+        self.schema = Schema(tuple(numeric), table.has_header, table.with_habits(columns.roles))
         self.numeric = [column.name for column in numeric]
         taken = {*self.numeric, *columns.roles.drop}
         self.copied = [name for name in table.names if name not in taken]

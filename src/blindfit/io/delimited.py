@@ -23,37 +23,25 @@ _ALIGNED = re.compile(r"^ *[-+]?(\d*\.\d+ |\d+\.?  ) *[-+.]?\d", re.MULTILINE)
 
 
 def read_delimited(text: IO[str], request: Request) -> Table:
-    grid = _grid(text, request, request.options.separator)
-    if request.options.format is None and _is_fann(grid):
-        return _fann_table(grid, request)
-    return GridTable(grid, request)
+    return GridTable(_grid(text, request, request.options.separator), request)
 
 
 def read_fann(text: IO[str], request: Request) -> Table:
     grid = _grid(text, request, " ")
-    if not _is_fann(grid):
-        raise InputError(
-            f"{request.name} is not as FANN writes it: the numbers of rows, inputs and outputs, "
-            "then a line of inputs and a line of outputs for each row. Check that it is whole."
-        )
-    return _fann_table(grid, request)
-
-
-def _is_fann(grid: Grid) -> bool:
-    counts = grid.row(0) if len(grid) and grid.separator == " " else []
-    if len(counts) != 3 or not all(map(str.isdecimal, counts)):
-        return False
-    n_rows, *widths = map(int, counts)
-    return len(grid) == 1 + 2 * n_rows and bool((grid.widths[1:].reshape(-1, 2) == widths).all())
-
-
-def _fann_table(grid: Grid, request: Request) -> Table:
-    inputs, outputs = grid[1::2], grid[2::2]
-    details = [f"FANN with {grid.row(0)[1]} inputs, then the outputs"]
-    rows = replace(inputs, widths=inputs.widths + outputs.widths, details=details)
+    n_rows, *widths = map(int, grid.row(0))
+    if len(grid) != 1 + 2 * n_rows or (grid.widths[1:].reshape(-1, 2) != widths).any():
+        raise ValueError("its first line counts other rows, inputs or outputs than follow")
+    inputs, details = grid[1::2], [f"FANN with {widths[0]} inputs, then the outputs"]
+    rows = replace(inputs, widths=inputs.widths + widths[1], details=details)
     table = GridTable(rows, replace(request, options=replace(request.options, header=False)))
-    table.target = table.names[-1] if outputs.widths[0] == 1 else None
+    table.target = table.names[-1] if widths[1] == 1 else None
     return table
+
+
+def is_fann(opening: str) -> bool:
+    """Whether the first line counts the cells of the next two, which a table's would not."""
+    counts, *rows = [line.split() for line in opening.split("\n") if line.strip()][:3] or [[]]
+    return len(counts) == 3 and counts[1:] == [str(len(row)) for row in rows] != ["3", "3"]
 
 
 def _grid(text: IO[str], request: Request, separator: str | None) -> Grid:
@@ -115,7 +103,7 @@ def _find_separator(opening: str, skip: int) -> str:
 
     lines = [line.strip(" ") for line in opening.split("\n")[skip:] if line.strip()]
     lines = ([line for line in lines if not line.startswith("# ")] or lines)[:100]
-    sample = "\n".join(lines)
+    sample = "\n".join(lines).replace("\0", "")
     dialects = [SimpleDialect(mark, '"', "") for mark in SEPARATORS.values() if mark in sample]
     if not dialects or _is_one_column(lines):
         return _NO_SEPARATOR

@@ -1,5 +1,6 @@
 """A text file or a worksheet as rows of text, before any is known to be the header."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,7 +16,7 @@ class Grid:
     name: str
     unit: str  # what `lines` counts
     details: list[str]
-    cells: pl.Series  # row after row, and null where empty
+    cells: pl.Series  # row after row, null where empty, and one more null at the end
     starts: Array  # of each row that is not blank, in `cells`
     widths: Array
     lines: Array  # where each such row is in the file, from 1
@@ -28,7 +29,8 @@ class Grid:
     def of(
         cls, name: str, unit: str, details: list[str], cells: pl.Series, widths: Array, lines: Array
     ) -> "Grid":
-        cells, ends = cells.str.strip_chars().replace("", None).rechunk(), np.cumsum(widths)
+        cells = cells.str.strip_chars().replace("", None).extend_constant(None, 1).rechunk()
+        ends = np.cumsum(widths)
         for at in (cells.str.len_chars() > MAX_CELL_CHARACTERS).arg_true()[:1]:
             row = np.searchsorted(ends, at, "right")
             raise InputError(
@@ -57,14 +59,20 @@ class Grid:
         cells = self.cells.slice(self.starts[index], self.widths[index])
         return [cell or "" for cell in cells.to_list()]
 
+    def columns(self, positions: Sequence[int]) -> Iterator[pl.Series]:
+        """Null where a row is too short. Short columns are gathered many at a time."""
+        step, blank = 2**20 // (len(self) + 1) + 1, len(self.cells) - 1
+        for start in range(0, len(positions), step):
+            at = np.array(positions[start : start + step])[:, None]
+            cells = self.cells.gather(np.where(at < self.widths, self.starts + at, blank).ravel())
+            yield from (cells.slice(i * len(self), len(self)) for i in range(len(at)))
+
     def column(self, position: int) -> pl.Series:
-        cells = self.cells.gather(self.starts + np.minimum(position, self.widths - 1))
-        short = np.flatnonzero(self.widths <= position)
-        return cells.scatter(short, None) if len(short) else cells
+        return next(self.columns([position]))
 
     def transposed(self) -> "Grid":
         width = int(self.widths.max())
-        cells = pl.concat([self.column(i) for i in range(width)])
+        cells = pl.concat(self.columns(range(width)))
         shape = np.full(width, len(self)), np.arange(width) + 1
         grid = Grid.of(self.name, "column", [*self.details, "transposed"], cells, *shape)
         exact = set(range(len(self)) if self.exact else ())

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 from statistics import median
 
+import numpy as np
+
+from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.io.grid import Grid
 from blindfit.io.table import TRANSPOSE, ReadOptions
@@ -146,14 +148,14 @@ def _is_header(row: list[str], below: list[list[str]], valued: list[int], place:
     words, _ = _count(row, valued)
     if recurs or len(set(names)) < len(names):
         return False
-    numbers = _numbers(row, valued)
     if len(row) > 2 and row == [str(i) for i in range(len(row))] and row not in below:
         return True
-    is_axis = _is_ordered(numbers) and not any(_is_ordered(_numbers(r, valued)) for r in below[:20])
-    is_apart = _is_apart(row, below, valued)
+    numbers = np.array([[_number(other, i) for i in valued] for other in [row, *below]], float)
+    is_axis = _is_ordered(numbers[0]) and not any(map(_is_ordered, numbers[1:21]))
+    is_apart = _is_apart(numbers[0, :50], numbers[1:, :50])
     if (words or stands_out) and (is_axis or is_apart or (words and stands_out)):
         return True
-    if words or is_apart or (is_axis and len(numbers) > 5) or stands_out:
+    if words or is_apart or (is_axis and np.isfinite(numbers[0]).sum() > 5) or stands_out:
         raise InputError(
             f"{place} could be column names or data: it starts {', '.join(map(repr, row[:3]))}. "
             f"Give --header or --no-header.{TRANSPOSE}"
@@ -172,23 +174,19 @@ def _compare_words(row: list[str], below: list[list[str]], valued: list[int]) ->
     return recurs, stands_out
 
 
-def _numbers(row: list[str], valued: list[int]) -> list[float]:
-    values = (as_number(row[i].replace(",", ".")) for i in valued if i < len(row))
-    return [value for value in values if value is not None and value == value]
+def _number(row: list[str], position: int) -> float | None:
+    return as_number(row[position].replace(",", ".")) if position < len(row) else None
 
 
-def _is_ordered(numbers: list[float]) -> bool:
+def _is_ordered(numbers: Array) -> bool:
     """Wavelengths and channel numbers rise or fall steadily."""
-    rises = {b > a for a, b in pairwise(numbers)}
-    return len(numbers) > 2 and len(rises) == 1 and len(set(numbers)) == len(numbers)
+    steps = np.diff(numbers[np.isfinite(numbers)])
+    return len(steps) > 1 and bool((steps > 0).all() or (steps < 0).all())
 
 
-def _is_apart(row: list[str], below: list[list[str]], valued: list[int]) -> bool:
+def _is_apart(numbers: Array, below: Array) -> bool:
     """Whether most of the row's numbers lie far outside their columns."""
-    verdicts = []
-    for i in valued[:50]:
-        column = [value for other in below for value in _numbers(other, [i])]
-        for value in _numbers(row, [i]) if len(column) >= 5 else []:
-            margin = 3 * (max(column) - min(column))
-            verdicts.append(not min(column) - margin <= value <= max(column) + margin)
-    return len(verdicts) > 1 and 2 * sum(verdicts) > len(verdicts)
+    low, high = np.fmin.reduce(below), np.fmax.reduce(below)
+    far = abs(numbers - (low + high) / 2) > 3.5 * (high - low)
+    verdicts = far[np.isfinite(numbers) & (np.isfinite(below).sum(axis=0) >= 5)]
+    return len(verdicts) > 1 and 2 * verdicts.sum() > len(verdicts)

@@ -19,6 +19,8 @@ _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal",
 class GridTable(Table):
     """CSV or a worksheet. A column's type depends on all its rows, so there is one batch."""
 
+    can_transpose = True
+
     def __init__(self, grid: Grid, request: Request) -> None:
         options, notices = request.options, list[str]()
         grid = grid[grid.lines > (options.skip or 0)]
@@ -29,14 +31,16 @@ class GridTable(Table):
         self.header_line = int(grid.lines[first]) if has_header else options.skip or 0
         names, rows = grid.row(first) if has_header else [], grid[first + has_header :]
         if options.units or (options.units is None and has_header and has_units(grid[first:])):
-            skipped, rows = rows[:1], rows[1:]
-            notices += _skipped(skipped, "units", "--no-units")
+            notices.append(f"{rows.place(0)} was skipped as units; --no-units keeps it.")
+            rows = rows[1:]
         if options.footer or (options.footer is None and _has_totals(rows, notices)):
-            skipped, rows = rows[-1:], rows[:-1]
-            notices += _skipped(skipped, "totals", "--no-footer")
+            notices.append(f"{grid.place(-1)} was skipped as totals; --no-footer keeps it.")
+            rows = rows[:-1]
         names = _one_for_each_cell(names, rows)
         _check_widths(names, rows, has_header)
-        self.stored = [i for i, name in enumerate(names) if name or rows.column(i).count()]
+        unnamed = [i for i, name in enumerate(names) if not name]
+        empty = {i for i, c in zip(unnamed, rows.columns(unnamed), strict=True) if not c.count()}
+        self.stored = sorted(set(range(len(names))) - empty)
         if self.stored and not has_header:
             # Without names, an empty column inside the table still holds its place.
             self.stored = list(range(self.stored[0], self.stored[-1] + 1))
@@ -51,26 +55,20 @@ class GridTable(Table):
         self.notation.exact = {filled[k] for k, i in enumerate(self.stored) if i in grid.exact}
 
     def _batches(self, positions: list[int]) -> Iterator[Sequence[pl.Series]]:
-        yield [self.rows.column(self.stored[i]) for i in positions]
+        yield list(self.rows.columns([self.stored[i] for i in positions]))
 
     def place(self, row: int) -> str:
         return self.rows.place(row)
 
+    def lines_below_header(self) -> range:
+        return range(self.header_line + 1, self.rows.n_lines + 1)
+
     def advice(self, name: str, usual: str = "") -> str:
         if name_key(name) in map(name_key, self.rows[:100_000].column(self.stored[0]).drop_nulls()):
             return f" That name is in its first column.{TRANSPOSE}"
-        is_decoded = (
-            self.rows.unit != "line" or "".join([name, *self.rows.opening[:2000]]).isascii()
-        )
+        is_decoded = not self.details[-1].startswith(("windows", "cp"))
         garbled = f" It was read as {self.details[-1]}: if its names look wrong, give --encoding."
         return usual if is_decoded else usual + garbled
-
-
-def _skipped(rows: Grid, what: str, flag: str) -> list[str]:
-    return [
-        f"{rows.place(i)} was skipped as a row of {what}; {flag} keeps it."
-        for i in range(len(rows))
-    ]
 
 
 def _has_totals(rows: Grid, notices: list[str]) -> bool:
@@ -81,10 +79,9 @@ def _has_totals(rows: Grid, notices: list[str]) -> bool:
     position, word = next((i, cell) for i, cell in enumerate(last) if cell)
     if word.casefold().rstrip(":") not in _TOTALS or word in above.column(position):
         return False
-    columns = [rows.column(i) for i in range(min(len(last), 100))]
     if rows.filled(0)[-1] < np.median(above.filled(0)):
         return True
-    for reading in read_text(columns, Notation()):
+    for reading in read_text(list(rows.columns(range(min(len(last), 100)))), Notation()):
         if reading.kind == "number" and reading.n_values > 2:
             values = reading.values.to_numpy()
             if abs(np.nansum(values[:-1]) - values[-1]) < 0.002 * np.nansum(abs(values[:-1])):

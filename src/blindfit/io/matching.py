@@ -10,7 +10,7 @@ import polars as pl
 from blindfit.errors import InputError
 from blindfit.io.reading import open_table
 from blindfit.io.table import ReadOptions, Table
-from blindfit.tables.schema import Roles, Schema, match_names, missing_columns
+from blindfit.tables.schema import Roles, Schema, match_names
 
 
 def open_like(
@@ -47,30 +47,29 @@ def open_for(source: str | Path, options: ReadOptions, schema: Schema) -> Table:
     """Open a file of rows for a fitted model, and check that it has the model's columns."""
     names = [column.name for column in schema.columns]
     table = open_like(source, options, names, schema.roles, schema.named)
-    present = set(table.names)
-    if missing := [c.name for c in schema.columns if c.width and c.name not in present]:
-        raise missing_columns(table.name, missing, table.advice(missing[0]))
+    table.require(model_columns(schema)[0])
     return table
 
 
-def model_batches(
-    table: Table, schema: Schema, id_column: str | None = None
-) -> Iterator[tuple[int, Any, pl.Series | None]]:
-    """Each batch's first row, its input for the model, and its ids."""
+def model_columns(schema: Schema) -> tuple[list[str], set[str]]:
+    """The columns that a model uses, and those of them that it needs as they are spelled."""
     used = [column.name for column in schema.columns if column.width]
-    text = {column.name for column in schema.columns if column.kind == "category"}
-    if table.is_sparse and (matrix := table.matrix([c.name for c in schema.columns])) is not None:
-        yield 0, matrix, table.read([id_column], id_column=id_column)[:, 0] if id_column else None
-        return
-    separate = id_column if id_column not in used else None
-    ids = table.read([id_column], id_column=id_column) if id_column and not separate else None
-    start = 0
-    for batch in table.batches([*used, *filter(None, [separate])], text=text, id_column=separate):
-        own = batch if ids is None else ids.slice(start, len(batch))
-        blank = pl.Series([None], dtype=pl.Float32).new_from_index(0, len(batch))
-        X = pl.DataFrame({c.name: batch[c.name] if c.width else blank for c in schema.columns})
-        yield start, X, own[id_column] if id_column else None
-        start += len(batch)
+    return used, {column.name for column in schema.columns if column.levels}
+
+
+def model_batches(
+    table: Table, schema: Schema, id_column: str | None
+) -> Iterator[tuple[Any, pl.Series | None]]:
+    """Each batch's input for the model, and its ids."""
+    used, text = model_columns(schema)
+    if id_column is None or id_column in used or table.is_sparse:
+        ids = table.read([id_column], id_column=id_column)[id_column] if id_column else None
+        for X in [table.matrix(used)] if table.is_sparse else table.batches(used, text=text):
+            yield X, ids if ids is None else ids[: X.shape[0]]
+            ids = ids if ids is None else ids[X.shape[0] :]
+    else:
+        for batch in table.batches([*used, id_column], text=text, id_column=id_column):
+            yield batch[:, :-1], batch[id_column]
 
 
 def find_id(table: Table, asked: str | None, roles: Roles) -> str | None:

@@ -1,6 +1,7 @@
 """Files that hold a matrix, dense or sparse: NumPy's, MATLAB's and libsvm's."""
 
 from collections.abc import Iterator, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,6 +15,8 @@ from blindfit.tables.limits import check_width
 
 
 class MatrixTable(Table):
+    can_transpose, has_header = True, False
+
     def __init__(self, request: Request, array: Any, detail: str = "") -> None:
         if array.ndim not in (1, 2) or array.dtype.kind not in "biufUS" or 0 in array.shape:
             raise InputError(
@@ -28,14 +31,13 @@ class MatrixTable(Table):
         check_width(array.shape[1], request.name)
         detail = detail or f"{'sparse ' * self.is_sparse}{array.dtype.name} array"
         super().__init__(request, numbered_names(array.shape[1]), array.shape[0], detail)
-        self.has_header = False
 
     def matrix(self, columns: Sequence[str]) -> Any:
-        if self.options.na or not set(columns) <= set(self.names):
-            return None
         if self.is_sparse:
-            return self.array[:, self.positions(columns)]
-        return self.array if list(columns) == self.names else None
+            matrix = self.array[:, self.positions(columns)].astype(float)
+            matrix.data = self._blanked(pl.Series(matrix.data)).to_numpy(writable=True)
+            return matrix
+        return self.array if list(columns) == self.names and not self.options.na else None
 
     def _batches(self, positions: list[int]) -> Iterator[Sequence[pl.Series]]:
         dtype = self.array.dtype.newbyteorder("=")
@@ -48,15 +50,7 @@ class MatrixTable(Table):
 
 
 def read_npy(path: Path, request: Request) -> Table:
-    try:
-        return MatrixTable(request, np.load(path, mmap_mode="r", allow_pickle=False))
-    except InputError:
-        raise
-    except (ValueError, EOFError) as error:
-        raise InputError(
-            f"{request.name} cannot be read as an array of numbers or text ({error}). "
-            "Save it again with numpy.save, with a dtype other than object."
-        ) from None
+    return MatrixTable(request, np.load(path, mmap_mode="r", allow_pickle=False))
 
 
 def read_sparse_npz(path: Path, request: Request) -> Table:
@@ -75,12 +69,12 @@ def read_mat(path: Path, request: Request) -> Table:
     return MatrixTable(request, loadmat(path, appendmat=False, variable_names=[name])[name])
 
 
-def read_libsvm(file: IO[bytes], request: Request) -> Table:
+def read_libsvm(text: IO[str], request: Request) -> Table:
     """Its columns are "label", and each feature under its index."""
     from scipy import sparse
     from sklearn.datasets import load_svmlight_file
 
-    X, y = load_svmlight_file(file, zero_based=True)
+    X, y = load_svmlight_file(BytesIO(text.read().encode()), zero_based=True)
     # Features that are zero in every row of this file are not written in it.
     indices = [int(name) for name in request.expected if name.isdecimal()]
     first = 0 if 0 in indices or 0 in X.indices else 1

@@ -23,17 +23,17 @@ from blindfit.errors import InputError
 from blindfit.io import delimited, excel, matrices, records
 from blindfit.io.choosing import choose
 from blindfit.io.parquet import ParquetTable
-from blindfit.io.table import FrameTable, ReadOptions, Request, Table
+from blindfit.io.table import ReadOptions, Request, Table
 
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_SAMPLE_BYTES = 2**26
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "utf-16-le", "utf-16-be")
+_SAMPLE = 2**26  # bytes
 _COMPRESSIONS: dict[str, Any] = {"gzip": gzip.open, "x-bzip2": bz2.open, "x-xz": lzma.open}
 _TEXT_READERS: dict[str, Callable[[IO[str], Request], Table]] = {
     "csv": delimited.read_delimited,
     "fann": delimited.read_fann,
     "json": records.read_json,
     "arff": records.read_arff,
-    "libsvm": lambda text, request: matrices.read_libsvm(text.buffer, request),  # type: ignore[attr-defined]
+    "libsvm": matrices.read_libsvm,
 }
 _BINARY_READERS: dict[str, Callable[[Path, Request], Table]] = {
     "xlsx": excel.read_workbook,
@@ -43,17 +43,22 @@ _BINARY_READERS: dict[str, Callable[[Path, Request], Table]] = {
     "mat": matrices.read_mat,
     "zip": lambda path, request: _read_zip(path, request),
 }
-FORMATS = (*_TEXT_READERS, *_BINARY_READERS)
 # Other names of the formats: suffixes, and the last part of a media type.
-_ALIASES = {"tsv": "csv", "jsonl": "json", "ndjson": "json", "svm": "libsvm", "svmlight": "libsvm"}
-_ALIASES |= {"xls": "xlsx", "npz": "zip", "arrow": "feather", "vnd.apache.arrow.file": "feather"}
-_ALIASES |= {"vnd.apache.parquet": "parquet"}
-_OPENINGS = {
-    "json": r'\s*(\[\s*)?\{\s*"',
-    "arff": r"(?i)(\s*%.*\n)*\s*@relation\s",
-    "libsvm": r"(#.*\n)*(\S+( \S+)? *\n)*[-+.\d]+([ \t]+(qid|\d+):[-+.\deE]+){2}",
+_ALIASES = {"tsv": "csv", "jsonl": "json", "svm": "libsvm", "xls": "xlsx", "npz": "zip"}
+_ALIASES |= {"vnd.apache.arrow.file": "feather", "vnd.apache.parquet": "parquet"}
+_OPENINGS: dict[str, Callable[[str], Any]] = {
+    "json": re.compile(r'\s*(\[\s*)?\{\s*"').match,
+    "arff": re.compile(r"(?i)(\s*%.*\n)*\s*@relation\s").match,
+    "libsvm": re.compile(r"(?m)^[-+.\d]+([ \t]+(qid|\d+):[-+.\deE]+){2,}[ \t]*(#|$)").search,
+    "fann": delimited.is_fann,
 }
-_NOUNS = {"xlsx": "a workbook", "zip": "a workbook or a zip archive", "mat": "MATLAB 4 to 7"}
+_NOUNS = {
+    "xlsx": "a workbook",
+    "zip": "a workbook or a zip archive",
+    "npy": "an array of a dtype other than object",
+    "mat": "MATLAB 4 to 7",
+    "fann": "FANN's training file",
+}
 
 
 def read_frame(source: str | Path, options: ReadOptions | None = None) -> pl.DataFrame:
@@ -96,78 +101,66 @@ def _open(path: Path, request: Request) -> Table:
         raise InputError(f"{name} holds one table, so it has no sheet {options.sheet!r}.")
     try:
         if kind in _BINARY_READERS:
-            table = _BINARY_READERS[kind](path, request)
-        else:
-            with opener(path, "rb") as file:
-                table = _read_text(file, kind, request)
+            return _BINARY_READERS[kind](path, request)
+        with opener(path, "rb") as file, _decoded(file, options.encoding) as text:
+            kind = kind or _kind_of_text(text, name)
+            return _TEXT_READERS[kind](text, request)
     except (InputError, MemoryError, PermissionError):
         raise
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{name} is not {options.encoding or error.encoding} text. Give its --encoding or its "
+            "--format. Save an old or password-protected workbook again as .xlsx."
+        ) from None
     except (Exception, pl.exceptions.PanicException) as error:  # Each library has its own.
-        noun = _NOUNS.get(kind or "", kind or "text")
-        what = (
-            f"cannot be read as {noun}"
-            if opener is open
-            else f"is a damaged or cut-off {opener.__module__} file"
-        )
+        fault = f"cannot be read as {_NOUNS.get(kind or '', kind)}"
+        fault = fault if kind else f"is a damaged or cut-off {opener.__module__} file"
         reason = str(error).partition("\n")[0].rstrip(".")
-        raise InputError(f"{name} {what} ({reason}). Save or copy it again.") from None
-    if options.transpose and isinstance(table, ParquetTable | FrameTable):
-        raise InputError(f"{name} has typed columns, so --transpose does not apply to it.")
-    return table
+        raise InputError(f"{name} {fault} ({reason}). Save or copy it again.") from None
 
 
 def _format(path: Path, asked: str | None) -> tuple[str | None, Any]:
     """The format, which text may leave open, and how to open it. Content outranks the suffix."""
-    if asked is not None and _ALIASES.get(asked, asked) not in FORMATS:
-        raise InputError(f"--format must be one of {', '.join(FORMATS)}; got {asked!r}.")
+    asked, formats = _ALIASES.get(asked or "", asked), [*_TEXT_READERS, *_BINARY_READERS]
+    if asked not in (None, *formats):
+        raise InputError(f"--format must be one of {', '.join(formats)}; got {asked!r}.")
     with path.open("rb") as file:
         start = file.read(4096)
-    media = str(chardet.detect(start, include_encodings=_ENCODINGS[:4])["mime_type"]).partition(
-        "/"
-    )[2]
+    found = chardet.detect(start, include_encodings=_ENCODINGS[:-2])
+    media = str(found["mime_type"]).partition("/")[2]
     opener = _COMPRESSIONS.get(media, open)
     suffix = (path if opener is open else Path(path.stem)).suffix.lower()[1:]
     named, seen = (_ALIASES.get(word, word) for word in (suffix, media))
     seen = "xlsx" if "spreadsheet" in media else "npy" if start.startswith(MAGIC_PREFIX) else seen
-    # --format then speaks of the table in the archive.
-    if asked and seen != "zip":
-        return _ALIASES.get(asked, asked), opener
-    if seen in _BINARY_READERS:
+    if seen in _BINARY_READERS and (seen == "zip" or not asked):
         return seen, opener
     is_named = named in ("libsvm", "fann") or (media == "octet-stream" and named in _BINARY_READERS)
-    return named if is_named else None, opener
+    return asked or (named if is_named else None), opener
 
 
-def _read_text(file: IO[bytes], kind: str | None, request: Request) -> Table:
-    name, encoding = request.name, request.options.encoding
+def _decoded(file: IO[bytes], encoding: str | None) -> IO[str]:
     if encoding is None:
-        sample = file.read(_SAMPLE_BYTES)
-        encoding = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)[
-            "encoding"
-        ]
-        del sample
-    try:
+        found = chardet.detect(file.read(_SAMPLE), max_bytes=_SAMPLE, include_encodings=_ENCODINGS)
+        encoding = found["encoding"]
         file.seek(0)
-        text = io.TextIOWrapper(file, "utf-8" if encoding in (None, "ascii") else encoding)
+    try:
+        return io.TextIOWrapper(file, "utf-8" if encoding in (None, "ascii") else encoding)
     except LookupError:
         raise InputError(
             f"There is no encoding {encoding!r}. Give --encoding a name such as utf-8 or cp1251."
         ) from None
-    try:
-        opening = text.read(2**14)
-        text.seek(0)
-        seen = next((key for key, form in _OPENINGS.items() if re.match(form, opening)), "csv")
-        if seen == "libsvm" and kind is None:
-            raise InputError(
-                f"{name} has cells like 3:0.5, as libsvm writes them. Give --format libsvm or name "
-                "the file .svm; if they are text, give --format csv."
-            )
-        return _TEXT_READERS[kind or seen](text, request)
-    except UnicodeError:
+
+
+def _kind_of_text(text: IO[str], name: str) -> str:
+    opening = text.read(2**17)
+    text.seek(0)
+    kind = next((kind for kind, fits in _OPENINGS.items() if fits(opening)), "csv")
+    if kind == "libsvm":
         raise InputError(
-            f"{name} is not {text.encoding} text. Give its --encoding, or its --format if it is "
-            "not text. Save an old or password-protected workbook again as .xlsx."
-        ) from None
+            f"{name} has cells like 3:0.5, as libsvm writes them. Give --format libsvm or name "
+            "the file .svm; if they are text, give --format csv."
+        )
+    return kind
 
 
 def _read_zip(path: Path, request: Request) -> Table:
@@ -186,10 +179,9 @@ def _read_zip(path: Path, request: Request) -> Table:
             inner = _spooled(member, "table" + "".join(Path(members[title]).suffixes[-2:]))
     if zipfile.is_zipfile(inner) and inner.suffix == ".zip":
         raise InputError(f"{request.name} holds another zip archive. Unpack it first.")
-    asked = request.options.format
-    options = replace(
-        request.options, sheet=None, format=None if asked in ("zip", "npz") else asked
-    )
+    # --format speaks of the table in the archive.
+    asked = None if request.options.format in ("zip", "npz") else request.options.format
+    options = replace(request.options, sheet=None, format=asked)
     return _open(inner, replace(request, options=options))
 
 

@@ -1,6 +1,6 @@
 """Formats that name their own columns, and that a library reads whole."""
 
-import io
+import json
 import re
 from pathlib import Path
 from typing import IO
@@ -19,8 +19,11 @@ def read_feather(path: Path, request: Request) -> Table:
 def read_json(text: IO[str], request: Request) -> Table:
     """An object for each row: one on each line, or all in a list."""
     content = text.read().strip()
-    read = pl.read_json if content.startswith("[") else pl.read_ndjson
-    return FrameTable(request, read(io.BytesIO(content.encode()), infer_schema_length=None), "JSON")
+    # Python writes NaN, which polars' own readers refuse.
+    lines = [content] if content.startswith("[") else filter(str.strip, content.split("\n"))
+    rows = list(map(json.loads, lines))
+    frame = pl.from_dicts(rows[0] if isinstance(rows[0], list) else rows, infer_schema_length=None)
+    return FrameTable(request, frame, "JSON")
 
 
 def read_arff(text: IO[str], request: Request) -> Table:

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from msgspec.structs import replace
-
 from blindfit.errors import InputError
 from blindfit.io.table import Table
 from blindfit.tables.roles import Roles
@@ -20,13 +18,6 @@ class Columns:
     roles: Roles
     features: list[str]
     categorical: list[str]
-    notices: list[str]
-
-    def with_habits_of(self, table: Table) -> "Columns":
-        """Remember how the table, which has been read, wrote numbers and dates."""
-        known = table.notation.known
-        roles = replace(self.roles, decimal=known["number"], date_order=known["date"])
-        return Columns(roles, self.features, self.categorical, self.notices)
 
 
 def assign_roles(table: Table, wanted: Roles, categorical: Sequence[str] = ()) -> Columns:
@@ -57,11 +48,11 @@ def assign_roles(table: Table, wanted: Roles, categorical: Sequence[str] = ()) -
     roles = Roles(
         wanted.target, id_column, weight, group, tuple(dropped), na, header, keep=(*kept,)
     )
-    notices = [
+    table.notices += [
         f"Left out as the row names that pandas or R wrote: {name!r}. --keep uses such a column."
-        for name in sorted(map(str, index))
+        for name in index
     ]
-    return Columns(roles, features, [name for name in features if name in declared], notices)
+    return Columns(roles, features, [name for name in features if name in declared])
 
 
 def _matching(table: Table, patterns: Sequence[str], flag: str) -> list[str]:

@@ -7,11 +7,12 @@ from difflib import get_close_matches
 from typing import Any
 
 import polars as pl
+from msgspec import structs
 
 from blindfit.errors import InputError
 from blindfit.tables.cells import CellError
-from blindfit.tables.limits import check_memory, check_width
-from blindfit.tables.schema import match_names
+from blindfit.tables.limits import check_width
+from blindfit.tables.schema import Roles, match_names, missing_columns
 from blindfit.tables.text import Notation, Reading, read_text
 
 TRANSPOSE = " If each column is a sample, give --transpose."
@@ -58,18 +59,20 @@ def batch_rows(width: int) -> int:
 class Table:
     """An opened file. A reader gives its cells as they are stored, and `tables` types them."""
 
-    is_sparse = False
+    is_sparse = can_transpose = False
+    has_header = True
+    row_index: str | None = None  # the column of row names that pandas or R wrote
+    target: str | None = None  # where the format says which column it is
 
     def __init__(self, request: Request, names: list[str], n_rows: int, *details: str) -> None:
         self.name, self.options = request.name, request.options
         self.names, self.n_rows, self.details = names, n_rows, details
-        self.has_header = True
-        self.row_index: str | None = None  # the column of row names that pandas or R wrote
-        self.target: str | None = None  # where the format says which column it is
         self.notices: list[str] = []
         given = {"number": self.options.decimal, "date": self.options.date_order}
         self.notation = Notation(given, self.options.usual)
         check_width(len(names), self.name)
+        if self.options.transpose and not self.can_transpose:
+            raise InputError(f"{self.name} has typed columns, so --transpose does not apply to it.")
         if not n_rows:
             raise InputError(f"{self.name} has no rows of data. Check that it was saved in full.")
 
@@ -111,8 +114,17 @@ class Table:
     def read(
         self, columns: Sequence[str], *, text: Collection[str] = (), id_column: str | None = None
     ) -> pl.DataFrame:
-        check_memory(8 * self.n_rows * len(columns), f"Reading {self.name} whole")
         return stacked(list(self.batches(columns, text=text, id_column=id_column)), self.name)
+
+    def require(self, columns: Sequence[str]) -> None:
+        present = set(self.names)
+        if missing := [name for name in columns if name not in present]:
+            raise missing_columns(self.name, missing, self.advice(missing[0]))
+
+    def with_habits(self, roles: Roles) -> Roles:
+        """With how the columns that have been read wrote numbers and dates."""
+        known = self.notation.known
+        return structs.replace(roles, decimal=known["number"], date_order=known["date"])
 
     def positions(self, columns: Sequence[str]) -> list[int]:
         position = {name: i for i, name in enumerate(self.names)}

@@ -38,16 +38,23 @@ class Label:
         error = CellError(self.column, self.row, f"{shown(self.given)} {problem}")
         return error.at(self.table.place(self.row))
 
-    def agrees_with(self, other: "Label") -> bool:
-        same_number = self.number is not None and self.number == other.number
-        return as_level(self.given) == as_level(other.given) or (
-            same_number and not float(self.number or 0).is_integer()
+    def merged(self, earlier: "Label | None") -> "Label":
+        """The row's label, given that it may have had one."""
+        if earlier is None:
+            return self
+        is_same = self.number == earlier.number and not float(self.number or 0).is_integer()
+        if is_same or as_level(self.given) == as_level(earlier.given):
+            return earlier
+        raise self.error(
+            f"conflicts with {shown(earlier.given)} for the same row in "
+            f"{earlier.table.place(earlier.row)}. Keep one of them."
         )
 
 
 def read_labels(table: Table, column: str) -> list[Label | None]:
     """One for each row; None where the row has no label."""
     cells = table.read([column], text=[column])[:, 0]
+    cells = cells.str.strip_chars() if cells.dtype == pl.String else cells
     given = typed = as_objects(cells_of(cells))
     with table.locating():
         words = {value for value in counted(column, given) if not is_spelled_missing(value)}
@@ -69,8 +76,9 @@ def read_labels(table: Table, column: str) -> list[Label | None]:
     ]
 
 
-def choose_task(labels: list[Label]) -> tuple[Task, str]:
+def choose_task(found: list[Label | None]) -> tuple[Task, str]:
     """The task, and the reason for it."""
+    labels = list(filter(None, found))
     numbers = Counter(label.number for label in labels if label.number is not None)
     words = [label for label in labels if label.number is None]
     if words and 2 * len(words) < len(labels) and (len(numbers) > 10 or len(words) <= 2):

@@ -14,8 +14,9 @@ import polars as pl
 from blindfit.errors import InputError
 from blindfit.runtime.atomic import replacing
 
-_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_576, 16_384, 32_767
+_XLSX_ROWS = 1_048_576
 _OTHER_FORMATS = {".xls", ".xlsm", ".ods", ".npy", ".npz", ".json", ".zip", ".feather", ".blindfit"}
+_OTHER_FORMATS |= {".jsonl", ".arff", ".mat", ".svm", ".onnx", ".html", ".bz2", ".xz"}
 _FORMULA = r"^\s*[-+=@]"
 # A spreadsheet leaves these alone: signs with nothing after them, and numbers.
 _HARMLESS = r"^([-+]+|[-+]/[-+]|[=@]|[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?%?)$"
@@ -109,31 +110,25 @@ def _write_xlsx(batches: Iterable[pl.DataFrame], scratch: Path, path: Path) -> N
     import xlsxwriter
 
     content = io.BytesIO()
-    settings = {"in_memory": True}
-    book = xlsxwriter.Workbook(content, settings)
-    sheet, row = book.add_worksheet(), 0
-    sheet.freeze_panes(1, 0)
-    for batch in batches:
-        if batch.width > _XLSX_COLUMNS:
-            raise InputError(f"{path}: a worksheet holds {_XLSX_COLUMNS:,} columns. Use .parquet.")
-        check_format(path, row - bool(row) + len(batch))
-        for values in [*([] if row else [batch.columns]), *batch.iter_rows()]:
-            for column, value in enumerate(values):
-                _write_cell(sheet, row, column, value, path)
-            row += 1
-    book.close()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        sheet, row = book.add_worksheet(), 0
+        sheet.freeze_panes(1, 0)
+        for batch in batches:
+            for values in [*([] if row else [batch.columns]), *batch.iter_rows()]:
+                if any(_write_cell(sheet, row, i, value) for i, value in enumerate(values)):
+                    raise InputError(
+                        f"{path}, row {row + 1}: a worksheet holds {_XLSX_ROWS:,} rows, 16,384 "
+                        "columns and 32,767 characters in a cell. Use .parquet or .csv."
+                    )
+                row += 1
     scratch.write_bytes(content.getvalue())
 
 
-def _write_cell(sheet: Any, row: int, column: int, value: Any, path: Path) -> None:
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return
-    if isinstance(value, bool):
-        sheet.write_boolean(row, column, value)
+def _write_cell(sheet: Any, row: int, column: int, value: Any) -> Any:
+    """Nonzero if the cell does not fit."""
+    if value is None or value != value:
+        return 0
     # A spreadsheet keeps 15 digits, which would change a longer id.
-    elif isinstance(value, int | float) and abs(value) < (1e15 if type(value) is int else math.inf):
-        sheet.write_number(row, column, value)
-    elif sheet.write_string(row, column, str(value)):
-        raise InputError(
-            f"{path}, row {row + 1}: a cell holds {_XLSX_CHARACTERS:,} characters. Use .csv."
-        )
+    if isinstance(value, int | float) and abs(value) < (1e15 if type(value) is int else math.inf):
+        return sheet.write(row, column, value)
+    return sheet.write_string(row, column, str(value))

@@ -14,13 +14,13 @@ from sklearn.utils.validation import has_fit_parameter
 
 from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning
-from blindfit.features.encoding import indicator_encoding
 from blindfit.inference.columns import Fill
 from blindfit.inference.composite import Foreign, chain
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, Trained, TrainingData, train_each_fold
 from blindfit.problem.column_moments import column_moments
+from blindfit.problem.encoding import indicator_encoding
 from blindfit.tables.schema import Schema
 
 

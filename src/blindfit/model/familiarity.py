@@ -8,13 +8,13 @@ from sklearn.utils.extmath import randomized_svd
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.features.encoding import indicator_encoding
 from blindfit.inference.columns import Fill, Rescale, Select
 from blindfit.inference.composite import chain
 from blindfit.inference.limits import checked_width
 from blindfit.inference.operation import Operation
 from blindfit.inference.sparse import as_dense
 from blindfit.problem.dataset import Dataset
+from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.rows import Rows
 
 _MAX_AXES = 24

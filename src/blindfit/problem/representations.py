@@ -13,12 +13,12 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from blindfit.features.encoding import indicator_encoding
 from blindfit.inference.columns import Fill, Select
 from blindfit.inference.composite import Chain, chain
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.problem.column_moments import column_moments
+from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.lowering import lower
 from blindfit.problem.rows import Rows, busiest_columns, stacked
 from blindfit.runtime.deadline import Deadline

@@ -10,7 +10,6 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.features.autoencoder import DenoisingAutoencoder
-from blindfit.features.encoding import indicator_encoding
 from blindfit.features.gauss_rank import GaussRank
 from blindfit.inference.columns import Fill
 from blindfit.inference.composite import chain, mean
@@ -20,6 +19,7 @@ from blindfit.learners.contract import Run, TrainingData
 from blindfit.learners.nets import Nets
 from blindfit.model import TableClassifier, TableRegressor
 from blindfit.problem.dataset import prepare
+from blindfit.problem.encoding import indicator_encoding
 from blindfit.recipes.blend_parts import Part, autoencoder_net, tuned_boosting
 from blindfit.recipes.common import Scores, recipe_problem, run_until_interrupted
 from blindfit.report.notebook import ShownAsReport

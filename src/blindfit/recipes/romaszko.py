@@ -8,7 +8,6 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.features.encoding import indicator_encoding
 from blindfit.features.sparse_filtering import SparseFiltering
 from blindfit.inference.columns import Fill, Rescale
 from blindfit.inference.composite import Join, Vote, chain
@@ -19,6 +18,7 @@ from blindfit.learners.sigmoid_net_training import SigmoidNet
 from blindfit.model import TableClassifier
 from blindfit.problem.column_moments import column_moments
 from blindfit.problem.dataset import Dataset, prepare
+from blindfit.problem.encoding import indicator_encoding
 from blindfit.recipes.common import Scores, recipe_problem, run_until_interrupted
 from blindfit.recipes.fold_vote import Voter, train_voter
 from blindfit.report.notebook import ShownAsReport

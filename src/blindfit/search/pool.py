@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.features.encoding import indicator_encoding
 from blindfit.features.scaling import RobustStandardizer
 from blindfit.inference.composite import chain
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.rows import Distances
+from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import row_keys, sample_positions, sample_rows
 from blindfit.search.state import Search

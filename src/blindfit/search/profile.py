@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from blindfit.features.encoding import indicator_encoding
 from blindfit.problem.dataset import Dataset
+from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.spectrum import is_spectrum
 
 _DENSE_COLUMNS = 256

@@ -126,10 +126,12 @@ class Schema:
 
     def _locate(self, frame: Frame) -> Sequence[int]:
         """Where each used column is in the frame."""
-        names = frame.names
+        names, used = frame.names, tuple(column.name for column in self._used)
+        if names == used:
+            return range(len(used))
         if self.named and names is not None and names != self._names:
-            found = match_names([column.name for column in self._used], names)
-            missing = [c.name for c, i in zip(self._used, found, strict=True) if i is None]
+            found = match_names(used, names)
+            missing = [name for name, i in zip(used, found, strict=True) if i is None]
             if not missing:
                 return [i for i in found if i is not None]
             # pandas numbers the columns of a bare array, which names nothing.
@@ -140,8 +142,6 @@ class Schema:
                 f"X has {frame.shape[1]} features, but blindfit is expecting {len(self.columns)} "
                 "features as input. Give the training columns, in the same order."
             )
-        if len(self._used) == len(self.columns):
-            return range(len(self.columns))
         return [i for i, column in enumerate(self.columns) if column.width]
 
     def _encode_columns(

@@ -61,7 +61,9 @@ def vectors(text: pl.Series) -> pl.Series:
 
 
 def only(values: pl.Series, kept: pl.Series) -> pl.Series:
-    return values.zip_with(kept.fill_null(False), values.clear(len(values)))
+    """Null elsewhere. The text under a mere mask would still be searched."""
+    rows = kept.arg_true()
+    return values.clear(len(values)).scatter(rows, values.gather(rows))
 
 
 def _time_of_day(clock: pl.Series) -> pl.Series:

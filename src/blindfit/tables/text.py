@@ -131,7 +131,8 @@ def _read_spellings(text: pl.Series) -> dict[str, pl.Series]:
     missing = words.replace_strict(dict.fromkeys(MISSING_SPELLINGS, 1.0), default=None)
     truth = words.replace_strict(TRUTH, default=None, return_dtype=pl.Float64)
     text = spellings.only(text, words.str.contains(r"\d|inf"))
-    ways = {mark: truth.fill_null(spellings.numbers(text, mark)) for mark in ".,"}
+    amounts = spellings.only(text, ~words.str.contains(r"[:/]|\d-\d"))
+    ways = {mark: truth.fill_null(spellings.numbers(amounts, mark)) for mark in ".,"}
     text = spellings.only(text, ways["."].is_null() & ways[","].is_null())
     return ways | spellings.dates(text) | {"time": spellings.times(text), "missing": missing}
 
@@ -146,7 +147,8 @@ def _read_vectors(text: pl.Series, present: Array) -> Reading | None:
         )
         return Reading(text, "list", items, np.empty(0), 0, CellError(text.name, cut[0], problem))
     values = items.cast(pl.List(pl.Float64), strict=False)
-    values = spellings.only(values, values.list.drop_nulls().list.len() == items.list.len())
+    is_whole = (values.list.drop_nulls().list.len() == items.list.len()).fill_null(False)
+    values = values.zip_with(is_whole, values.clear(len(values)))
     lengths = values.list.len().drop_nulls().to_numpy()
     if 2 * np.bincount(lengths).max(initial=0) <= present.sum():
         return None

@@ -10,8 +10,6 @@ from blindfit.inference.composite import Join, chain
 from blindfit.inference.operation import Operation
 from blindfit.tables.limits import MAX_INDICATORS
 
-__all__ = ["MAX_INDICATORS", "indicator_encoding"]
-
 
 def indicator_encoding(rows: Array, level_counts: Sequence[int]) -> Operation:
     """Keep the numbers, NaN included, and add a 0/1 column for each common level of a category.

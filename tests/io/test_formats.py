@@ -1,0 +1,143 @@
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+from datetime import time, timedelta
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+from scipy import io as scipy_io
+from scipy import sparse
+
+from blindfit.errors import InputError
+from blindfit.io.reading import open_table, read_frame
+from blindfit.io.table import ReadOptions
+
+X = np.array([[1.5, 0.0], [0.0, 4.25], [3.0, 1.0]])
+FRAME = pl.DataFrame({"a": X[:, 0], "b": ["é x", None, "y"]})
+CSV = FRAME.write_csv().encode()
+ARFF = "% notes\n@RELATION r\n@attribute a numeric\n@attribute 'b' {}\n@data\n1.5,'é x'\n0,?\n3,y\n"
+
+
+def values(source, **options):
+    table = open_table(source, ReadOptions(**options))
+    return table.read(table.names)
+
+
+def written(write):
+    content = io.BytesIO()
+    write(content)
+    return content.getvalue()
+
+
+def zipped(**members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+FILES = {
+    "t.arff": ARFF.format("{'é x', y}").encode(),
+    "strings.arff": ARFF.format("string").encode(),
+    "t.jsonl": FRAME.write_ndjson().encode(),
+    "t.json": FRAME.write_json().encode("utf-16"),
+    "t.jsonl.gz": gzip.compress(FRAME.write_ndjson().encode(), mtime=0),
+    "t.feather": written(lambda file: FRAME.to_pandas().to_feather(file)),
+    "t.parquet": written(FRAME.write_parquet),
+    "t.csv.bz2": bz2.compress(CSV),
+    "t.csv.xz": lzma.compress(CSV),
+    "t.zip": zipped(**{"d/t.csv": CSV, "__MACOSX/._t.csv": "x", "README.txt": "Notes"}),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("other_name", [None, "data.csv"])
+def test_each_format_under_its_own_name_and_another(tmp_path, name, other_name):
+    path = tmp_path / (other_name or name)
+    path.write_bytes(FILES[name])
+    assert values(path).rows() == FRAME.rows()
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "parquet", "json", "arff", "zip", "mat", "gz"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_text_under_the_name_of_another_format(tmp_path, suffix, encoding):
+    (tmp_path / f"t.{suffix}").write_bytes(CSV.decode().encode(encoding))
+    assert values(tmp_path / f"t.{suffix}").equals(FRAME)
+
+
+def test_a_frame_of_the_cells_as_written(tmp_path):
+    (tmp_path / "t.csv").write_text("a;b\n01;1,50\n02;\n")
+    assert read_frame(tmp_path / "t.csv").rows() == [("01", "1,50"), ("02", None)]
+
+
+@pytest.mark.parametrize("name", ["t.npz", "t.mat", "t.zip"])
+def test_several_arrays_are_named_and_one_is_chosen(tmp_path, name):
+    np.savez(tmp_path / "t.npz", X=X, other=-X)
+    scipy_io.savemat(tmp_path / "t.mat", {"X": X, "other": -X})
+    (tmp_path / "t.zip").write_bytes(zipped(**{"X.csv": "1.5,0\n0,4.25\n3,1", "other.csv": CSV}))
+    with pytest.raises(InputError, match=r"'X(.csv)?', 'other(.csv)?'.*--sheet"):
+        open_table(tmp_path / name)
+    np.testing.assert_array_equal(values(f"{tmp_path / name}#X"), X)
+    np.testing.assert_array_equal(values(tmp_path / name, sheet="1"), X)
+
+
+def test_sparse_files_stay_sparse(tmp_path):
+    sparse.save_npz(tmp_path / "t.npz", sparse.csc_matrix(X))
+    scipy_io.savemat(tmp_path / "t.mat", {"X": sparse.csc_matrix(X)})
+    for name in ("t.npz", "t.mat"):
+        table = open_table(tmp_path / name)
+        np.testing.assert_array_equal(table.matrix(table.names).toarray(), X)
+
+
+@pytest.mark.parametrize("lines", ["1 1:0.3 2:0.7\n-1 2:1\n", "+1 1:.3 2:.7 # note\n-1 2:1 \n"])
+def test_libsvm_by_suffix_or_format_only(tmp_path, lines):
+    for name in ("t.svm", "t.txt"):
+        (tmp_path / name).write_text(lines)
+    expected = {"label": [1, -1], "1": [0.3, 0], "2": [0.7, 1]}
+    assert values(tmp_path / "t.svm").to_dict(as_series=False) == expected
+    assert values(tmp_path / "t.txt", format="libsvm").to_dict(as_series=False) == expected
+    with pytest.raises(InputError, match="--format libsvm"):
+        open_table(tmp_path / "t.txt")
+
+
+def test_a_training_file_of_fann(tmp_path):
+    (tmp_path / "xor.data").write_text("3 2 1\n-1 -1\n-1\n-1 0.5 \n1\n1 1\n-1\n")
+    assert values(tmp_path / "xor.data").rows() == [(-1, -1, -1), (-1, 0.5, 1), (1, 1, -1)]
+    (tmp_path / "cut.fann").write_text("3 2 1\n-1 -1\n-1\n")
+    with pytest.raises(InputError, match="FANN"):
+        open_table(tmp_path / "cut.fann")
+
+
+def test_only_folders_inside_a_data_set_are_partitions(tmp_path):
+    for site in ("01", "10"):
+        folder = tmp_path / f"a=0.5/parts/site={site}/dose=2.5"
+        folder.mkdir(parents=True)
+        pl.DataFrame({"a": [7]}).write_parquet(folder / "0.parquet")
+    found = values(tmp_path / "a=0.5/parts").to_dict(as_series=False)
+    assert found == {"a": [7, 7], "site": ["01", "10"], "dose": [2.5, 2.5]}
+
+
+def test_a_workbook_with_times_durations_and_error_cells(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        clock, span = (book.add_format({"num_format": form}) for form in ("hh:mm", "[h]:mm"))
+        sheet.write_row(0, 0, ["at", "took", "x"])
+        sheet.write_column(1, 0, [time(13, 5), time(0, 0)], clock)
+        sheet.write_column(1, 1, [1.5, 0.25], span)
+        sheet.write_column(1, 2, ["#SPILL!", 2])
+    assert values(tmp_path / "t.xlsx").rows() == [
+        (timedelta(hours=13, minutes=5), timedelta(hours=36), None),
+        (timedelta(0), timedelta(hours=6), 2),
+    ]
+
+
+def test_periods_that_pandas_wrote_to_parquet_are_dates(tmp_path):
+    months = pd.period_range("2024-01", periods=2, freq="M")
+    pd.DataFrame({"m": months}).to_parquet(tmp_path / "t.parquet")
+    assert values(tmp_path / "t.parquet")["m"].to_list() == list(months.to_timestamp())

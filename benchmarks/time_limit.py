@@ -35,7 +35,9 @@ def word_counts(n_labelled=2000, n_words=30_000, n_classes=4, length=80):
     rng = np.random.default_rng(0)
     y = rng.integers(n_classes, size=n_labelled + TEST_ROWS)
     words = (n_words ** rng.random((len(y), length))).astype(int)
-    topical = rng.integers(n_words, size=(n_classes, 300))[y[:, None], rng.integers(300, size=words.shape)]
+    topical = rng.integers(n_words, size=(n_classes, 300))[
+        y[:, None], rng.integers(300, size=words.shape)
+    ]
     words = np.where(rng.random(words.shape) < 0.05, topical, words).ravel()
     cells = (np.repeat(np.arange(len(y)), length), words)
     return sparse.csr_array((np.ones(len(words)), cells), (len(y), n_words)), y, n_labelled

@@ -10,9 +10,11 @@ from blindfit.errors import InputError
 from blindfit.features.base import Representation
 from blindfit.inference.columns import Clip, Elementwise, Fill, Rescale
 from blindfit.inference.composite import chain
+from blindfit.problem.column_moments import column_moments
 from blindfit.problem.rows import sample_rows
 
 _FAR = 1e4
+_BLOCK_COLUMNS = 128
 
 
 class RobustStandardizer(OneToOneFeatureMixin, Representation):
@@ -43,32 +45,39 @@ class RobustStandardizer(OneToOneFeatureMixin, Representation):
         if self.scale not in ("quartiles", "std", "range"):
             raise InputError(f"scale must be 'quartiles', 'std' or 'range'; got {self.scale!r}.")
         rows = sample_rows(self._validated(X, reset=True))
-        blocks = [_statistics(rows[:, j : j + 128]) for j in range(0, rows.shape[1], 128)]
-        mean, std, binary, lowest, low, median, high, highest = np.concatenate(blocks, axis=1)
+        mean, std = column_moments(rows)
         if self.scale == "range":
+            lowest, highest = _quantiles(rows, [0.005, 0.995])
             centre, spread = mean, np.maximum(highest - lowest, 2 * std)
             varies = std > 0
             if varies.any():
                 spread = spread * np.sqrt(np.mean((std[varies] / spread[varies]) ** 2))
+        elif self.scale == "quartiles":
+            (low, median, high), binary = _quantiles(rows, [0.25, 0.5, 0.75]), _is_binary(rows)
+            centre = np.where(binary, mean, median)
+            spread = np.where(binary, 0.5, np.maximum(high - low, std / 2))
         else:
-            robust = self.scale == "quartiles"
-            centre = np.where(binary, mean, median) if robust else mean
-            spread = np.where(binary, 0.5, np.maximum(high - low, std / 2) if robust else std)
+            centre, spread = mean, np.where(_is_binary(rows), 0.5, std)
         factor = np.divide(1, spread, out=np.zeros(len(std)), where=std > 0)
         steps = [Rescale(centre, factor), Fill(np.zeros(len(std))), Clip(-_FAR, _FAR)]
         self.operation_ = chain(*steps, *[Elementwise("soft_clip")] * bool(self.soft_clip))
         return self
 
 
-def _statistics(columns: Array) -> Array:
-    values = np.array(columns.T, float, order="C")
-    values.sort(axis=1)
-    present = ~np.isnan(values)
-    last = np.maximum(present.sum(axis=1) - 1, 0)
-    positions = np.rint(np.outer([0, 0.005, 0.25, 0.5, 0.75, 0.995, 1], last)).astype(int)
-    least, *quantiles, most = values[np.arange(len(values)), positions]
-    mean = values.sum(axis=1, where=present) / (last + 1)
-    squares = np.square(values - mean[:, None]).sum(axis=1, where=present)
-    std = np.sqrt(squares / (last + 1)) * (most > least)
-    binary = ((values == 0) | (values == 1) | ~present).all(axis=1)
-    return np.asarray(np.nan_to_num([mean, std, binary, *quantiles]))
+def _quantiles(rows: Array, shares: list[float]) -> Array:
+    """(shares, columns): the nearest values that are present, and 0 for an empty column."""
+    blocks = []
+    for start in range(0, rows.shape[1], _BLOCK_COLUMNS):
+        values = np.array(rows[:, start : start + _BLOCK_COLUMNS].T, order="C")
+        values.sort(axis=1)
+        last = np.maximum((~np.isnan(values)).sum(axis=1) - 1, 0)
+        blocks.append(values[np.arange(len(values)), np.rint(np.outer(shares, last)).astype(int)])
+    return np.asarray(np.nan_to_num(np.concatenate(blocks, axis=1, dtype=float)))
+
+
+def _is_binary(rows: Array) -> Array:
+    binary = np.ones(rows.shape[1], bool)
+    for part in (rows[:50], rows):  # The first rows rule most columns out.
+        cells = part[:, binary]
+        binary[binary] = ((cells == 0) | (cells == 1) | np.isnan(cells)).all(axis=0)
+    return binary

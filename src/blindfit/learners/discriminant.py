@@ -19,7 +19,7 @@ def discriminant(data: TrainingData, fold: int, deadline: Deadline) -> Affine:
     counts = np.bincount(y, minlength=data.n_classes)
     totals = np.bincount(y, weights, data.n_classes)
     shares = (weights / totals[y], (y, np.arange(len(y))))
-    means = sparse.csr_array(shares, (data.n_classes, len(y))) @ X
+    means = (sparse.csr_array(shares, (data.n_classes, len(y)), dtype=X.dtype) @ X).astype(float)
     few = affordable_sample(X, deadline.remaining)
     freedom = len(few) * (1 - np.count_nonzero(counts) / len(y))
     axes, variances, floor = _covariance(X[few] - means[y[few]], freedom, X[few].var(axis=0).mean())
@@ -43,9 +43,14 @@ def _covariance(residuals: Array, freedom: float, fallback: float) -> tuple[Arra
     n_columns = residuals.shape[1]
     if freedom < 1 or not residuals.any():
         return np.zeros((n_columns, 0)), np.zeros(0), max(fallback, 1e-9)
-    _, sizes, axes = np.linalg.svd(residuals, full_matrices=False)
-    variances = sizes**2 / freedom
+    if len(residuals) < n_columns:
+        squares, vectors = np.linalg.eigh(residuals @ residuals.T)
+        real = squares > 1e-9 * squares[-1]
+        squares, axes = squares[real], residuals.T @ vectors[:, real] / np.sqrt(squares[real])
+    else:
+        squares, axes = np.linalg.eigh(residuals.T @ residuals)
+    variances = squares.clip(0) / freedom
     mean, square = variances.sum() / n_columns, (variances**2).sum() / n_columns**2
     unevenness = max(square - mean**2 / n_columns, 1e-300)
     shrinkage = np.clip((square + mean**2) / ((freedom + 1) * unevenness), 1e-4, 1)
-    return axes.T, (1 - shrinkage) * variances, float(shrinkage * mean)
+    return axes, (1 - shrinkage) * variances, float(shrinkage * mean)

@@ -20,7 +20,7 @@ from blindfit.runtime.deadline import Deadline
 
 # Logits are about this many times as variable as the probabilities that ridge regression fits.
 _LOGIT_VARIANCE = 3.0
-_FEWEST_STEPS, _MOST_STEPS = 5, 60
+_FEWEST_STEPS, _MOST_STEPS, _CELLS_A_SECOND = 5, 60, 2e7
 _MANY_CLASSES, _SEVERAL_CLASSES, _FEW_ROWS = 50, 10, 4.5
 
 
@@ -43,7 +43,7 @@ class Linear:
 
 
 def _fit(data: TrainingData, fold: int, deadline: Deadline) -> Operation:
-    if _suits_discriminant(data, fold):
+    if _suits_discriminant(data, fold, deadline):
         return chain(discriminant(data, fold, deadline), Softmax())
     X: Rows
     X, targets, weights = data.fold_rows(fold)
@@ -51,7 +51,7 @@ def _fit(data: TrainingData, fold: int, deadline: Deadline) -> Operation:
     if sparse.issparse(X):
         used = np.union1d(X.indices, [0])
         X = X[:, used]
-    few = affordable_sample(X, deadline.remaining)
+    few = affordable_sample(X, deadline.remaining, data.n_outputs)
     sample = X[few].astype(float)
     penalties = np.logspace(-6, 2, 17) * max(_total_variance(sample), 1e-9)
     ridge = RidgeCV(penalties).fit(sample, targets[few], sample_weight=weights[few])
@@ -60,7 +60,7 @@ def _fit(data: TrainingData, fold: int, deadline: Deadline) -> Operation:
         line = _descend(X, targets, weights, penalty, deadline)
     else:
         line = Affine(ridge.coef_.reshape(-1, 1), np.reshape(ridge.intercept_, 1))
-        if len(few) < len(targets):
+        if len(few) < len(targets) and not _is_hurried(data, deadline):
             line = _descend(X, targets, weights, ridge.alpha_, deadline, line)
     if sparse.issparse(X):
         weight = np.zeros((n_columns, data.n_outputs), np.float32)
@@ -69,11 +69,19 @@ def _fit(data: TrainingData, fold: int, deadline: Deadline) -> Operation:
     return chain(line, Softmax() if data.n_classes else data.target_units(fold))
 
 
-def _suits_discriminant(data: TrainingData, fold: int) -> bool:
-    """Among many small classes, lines through 0/1 targets hide each other, and ridge gives up."""
+def _suits_discriminant(data: TrainingData, fold: int, deadline: Deadline) -> bool:
+    """It needs no descent. And lines through the 0/1 targets of many classes hide each other."""
+    if not data.n_classes or data.extra is not None or sparse.issparse(data.X):
+        return False
     is_thin = len(data.training_rows(fold)) < _FEW_ROWS * data.n_classes
     is_many = data.n_classes > _MANY_CLASSES or (data.n_classes >= _SEVERAL_CLASSES and is_thin)
-    return is_many and data.extra is None and not sparse.issparse(data.X)
+    return is_many or _is_hurried(data, deadline)
+
+
+def _is_hurried(data: TrainingData, deadline: Deadline) -> bool:
+    """Whether a fold's time would allow only a few steps of descent."""
+    cells = data.X.size + 20 * len(data.y) * data.n_outputs
+    return cells > _CELLS_A_SECOND * deadline.remaining
 
 
 def _total_variance(X: Rows) -> float:

@@ -55,7 +55,11 @@ class Familiarity:
             # Rows from elsewhere must stay unfamiliar: the model has no labels there.
             if (more > outline.limits).any(axis=1).mean() < 0.05:
                 outline = outline._limited(np.vstack([distances, more]), rows.shape[1])
-        return replace(outline, columns=dataset.checked_columns) if dataset.is_sparse else outline
+        return (
+            outline
+            if dataset.checks_all_columns
+            else replace(outline, columns=dataset.checked_columns)
+        )
 
     def standardised(self, rows: Rows) -> Array:
         """Columns in standard units, with long tails shortened and 0 for a missing value."""

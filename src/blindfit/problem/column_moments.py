@@ -4,7 +4,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 
-_CHUNK_CELLS = 2**20
+_CHUNK_CELLS = 2**17
 
 
 def column_moments(rows: Array) -> tuple[Array, Array]:

@@ -10,7 +10,8 @@ from scipy import sparse
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.problem.rows import Rows, busiest_columns, stacked
+from blindfit.inference.sparse import as_dense
+from blindfit.problem.rows import Rows, busiest_columns, sample_positions, stacked
 from blindfit.problem.target import Target
 from blindfit.problem.tasks import TARGETS, implied_task
 from blindfit.runtime.options import one_of
@@ -21,7 +22,7 @@ from blindfit.tables.schema import Schema
 
 MIN_LABELLED_ROWS = 4
 _SPARSE_CELLS, _SPARSE_DENSITY = 2**21, 0.25
-_CHECKED_COLUMNS = 256
+_CHECKED_COLUMNS, _CHECKED_SPARSE_COLUMNS = 2048, 256
 
 
 @dataclass(frozen=True)
@@ -44,18 +45,24 @@ class Dataset:
 
     @cached_property
     def checked_columns(self) -> Array:
-        """The columns in which to look for odd data: all, or the busiest of a sparse table."""
+        """The columns in which to look for odd rows: all, unless that would take long."""
         if self.is_sparse:
-            return busiest_columns(self.X, _CHECKED_COLUMNS)
-        return np.arange(self.X.shape[1])
+            return busiest_columns(self.X, _CHECKED_SPARSE_COLUMNS)
+        return sample_positions(self.X.shape[1], _CHECKED_COLUMNS)
+
+    @property
+    def checks_all_columns(self) -> bool:
+        return not self.is_sparse and self.X.shape[1] <= _CHECKED_COLUMNS
 
     @property
     def checked_level_counts(self) -> tuple[int, ...]:
-        return (0,) * len(self.checked_columns) if self.is_sparse else self.schema.level_counts
+        return tuple(self.schema.level_counts[column] for column in self.checked_columns)
 
     def checked(self, rows: Rows) -> Array:
         """The `checked_columns` of `rows`, dense."""
-        return np.asarray(rows[:, self.checked_columns].toarray() if self.is_sparse else rows)
+        return np.asarray(
+            rows if self.checks_all_columns else as_dense(rows[:, self.checked_columns])
+        )
 
 
 def prepare(

@@ -3,12 +3,14 @@
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.inference.sparse import as_dense
+from blindfit.problem.column_moments import column_moments
 from blindfit.problem.dataset import Dataset
 from blindfit.problem.rows import sample_positions
 from blindfit.tables.cells import shown
 
 _FEWEST_ROWS, _MOST_ROWS = 80, 2000
-_MOST_COLUMNS, _MOST_DATES = 30, 3
+_SCREENED_COLUMNS, _MOST_COLUMNS, _MOST_DATES, _MOST_OUTPUTS = 200, 30, 3, 20
 _STRETCHES = 16
 _CLEAR_ERRORS, _CLEAR_EXCESS = 4.0, 0.15
 
@@ -19,15 +21,19 @@ def drift_notices(dataset: Dataset) -> list[str]:
     rows = rows[sample_positions(len(rows), _MOST_ROWS)]
     if len(rows) < _FEWEST_ROWS:
         return []
-    X, y = dataset.checked(dataset.X[rows]), dataset.y[rows]
+    y = dataset.y[rows]
     names = [column.name for column in dataset.schema.columns if column.kind == "date"]
     dates = [dataset.schema.feature_names.index(name) for name in names]
-    others, targets = np.delete(X, dates, axis=1), dataset.target.matrix(y)
+    columns = np.setdiff1d(dataset.checked_columns, dates)
+    columns = columns[sample_positions(len(columns), _SCREENED_COLUMNS)]
+    others, times = (as_dense(dataset.X[np.ix_(rows, c)]) for c in (columns, np.array(dates, int)))
+    targets = dataset.target.matrix(y)
+    targets = targets[:, np.argsort(-targets.var(axis=0), kind="stable")[:_MOST_OUTPUTS]]
     flatters = (
         "The folds are shuffled, so the estimate may flatter what the model does on later rows"
     )
-    for name, column in list(zip(names, dates, strict=True))[:_MOST_DATES]:
-        if _drifts(others, targets, np.argsort(X[:, column], kind="stable")):
+    for name, time in list(zip(names, times.T, strict=True))[:_MOST_DATES]:
+        if _drifts(others, targets, np.argsort(time, kind="stable")):
             return [
                 f"The target, or how it depends on the columns, changes along {shown(name)}. "
                 f"{flatters}: to score on those, give it as --time (time_column in Python)."
@@ -65,8 +71,9 @@ def _drifts(X: Array, targets: Array, order: Array) -> bool:
 
 def _leading_columns(X: Array, targets: Array) -> Array:
     """Standardised columns, few enough that a linear fit on half of the rows is steady."""
-    X = np.ma.masked_invalid(X.astype(float))
-    X = ((X - X.mean(axis=0)) / X.std(axis=0)).filled(0).clip(-3, 3)
+    if X.shape[1]:
+        means, spreads = column_moments(X)
+        X = np.nan_to_num((X - means) / np.where(spreads > 0, spreads, 1)).clip(-3, 3)
     halves = np.array_split(np.arange(len(X)), 2)
     links = sum(np.square(X[h].T @ (targets[h] - targets[h].mean(axis=0))).sum(1) for h in halves)
     return np.asarray(X[:, np.argsort(-np.asarray(links))[: min(_MOST_COLUMNS, len(X) // 20)]])

@@ -10,8 +10,9 @@ from blindfit.arrays import Array
 Rows: TypeAlias = Any
 """An `Array`, or a SciPy `csr_array`."""
 
-_CHUNK_CELLS = 2**20
-_PRODUCTS, _DECOMPOSED_ROWS = 2e9, 20_000
+_CHUNK_CELLS = 2**16
+_FEWEST_PRODUCTS, _MOST_PRODUCTS, _PRODUCTS_A_SECOND, _PRODUCTS_AN_OUTPUT = 1e8, 2e9, 5e8, 5000
+_DECOMPOSED_ROWS = 20_000
 
 
 def sample_positions(n_rows: int, most: int) -> Array:
@@ -26,12 +27,13 @@ def sample_rows(rows: Array, most: int = 50_000) -> Array:
     return rows if rows.shape[0] <= most else rows[sample_positions(rows.shape[0], most)]
 
 
-def affordable_sample(rows: Rows, seconds: float) -> Array:
+def affordable_sample(rows: Rows, seconds: float, n_outputs: int = 0) -> Array:
     """The positions of as many rows as can be decomposed in a moment, and within `seconds`."""
-    products = np.clip(_PRODUCTS * seconds, _PRODUCTS / 20, _PRODUCTS)
+    products = np.clip(_PRODUCTS_A_SECOND * seconds, _FEWEST_PRODUCTS, _MOST_PRODUCTS)
     n_columns = min(rows.shape[1], 2000) if sparse.issparse(rows) else rows.shape[1]
     most = max(products / n_columns**2, np.sqrt(products / n_columns))
-    return sample_positions(rows.shape[0], int(min(most, _DECOMPOSED_ROWS)))
+    most = min(most, products / (_PRODUCTS_AN_OUTPUT * (1 + n_outputs)), _DECOMPOSED_ROWS)
+    return sample_positions(rows.shape[0], int(most))
 
 
 def stacked(parts: list[Rows]) -> Rows:
@@ -63,8 +65,11 @@ def _cell_keys(cells: Array, factors: Array) -> Array:
     """Zero for a zero, so that a sparse row needs only its entries."""
     values = cells + np.float64(0)
     values[np.isnan(values)] = np.inf
-    return _scrambled(_scrambled(values.view(np.uint64)) * factors)
+    bits = _scrambled(values.view(np.uint64))
+    bits *= factors
+    return _scrambled(bits)
 
 
 def _scrambled(bits: Array) -> Array:
-    return np.asarray(bits ^ (bits >> np.uint64(32)))
+    bits ^= bits >> np.uint64(32)
+    return bits

@@ -9,6 +9,7 @@ from blindfit.tables.schema import Schema
 
 _FEWEST_NAMED, _FEWEST_UNNAMED = 20, 40
 _CORRELATION = 0.95
+_CELLS = 1_000_000
 
 
 def is_spectrum(schema: Schema, rows: Array) -> bool:
@@ -27,7 +28,7 @@ def spectrum_axis(schema: Schema) -> Array | None:
 
 
 def _neighbour_correlation(rows: Array) -> float:
-    rows = sample_rows(rows, 500).astype(float)
+    rows = sample_rows(rows, int(np.clip(_CELLS // rows.shape[1], 50, 500))).astype(float)
     centred = np.nan_to_num(rows - np.nan_to_num(rows).mean(axis=0))
     lengths = np.linalg.norm(centred, axis=0)
     products = (centred[:, 1:] * centred[:, :-1]).sum(axis=0)

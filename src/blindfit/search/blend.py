@@ -16,7 +16,7 @@ from blindfit.search.decision import decision_weights
 from blindfit.search.greedy import shares_by_error, shares_by_score
 
 # A few weights need no more rows than this, and the time to choose them stays bounded.
-_CELLS, _FEWEST_ROWS, _MOST_ROWS, _MOST_ROWS_FOR_USERS = 300_000, 300, 10_000, 3000
+_CELLS, _FEWEST_ROWS, _MOST_ROWS, _MOST_ROWS_FOR_USERS = 100_000, 200, 10_000, 3000
 _MOST_PARTS = 10
 
 

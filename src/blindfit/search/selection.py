@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from blindfit.errors import InputError
@@ -17,6 +16,7 @@ from blindfit.learners.gaussian_process import GaussianProcess
 from blindfit.learners.nets import Nets
 from blindfit.learners.user_estimator import UserEstimator
 from blindfit.problem.problem import Problem
+from blindfit.problem.rows import row_keys
 from blindfit.runtime.memory import require_memory
 from blindfit.search.candidate import Candidate
 from blindfit.search.catalogue import CANDIDATES, LEARNERS, PRESETS, STUDENTS, find_representation
@@ -170,8 +170,8 @@ def _stores_rows(learner: Learner) -> bool:
 
 
 def _varies(problem: Problem) -> bool:
-    X = problem.checked(problem.X)
-    return bool(((X[:1] != X) & ~(np.isnan(X) & np.isnan(X[:1]))).any())
+    """The first rows nearly always settle it, without a pass over the rest."""
+    return any(len(set(row_keys(rows))) > 1 for rows in (problem.X[:20], problem.X))
 
 
 def _without_missing_lightgbm(contenders: list[Contender], notices: list[str]) -> list[Contender]:

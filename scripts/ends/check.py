@@ -23,7 +23,9 @@ EXTRAS = sorted(PROJECT["optional-dependencies"].keys() - {"dev", "peers"})
 
 
 def run(*command, cwd):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    # The one could bring in the clone's source, and the other makes every command start slowly.
+    unwanted = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+    environment = {name: value for name, value in os.environ.items() if name not in unwanted}
     if subprocess.run(command, cwd=cwd, env=environment).returncode:
         sys.exit(f"This failed: {' '.join(map(str, command))}")
 
@@ -44,7 +46,7 @@ def lower_bounds():
 def install(end, folder, options):
     """Return the Python of an environment in `folder` that holds blindfit."""
     python = folder / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    uv("venv", "--clear", "--python", options.python or PYTHONS[end], "venv", cwd=folder)
+    uv("venv", "--allow-existing", "--python", options.python or PYTHONS[end], "venv", cwd=folder)
     if end == "newest":
         uv("build", "--wheel", "--clear", "--out-dir", "dist", ROOT, cwd=folder)
         source, flags = next(folder.glob("dist/*.whl")).as_uri(), ["--upgrade"]
@@ -55,6 +57,7 @@ def install(end, folder, options):
     if options.without_torch:
         (folder / "excluded.txt").write_text("torch")
         flags += ["--excludes", "excluded.txt"]
+    flags += ["--exact", "--reinstall-package", "blindfit"]
     extras = ",".join([*EXTRAS, *(["dev"] if options.tests else [])])
     uv("pip", "install", "--python", python, *flags, f"blindfit[{extras}] @ {source}", cwd=folder)
     return python

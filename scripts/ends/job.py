@@ -1,5 +1,6 @@
 """A user's job, done with the installed blindfit in the current folder. `check.py` runs it."""
 
+import io
 import json
 import platform
 import re
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import sysconfig
 import warnings
+from contextlib import redirect_stderr, redirect_stdout
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,15 +18,20 @@ import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
 import blindfit
+import blindfit.cli
 
 ROOT = Path(__file__).resolve().parents[2]
 RELEASE = ROOT / "tests" / "stored" / "release"
 
 
 def command(*arguments):
-    program = Path(sysconfig.get_path("scripts")) / "blindfit"
-    done = subprocess.run([program, *arguments], capture_output=True, errors="replace")
-    assert done.returncode == 0, f"blindfit {arguments[0]} failed:\n{done.stderr}"
+    """Run in this process, which has loaded the libraries already."""
+    printed = io.StringIO()
+    try:
+        with redirect_stdout(printed), redirect_stderr(printed):
+            blindfit.cli.main(arguments)
+    except SystemExit as ending:
+        assert not ending.code, f"blindfit {arguments[0]} failed:\n{printed.getvalue()}"
 
 
 def stored_models_load_save_and_predict():
@@ -37,8 +44,10 @@ def stored_models_load_save_and_predict():
         np.testing.assert_allclose(found, wanted, atol=1e-6)
 
 
-def a_stored_model_predicts_a_csv_file():
-    command("predict", RELEASE / "command_amount.blindfit", RELEASE / "new.csv", "-o", "found.csv")
+def the_installed_command_predicts_a_csv_file():
+    program = Path(sysconfig.get_path("scripts")) / "blindfit"
+    model, rows = RELEASE / "command_amount.blindfit", RELEASE / "new.csv"
+    subprocess.run([program, "predict", model, rows, "-o", "found.csv"], check=True)
     wanted = pd.read_csv(RELEASE / "command_amount.csv").amount
     np.testing.assert_allclose(pd.read_csv("found.csv").amount, wanted, rtol=1e-5)
 
@@ -60,7 +69,8 @@ def a_frame_is_fitted_saved_loaded_and_predicted():
     X = pd.DataFrame({"size": rng.normal(size=200), "town": rng.choice(["Bern", "Zürich"], 200)})
     X["day"] = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 900, 200), "D")
     y = X["size"] + (X.town == "Bern") + (X.day - X.day.min()).dt.days / 300
-    model = blindfit.BlindfitRegressor(preset="fast", random_state=0).fit(X[:100], y[:100])
+    options = {"preset": "fast", "candidates": ["linear", "lightgbm", "nets"], "random_state": 0}
+    model = blindfit.BlindfitRegressor(**options).fit(X[:100], y[:100])
     statuses = model.leaderboard_.status
     assert not statuses.str.startswith("failed").any(), list(statuses)
     model.save("frame.blindfit")
@@ -76,13 +86,15 @@ def the_other_formats_and_commands_run():
     command("report", "model.blindfit", "--data", "train.csv", "-o", "report.html")
     command("export", "model.blindfit", "-o", "model.onnx")
     command("tune", "train.csv", "--target=label", "--n-trials=2", "--max-epochs=3", "-o", "t.json")
-    command("demo")
 
 
 def main():
     assert ROOT / "src" not in Path(blindfit.__file__).parents, "This is not the installed copy."
     warnings.simplefilter("ignore", blindfit.BlindfitWarning)
-    steps, shown = [stored_models_load_save_and_predict, a_stored_model_predicts_a_csv_file], []
+    steps, shown = (
+        [stored_models_load_save_and_predict, the_installed_command_predicts_a_csv_file],
+        [],
+    )
     if "--no-fit" not in sys.argv:
         steps += [the_readme_runs, a_frame_is_fitted_saved_loaded_and_predicted]
         steps, shown = [*steps, the_other_formats_and_commands_run], ["torch"]

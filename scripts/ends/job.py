@@ -86,6 +86,7 @@ def the_other_formats_and_commands_run():
     command("report", "model.blindfit", "--data", "train.csv", "-o", "report.html")
     command("export", "model.blindfit", "-o", "model.onnx")
     command("tune", "train.csv", "--target=label", "--n-trials=2", "--max-epochs=3", "-o", "t.json")
+    command("demo", "--preset=fast", "--time-limit=5")
 
 
 def main():

@@ -51,8 +51,8 @@ def test_new_fields_need_no_code_to_be_stored():
 
 
 def test_a_users_transformer_is_refused_by_name():
-    with pytest.raises(InputError, match="cannot be saved: it uses StandardScaler"):
-        Packer().pack(chain(Foreign(StandardScaler(), 2)))
+    with pytest.raises(InputError, match=r"cannot be saved.*StandardScaler"):
+        Packer().pack(chain(Foreign(StandardScaler(), 2, "StandardScaler")))
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,14 @@ def test_text_under_the_name_of_another_format(tmp_path, suffix, encoding):
     assert values(tmp_path / f"t.{suffix}").equals(FRAME)
 
 
+def test_json_lines_with_nan_and_a_broken_line(tmp_path):
+    (tmp_path / "t.jsonl").write_text('{"a": 1}\n\n{"a": NaN}\n{"a": 2.5}\n')
+    np.testing.assert_array_equal(values(tmp_path / "t.jsonl")["a"], [1, np.nan, 2.5])
+    (tmp_path / "t.jsonl").write_text('{"a": 1}\n\n{"a": }\n')
+    with pytest.raises(InputError, match="line 3"):
+        open_table(tmp_path / "t.jsonl")
+
+
 def test_a_frame_of_the_cells_as_written(tmp_path):
     (tmp_path / "t.csv").write_text("a;b\n01;1,50\n02;\n")
     assert read_frame(tmp_path / "t.csv").rows() == [("01", "1,50"), ("02", None)]

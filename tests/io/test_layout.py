@@ -80,6 +80,11 @@ def test_each_guess_is_stated_with_the_option_that_overrules_it(
     assert opened(content, **option).n_rows == n_rows
 
 
+def test_one_column_of_dates_with_times(opened):
+    table = opened("seen\n2024-01-31 10:00\n2024-02-01 11:00\n")
+    assert table.read(["seen"])["seen"].dt.hour().to_list() == [10, 11]
+
+
 def test_samples_in_columns(opened):
     content = "gene,s1,s2,s3\ng1,1.5,2,3\ng2,4,5,6\nlabel,a,b,a\n"
     with pytest.raises(InputError, match=r"first column.*--transpose"):

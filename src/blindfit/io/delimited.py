@@ -114,7 +114,8 @@ def _find_separator(opening: str, skip: int) -> str:
 
 
 def _is_one_column(lines: list[str]) -> bool:
-    """One name over numbers such as 1,5, or phrases such as "New York" or "grade 2"."""
+    """One name over numbers such as 1,5, dates with times, or phrases such as "New York"."""
     cell = r'"[^"]*"|[-+]?\d+,\d+|[-+.\deE]+|[^\W\d][^\d,;\t|]*' + r"\d*" * (" " not in lines[0])
+    cell += r"|\d+[-/.]\w+[-/.]\d+ \d+:[\d:.+Z -]+([AP]M)?" * (" " not in lines[0])
     is_name = re.fullmatch(r"\D[^,;\t|]*", lines[0])
     return bool(is_name) and all(re.fullmatch(cell, line) for line in lines[1:])

@@ -49,7 +49,7 @@ _ALIASES |= {"vnd.apache.arrow.file": "feather", "vnd.apache.parquet": "parquet"
 _OPENINGS: dict[str, Callable[[str], Any]] = {
     "json": re.compile(r'\s*(\[\s*)?\{\s*"').match,
     "arff": re.compile(r"(?i)(\s*%.*\n)*\s*@relation\s").match,
-    "libsvm": re.compile(r"(?m)^[-+.\d]+([ \t]+(qid|\d+):[-+.\deE]+){2,}[ \t]*(#|$)").search,
+    "libsvm": re.compile(r'(?m)[^"]*?^[-+.\d]+([ \t]+(qid|\d+):[-+.\deE]+){2,} *(#|$)').match,
     "fann": delimited.is_fann,
 }
 _NOUNS = {

@@ -19,10 +19,10 @@ def read_feather(path: Path, request: Request) -> Table:
 def read_json(text: IO[str], request: Request) -> Table:
     """An object for each row: one on each line, or all in a list."""
     content = text.read().strip()
+    if not content.startswith("["):
+        content = "[" + re.sub(r"\}(?=\s*\n\s*\{)", "},", content) + "]"
     # Python writes NaN, which polars' own readers refuse.
-    lines = [content] if content.startswith("[") else filter(str.strip, content.split("\n"))
-    rows = list(map(json.loads, lines))
-    frame = pl.from_dicts(rows[0] if isinstance(rows[0], list) else rows, infer_schema_length=None)
+    frame = pl.from_dicts(json.loads(content), infer_schema_length=None)
     return FrameTable(request, frame, "JSON")
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import polars as pl
 
 _AFFIX = r"^([-+]?)[$€£¥] ?| ?[$€£¥%]$"
-_DAY_AND_CLOCK = r"^(?<day>[\w/., -]+?)(?:,?[ t]+(?<clock>\d\d?:\d\d.*))?$"
 _DAY = r"^\w+[-/., ]+\w+[-/., ]+\d+$"
 # 1.2.10 and 3-4-12 are more often versions and codes than dates.
 _SHORT_YEAR = r"^(\d\d?/\d\d?|\d\d\.\d\d|\d\d?\W+[a-z]+|[a-z]+\W+\d\d?)\W+\d\d$"
+_COMPACT = r"t(\d\d)(\d\d)(\d\d)"
 _CLEAR_DAYS = ("%Y %m %d", "%Y %B %d", "%d %B %Y", "%B %d %Y")
 _CLOCKS = ("%T%.f", "%R", "%T%.f%#z", "%R%#z", "%I:%M:%S%.f%p", "%I:%M%p")
 _SPAN = r"^(-?\d+ days?(,? \+?\d\d?:\d\d:[\d.]+)?|-?\d+:[0-5]\d:[\d.]+|-?PT?\d[\d.TDHM]*[DHMS])$"
@@ -30,7 +30,16 @@ def numbers(text: pl.Series, mark: str) -> pl.Series:
 def dates(text: pl.Series) -> dict[str, pl.Series]:
     """Microseconds since 1970 in UTC, with the day first and with the month first."""
     text = text.str.to_lowercase().str.replace(r"^((19|20)\d\d-\d\d)$", "${1}-01")
-    day, clock = text.str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
+    # ISO 8601 may leave out the minutes, or the colons.
+    text = text.str.replace(r"t(\d\d)$", "t${1}:00").str.replace(_COMPACT, "t${1}:${2}:${3}")
+    at_clock = text.str.replace(r",?[ t]+(\d\d?:\d\d)", "@${1}")
+    day, clock = at_clock.str.splitn("@", 2).struct.unnest()
+    distinct, time = day.drop_nulls().unique(), _time_of_day(clock.fill_null("0:00"))
+    at = day.cast(pl.Enum(distinct)).to_physical()
+    return {order: days.gather(at) + time for order, days in _days(distinct).items()}
+
+
+def _days(day: pl.Series) -> dict[str, pl.Series]:
     in_full = day.str.replace(r"(69|[7-9]\d)$", "19${1}").str.replace(r"\b(\d\d)$", "20${1}")
     day = in_full.zip_with(day.str.contains(_SHORT_YEAR), day)
     day = only(day, day.str.contains(_DAY) & day.str.contains(r"^\d{4}|\d{4}$"))
@@ -38,8 +47,7 @@ def dates(text: pl.Series) -> dict[str, pl.Series]:
     day_first = _parsed(spaced, [*_CLEAR_DAYS, "%d %m %Y"])
     month_first = _parsed(spaced, [*_CLEAR_DAYS, "%m %d %Y"])
     month_first = day_first.zip_with(day.str.contains(r"^\d+\."), month_first)
-    time = _time_of_day(clock.fill_null("0:00"))
-    return {"dmy": day_first + time, "mdy": month_first + time}
+    return {"dmy": day_first, "mdy": month_first}
 
 
 def times(text: pl.Series) -> pl.Series:

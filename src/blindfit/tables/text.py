@@ -62,8 +62,8 @@ def read_text(columns: Sequence[pl.Series], notation: Notation) -> list[Reading]
             continue
         if counts[way] > counts[other]:
             seen[kind].add(way)
-        elif len(rows := np.flatnonzero(abs(cells[way] - cells[other]) > 0)):
-            undecided.append((reading, int(rows[0]), {way: cells[way], other: cells[other]}))
+        elif (differs := (cells[way] < cells[other]) | (cells[way] > cells[other])).any():
+            undecided.append((reading, int(differs.argmax()), {k: cells[k] for k in _WAYS[kind]}))
     for kind, ways in seen.items():
         if len(ways) == 1 and not notation.known.get(kind):
             notation.known[kind] = ways.pop()

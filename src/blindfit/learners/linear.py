@@ -57,11 +57,11 @@ def _fit(data: TrainingData, fold: int, deadline: Deadline) -> Operation:
     ridge = RidgeCV(penalties).fit(sample, targets[few], sample_weight=weights[few])
     if data.n_classes:
         penalty = max(ridge.alpha_ / _LOGIT_VARIANCE, 1e-2)
-        line = _descend(X, targets, weights, penalty, deadline)
+        line = descend(X, targets, weights, penalty, deadline)
     else:
         line = Affine(ridge.coef_.reshape(-1, 1), np.reshape(ridge.intercept_, 1))
         if len(few) < len(targets) and not _is_hurried(data, deadline):
-            line = _descend(X, targets, weights, ridge.alpha_, deadline, line)
+            line = descend(X, targets, weights, ridge.alpha_, deadline, line)
     if sparse.issparse(X):
         weight = np.zeros((n_columns, data.n_outputs), np.float32)
         weight[used] = line.weight
@@ -90,7 +90,7 @@ def _total_variance(X: Rows) -> float:
     return float(X.var(axis=0).sum())
 
 
-def _descend(
+def descend(
     X: Rows,
     targets: Array,
     weights: Array,

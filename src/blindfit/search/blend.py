@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -60,16 +61,6 @@ class Blender:
             [p[self._sample] for p in predictions],
             scorer.on(self._sample),
         )
-        self._truth = target.matrix(self._scorer.y)
-        self._squared_errors = np.array(
-            [
-                [
-                    np.square(self._calibrated(p, s) - self._truth).sum(axis=1)
-                    for s in target.calibrations
-                ]
-                for p in self._sampled
-            ]
-        )
 
     def choose(self, among: Array | None = None, rows: Array | None = None) -> Blend:
         """The blend of the candidates in the mask `among` that suits the mask `rows`."""
@@ -113,6 +104,21 @@ class Blender:
     def least_error(self) -> float:
         """The lowest squared error that any one candidate reaches when it is calibrated."""
         return float((self._squared_errors @ self._scorer.weights).min())
+
+    @cached_property
+    def _truth(self) -> Array:
+        return self._target.matrix(self._scorer.y)
+
+    @cached_property
+    def _squared_errors(self) -> Array:
+        """(candidates, strengths of calibration, rows)."""
+
+        def errors(predictions: Array, strength: float) -> Array:
+            return np.asarray(
+                np.square(self._calibrated(predictions, strength) - self._truth).sum(1)
+            )
+
+        return np.array([[errors(p, s) for s in self._target.calibrations] for p in self._sampled])
 
     def _counted(self, rows: Array | None) -> Array:
         """The mask `rows` within the sample; all of it where they hold none of its rows."""

@@ -16,14 +16,17 @@ from blindfit.features.sparse_filtering import SparseFiltering
 from blindfit.features.term_weights import TermWeights
 from blindfit.features.topics import Topics
 from blindfit.features.whitening import Whitening
+from blindfit.learners.absorbing_walk import AbsorbingWalk
 from blindfit.learners.boosting import Boosting
 from blindfit.learners.contract import Learner
+from blindfit.learners.contrast import Contrast
 from blindfit.learners.extra_trees import ExtraTrees
 from blindfit.learners.gaussian_process import GaussianProcess
 from blindfit.learners.linear import Linear
 from blindfit.learners.nets import Nets
 from blindfit.learners.partial_least_squares import PartialLeastSquares
 from blindfit.learners.screening import Screened
+from blindfit.learners.shaped_kernel import ShapedKernel
 from blindfit.learners.transformed_target import SquareRootTarget
 from blindfit.search.profile import Profile
 
@@ -296,6 +299,10 @@ STUDENTS = {
     "student": "The best nets, self-trained on the unlabelled rows",
     "graph_student": "Nets self-trained along similar rows",
     "mixup_student": "Row-mixing nets, self-trained",
+    "walk": "Walks from the rare rows to similar ones",
+    "contrast": "Linear model against the unlabelled rows",
+    "tree_student": "Randomised trees, self-trained",
+    "shape_student": "Kernel shaped like the rare class",
 }
 
 
@@ -324,6 +331,52 @@ def _trusting(student: Student) -> Student:
 def student_steps(table: Profile, last_round: bool) -> int:
     """More labels give better pseudo-labels, which are worth learning for longer."""
     return min(max(750 if last_round else 300, table.rows), 1000)
+
+
+# With fewer labels of a rare class than this, nets and boosting add nothing but noise and time.
+FEW_RARE_ROWS = 25
+FOR_FEW_RARE_ROWS = {"linear", "tf_idf_linear", "sparse_linear", "topic_kernel", "extra_trees"}
+FOR_FEW_RARE_ROWS |= {"kernel", "scaled_kernel", "ranked_kernel", "wide_kernel", "whitened_kernel"}
+
+
+@dataclass(frozen=True)
+class RareLearner:
+    """A learner of a rare class that takes `n_common` rows of the pool for the other class.
+
+    If it is `taught`, it also takes the rows that the blend ranks highest for the rare one. Rows
+    of the rare class count `emphasis` times.
+    """
+
+    name: str
+    representation: str
+    learner: Learner
+    n_common: int = 0
+    taught: bool = False
+    emphasis: float = 1.0
+    graph: bool = False
+    stores_rows: bool = False
+
+    @property
+    def description(self) -> str:
+        return STUDENTS[self.name]
+
+
+def rare_learners(table: Profile, rare: int) -> list[RareLearner]:
+    space = "topics" if table.sparse else "directions_48" if _wide(table) else "standard"
+    trees = ExtraTrees(trees=25, column_power=0.5, min_leaf_rows=2)
+    return [
+        RareLearner("walk", space, AbsorbingWalk(rare), graph=True, stores_rows=True),
+        RareLearner("contrast", "unclipped", Contrast(rare), 1500),
+        RareLearner(
+            "tree_student",
+            "gauss_rank" if _narrow(table) else "unclipped",
+            trees,
+            1200,
+            taught=True,
+            emphasis=3.0,
+        ),
+        RareLearner("shape_student", space, ShapedKernel(rare), 450, taught=True, stores_rows=True),
+    ]
 
 
 def describe_representation(name: str) -> str:

@@ -1,11 +1,13 @@
 """From trained candidates to the final model, and an honest account of it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.inference.rows import Distances
+from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
 from blindfit.problem.scorer import Scorer
 from blindfit.search.blend import Blend, Blender
@@ -17,8 +19,8 @@ from blindfit.search.state import Search
 from blindfit.search.summary import Gain, Standing, Summary
 
 
-def estimate(search: Search, blender: Blender, blend: Blend) -> Result:
-    """Score the way that `blend` was chosen, on rows that had no say in the choice."""
+def estimate(search: Search, blender: Blender, blend: Blend, metric: Metric) -> Result:
+    """Score the way that `blend` was chosen, by `metric`, on rows that had no say in the choice."""
     problem, scorer, members = search.problem, search.problem.scorer, search.in_blend()
     predictor = blend.operation([member.operation(problem) for member in members])
     parts = _parts(problem)
@@ -31,12 +33,13 @@ def estimate(search: Search, blender: Blender, blend: Blend) -> Result:
     ranked = _ranked(search, blend)
     winners = [contender for _, contender in ranked if contender.in_blend]
     first, rival, lead = _best_representations(scorer, [w for w in winners if not w.is_student])
+    reported = replace(scorer, metric=metric)
     summary = Summary(
         n_labelled=len(problem.y),
         n_unlabeled=problem.unlabeled.shape[0],
-        estimate=scorer.estimate(decided),
-        baseline=scorer.score(scorer.best_constant),
-        learned=scorer.beats_constant(decided),
+        estimate=reported.estimate(decided),
+        baseline=reported.score(reported.best_constant),
+        learned=reported.beats_constant(decided),
         leaderboard=tuple(standing for standing, _ in ranked),
         seconds=0.0,
         representation=first,

@@ -30,7 +30,7 @@ def shares_by_error(errors: Array, weights: Array, *, absolute: bool) -> Array:
     free, free_cost = _greedy(cost_of_adding, np.ones((_BAGS, len(errors)), bool))
     some, some_cost = _greedy(cost_of_adding, rng.random(free.shape) < _OFFERED)
     picks = np.where((some_cost <= _TOLERATED_COST * free_cost)[:, None], some, free)
-    return _without_crumbs(picks.mean(axis=0) / _PICKS)
+    return without_crumbs(picks.mean(axis=0) / _PICKS)
 
 
 def shares_by_score(predictions: Array, start: Array, scorer: Scorer, deadline: Deadline) -> Array:
@@ -49,10 +49,10 @@ def shares_by_score(predictions: Array, start: Array, scorer: Scorer, deadline: 
             total += choices[picked[-1]]
         if deadline.passed:
             break
-    return _without_crumbs(options[picked].mean(axis=0))
+    return without_crumbs(options[picked].mean(axis=0))
 
 
-def _without_crumbs(shares: Array) -> Array:
+def without_crumbs(shares: Array) -> Array:
     kept: Array = np.where(shares < min(_SMALLEST_WEIGHT, shares.max()), 0, shares)
     return kept / kept.sum()  # type: ignore[no-any-return]
 

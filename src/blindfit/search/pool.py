@@ -15,7 +15,7 @@ from blindfit.problem.rows import row_keys, sample_positions, sample_rows
 from blindfit.search.state import Search
 
 _CELLS, _CELLS_A_SECOND = 40_000_000, 300_000
-_FEWEST_TO_TEACH = 50
+_FEWEST_TO_TEACH, _ROWS_FOR_A_RARE_CLASS = 50, 5000
 _COMPARED_ROWS = 500
 _SCALED_CELLS = 2_000_000
 _NEIGHBOUR = 5
@@ -28,7 +28,8 @@ _SHIFT_SPREADS = 0.25
 def choose_pool(search: Search, time_limit: float | None) -> None:
     """Narrow the problem's pool to the rows that the search learns from."""
     cells = min(_CELLS, _CELLS_A_SECOND * (time_limit or math.inf))
-    most = int(min(search.preset.pool, cells // max(search.table.columns, 1)))
+    rows = min(search.preset.pool, _ROWS_FOR_A_RARE_CLASS if search.table.rare else math.inf)
+    most = int(min(rows, cells // max(search.table.columns, 1)))
     problem, notices = sampled_pool(search.problem, most)
     search.problem, search.pool_is_alike = problem, not notices
     search.notices += notices

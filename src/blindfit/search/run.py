@@ -13,6 +13,7 @@ from blindfit.search.options import Options
 from blindfit.search.pool import choose_pool
 from blindfit.search.profile import Profile
 from blindfit.search.race import race
+from blindfit.search.rare_class import learn_rare_class
 from blindfit.search.result import Result
 from blindfit.search.selection import select_candidates
 from blindfit.search.self_training import self_train
@@ -23,16 +24,20 @@ from blindfit.search.stopping import keeping_what_finished, training_deadline
 def run_search(problem: Problem, options: Options, deadline: Deadline) -> Result:
     """The best blend that can be found by `deadline`, or until Ctrl-C, and its account."""
     problem = replace(problem, folds=problem.folds.covering())
+    table, reported = Profile.of(problem), problem.metric
+    if table.rare and options.metric is None:  # Accuracy cannot tell the candidates apart.
+        problem = replace(problem, metric=problem.target.metric("average_precision"))
     threads = thread_count(options.n_jobs)
     # The thread limit reaches only libraries that are already loaded.
     importlib.import_module("torch")
     with limited(threads), Workers(threads, training_deadline(problem, deadline)) as workers:
-        search = Search(problem, Profile.of(problem), PRESETS[options.preset], workers, deadline)
+        search = Search(problem, table, PRESETS[options.preset], workers, deadline)
         select_candidates(search, options)
         choose_pool(search, options.time_limit)
         with keeping_what_finished(search):
             race(search)
             self_train(search)
+            learn_rare_class(search)
         search.report("blending", 1.0)
         blender = search.blender(search.in_blend())
-        return estimate(search, blender, blender.choose())
+        return estimate(search, blender, blender.choose(), reported)

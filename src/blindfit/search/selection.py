@@ -19,7 +19,15 @@ from blindfit.problem.problem import Problem
 from blindfit.problem.rows import row_keys
 from blindfit.runtime.memory import require_memory
 from blindfit.search.candidate import Candidate
-from blindfit.search.catalogue import CANDIDATES, LEARNERS, PRESETS, STUDENTS, find_representation
+from blindfit.search.catalogue import (
+    CANDIDATES,
+    FEW_RARE_ROWS,
+    FOR_FEW_RARE_ROWS,
+    LEARNERS,
+    PRESETS,
+    STUDENTS,
+    find_representation,
+)
 from blindfit.search.contender import Contender
 from blindfit.search.options import Options
 from blindfit.search.state import Search
@@ -32,7 +40,7 @@ def select_candidates(search: Search, options: Options) -> None:
     """Fill `search.contenders`. The preset's own come first, since the first is the cheapest."""
     problem, given = search.problem, _listed(options.candidates)
     own = [each for each in given if not (isinstance(each, str) and each == DEFAULT)]
-    search.self_trains = len(own) < len(given)
+    search.self_trains, search.store_rows = len(own) < len(given), options.store_rows
     names = _preset_names(search, options) if search.self_trains else []
     contenders = [built_in(name, search.preset.effort) for name in names]
     for each in own:
@@ -99,6 +107,7 @@ def _preset_names(search: Search, options: Options) -> list[str]:
         if entry.preset in included
         and ("sparse" if search.table.sparse else "dense") in entry.tables
         and entry.suits(search.table)
+        and (not 0 < search.table.rare < FEW_RARE_ROWS or name in FOR_FEW_RARE_ROWS)
         and (options.store_rows or not _stores_rows(entry.learner))
     ]
 

@@ -45,7 +45,7 @@ class _Course:
 def self_train(search: Search) -> None:
     """Add the students to `search.contenders`. Raises `TimeoutError` at the deadline."""
     teachers, scorer, rounds = search.in_blend(), search.problem.scorer, search.preset.rounds
-    if not search.self_trains or not teachers:
+    if not search.self_trains or search.table.rare or not teachers:
         return
     search.workers.deadline.check()
     blend = search.blend_of(teachers)

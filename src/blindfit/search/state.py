@@ -14,6 +14,7 @@ from blindfit.search.candidate import Candidate
 from blindfit.search.catalogue import Preset, find_representation
 from blindfit.search.contender import Contender
 from blindfit.search.profile import Profile
+from blindfit.search.stack import Stacker
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Search:
     deadline: Deadline = field(default_factory=Deadline)
     contenders: list[Contender] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    store_rows: bool = True
     self_trains: bool = False
     pool_is_alike: bool = True
     interrupted: bool = False
@@ -57,7 +59,10 @@ class Search:
         return [contender for contender in self.contenders if contender.in_blend]
 
     def blender(self, contenders: list[Contender]) -> Blender:
-        return Blender([c.oof for c in contenders], self.problem.scorer, self.deadline)
+        is_stacked = self.table.rare and not self.problem.metric.is_users
+        return (Stacker if is_stacked else Blender)(
+            [c.oof for c in contenders], self.problem.scorer, self.deadline
+        )
 
     def blend_of(self, contenders: list[Contender]) -> Blend:
         return self.blender(contenders).choose()

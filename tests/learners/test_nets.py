@@ -8,7 +8,8 @@ from blindfit.errors import InputError
 from blindfit.inference.evaluator import evaluate
 from blindfit.learners import net_stack
 from blindfit.learners.contract import Folds, Run, TrainingData
-from blindfit.learners.nets import CHOICES, Nets
+from blindfit.learners.net_settings import CHOICES
+from blindfit.learners.nets import Nets
 
 X = np.random.default_rng(0).normal(size=(200, 3)).astype("f4")
 HELD_OUT = np.arange(200) % 2 == np.arange(2)[:, None]

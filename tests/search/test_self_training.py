@@ -18,9 +18,9 @@ from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
-from blindfit.search import run, self_training
+from blindfit.search import rare_class, run, self_training
 from blindfit.search.blend import Blend
-from blindfit.search.catalogue import CANDIDATES, Preset, students
+from blindfit.search.catalogue import CANDIDATES, Preset, rare_learners, students
 from blindfit.search.contender import attempt
 from blindfit.search.graph import neighbour_graph, propagate
 from blindfit.search.options import Options
@@ -107,6 +107,19 @@ def test_a_folds_labels_never_reach_a_students_predictions_for_it(student, valid
     assert_isolated(
         lambda problem: taught_student(problem, student).oof, problem_of(CLASSES, validation)
     )
+
+
+@pytest.mark.parametrize("name", ["walk", "contrast", "tree_student", "shape_student"])
+def test_a_folds_labels_never_reach_a_rare_class_learners_predictions_for_it(name):
+    def predict(problem):
+        search = trained_search(problem, ["linear"])
+        blend = Blend(problem.target, np.ones(1), np.ones(1))
+        ranking = self_training.first_teacher(search, search.contenders, blend)[..., 1]
+        (learner,) = [each for each in rare_learners(search.table, 1) if each.name == name]
+        rare_class._train(search, [learner], 1, ranking if learner.taught else None)
+        return search.contenders[-1].trained.oof
+
+    assert_isolated(predict, problem_of((ROWS[:60, 0] > 1).astype(int)))
 
 
 def test_in_time_order_a_student_learns_only_from_earlier_unlabelled_rows():

@@ -2,14 +2,15 @@ import json
 
 import numpy as np
 import pytest
-from blindfit.studies.problem import scaled
 from sklearn.preprocessing import FunctionTransformer
 
 from blindfit import BlindfitRegressor, Candidate, InputError, load
 from blindfit.learners.nets import Nets
+from blindfit.problem.representations import pipeline_steps
 from blindfit.search.catalogue import find_representation
 from blindfit.studies import REPRESENTATIONS, load_candidate, save_candidate
-from blindfit.studies.candidate_file import _described, _steps
+from blindfit.studies.candidate_file import _described
+from blindfit.studies.representations import scaled
 from blindfit.studies.spaces import SCALERS
 
 NETS = Nets(hidden=(7, 3), learning_rate=0.0123, epochs=2)
@@ -19,7 +20,10 @@ NETS = Nets(hidden=(7, 3), learning_rate=0.0123, epochs=2)
 @pytest.mark.parametrize("name", REPRESENTATIONS)
 def test_whatever_tune_returns_comes_back_the_same(tmp_path, name, scaler):
     def described(candidate):
-        return [_described(step) for step in _steps(find_representation(candidate.representation))]
+        return [
+            _described(step)
+            for step in pipeline_steps(find_representation(candidate.representation))
+        ]
 
     saved = Candidate("tuned", scaled(name, scaler), NETS)
     save_candidate(saved, tmp_path / "best.json")

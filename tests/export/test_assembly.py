@@ -10,6 +10,7 @@ from blindfit.export import export_onnx
 from blindfit.inference.columns import Fill, Rescale
 from blindfit.inference.composite import Foreign, chain
 from blindfit.inference.rows import Affine, Softmax
+from blindfit.model.decision import Rule
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 
@@ -31,6 +32,27 @@ def test_labels_follow_the_decision_rule_and_keep_their_type(model_of, session_o
     assert type(label.tolist()[0]) is type(labels[0])
     assert (label != model.classes_[probabilities.argmax(axis=1)]).any()
     np.testing.assert_allclose(probabilities, model.predict_proba(X), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "rule"),
+    [
+        (2, Rule(flag_from=0.2)),
+        (3, Rule(costs=np.array([[0, 1, 1], [9, 0, 2], [1, 5, 0]]))),
+        (3, Rule(review_below=0.6)),
+    ],
+)
+def test_the_rule_from_decide_is_exported(model_of, session_of, n_classes, rule):
+    options = {"positive": 0} if n_classes == 2 else {}
+    model = model_of(X, np.arange(40) % n_classes, linear(3, n_classes), **options)
+    model.fitted_ = replace(model.fitted_, rule=rule)
+    label, probabilities, *review = session_of(model).run(None, {"X": X})
+    assert label.tolist() == model.predict(X).tolist()
+    if rule.review_below:
+        assert review[0].tolist() == model.needs_review(X).tolist()
+        assert 0 < review[0].sum() < len(X)
+    else:
+        assert not review and (label != probabilities.argmax(axis=1)).any()
 
 
 def test_a_mixed_table_takes_one_input_for_each_used_column(model_of, session_of):

@@ -74,3 +74,31 @@ def regressor():
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def shifted_rows(rng):
+    """Two classes whose first columns lie `gap` apart, with the true probability of "fraud"."""
+
+    def draw(n, share, gap=2.0):
+        is_fraud = rng.permutation(n) < round(n * share)
+        X = rng.normal(size=(n, 2)) + np.outer(is_fraud, [gap, 0])
+        odds = share / (1 - share) * np.exp(gap * X[:, 0] - gap**2 / 2)
+        return X, np.where(is_fraud, "fraud", "ok"), odds / (1 + odds)
+
+    return draw
+
+
+@pytest.fixture
+def calibrated():
+    """A classifier with the true probabilities of `shifted_rows`, as if a fit had found them."""
+
+    def build(X, y, share, gap=2.0, **options):
+        logit = Affine(np.diag([gap, 0]), np.array([np.log(share / (1 - share)) - gap**2 / 2, 0]))
+        problem = build_problem(prepare(X, y, task="classification", **options), cv=2, seed=0)
+        summary = Summary(len(y), 0, Estimate("accuracy", 0.5, 0.4, 0.6), 0.3, False, (), 0.1)
+        predictor = chain(logit, Softmax())
+        result = Result(predictor, predictor.apply(X), summary)
+        return TableClassifier()._finish(problem, result, time.time())
+
+    return build

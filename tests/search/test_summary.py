@@ -18,10 +18,13 @@ SUMMARY = Summary(
 @pytest.mark.parametrize(
     ("gain", "ending"),
     [
-        (Gain(0.05, 0.02, 0.08), ", ahead of 'standard': +0.05 (95% interval +0.02 to +0.08)."),
+        (
+            Gain(0.05, 0.02, 0.08),
+            ", ahead of 'standard': accuracy +0.05 (95% interval +0.02 to +0.08).",
+        ),
         (
             Gain(0.01, -0.02, 0.04),
-            ", not clearly ahead of 'standard': +0.01 (95% interval -0.02 to +0.04).",
+            ", not clearly ahead of 'standard': accuracy +0.01 (95% interval -0.02 to +0.04).",
         ),
         (None, "."),
     ],
@@ -33,7 +36,7 @@ def test_a_representation_leads_only_if_its_interval_excludes_zero(gain, ending)
         rival_representation="standard",
         representation_gain=gain,
     )
-    assert summary.findings()[1] == f"The best representation was 'gauss_rank'{ending}"
+    assert summary.findings()[1] == f"The best way to prepare the columns was 'gauss_rank'{ending}"
 
 
 @pytest.mark.parametrize(
@@ -42,7 +45,7 @@ def test_a_representation_leads_only_if_its_interval_excludes_zero(gain, ending)
         (Gain(0.05, 0.02, 0.08), "helped:"),
         (Gain(0.01, -0.02, 0.04), "may have helped:"),
         (Gain(-0.01, -0.04, 0.02), "did not help:"),
-        (None, "were used only to fit the representations."),
+        (None, "were used only to prepare the columns."),
     ],
 )
 def test_the_verdict_on_unlabelled_rows_follows_the_interval(gain, verdict):

@@ -65,7 +65,7 @@ def show_result(model: "TableModel", notices: list[str]) -> None:
         "Leaderboard",
         [
             "candidate",
-            f">{summary.estimate.metric}",
+            f">{summary.compared_by}",
             ">95% interval",
             ">weight",
             ">seconds",

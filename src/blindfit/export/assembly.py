@@ -13,6 +13,7 @@ from blindfit.export.inputs import encoded_inputs
 from blindfit.export.operations import translate
 from blindfit.inference.composite import refuse_foreign
 from blindfit.model import TableModel
+from blindfit.model.fitted import Fitted
 
 _OPSET, _ML_OPSET, _IR_VERSION = 18, 3, 9
 _MAX_BYTES = 2**31 - 2**24  # Protocol buffers stop at 2 GB.
@@ -29,7 +30,7 @@ def to_onnx(model: TableModel, *, by_column: bool) -> ModelProto:
     properties = {"columns": json.dumps(names)}
     if fitted.n_classes:
         labels = _labels(model.classes_)
-        _add_class_outputs(g, outputs, labels, fitted.decision_weights)
+        _add_class_outputs(g, outputs, labels, fitted)
         properties["classes"] = json.dumps(labels.tolist())
     else:
         column = g.node("Squeeze", outputs, np.array([1], np.int64))
@@ -53,10 +54,27 @@ def _labels(classes: Array) -> Array:
     return np.array([str(label) for label in classes], object)
 
 
-def _add_class_outputs(g: Graph, outputs: str, labels: Array, weights: Array | None) -> None:
+def _add_class_outputs(g: Graph, outputs: str, labels: Array, fitted: Fitted) -> None:
     outputs = g.at_least(outputs, 0.0)
     probabilities = g.node("Div", outputs, g.row_sums(outputs))
-    merits = probabilities if weights is None else g.node("Mul", probabilities, g.floats(weights))
-    label = g.node("Gather", labels, g.node("ArgMax", merits, axis=1, keepdims=0))
+    label = g.node("Gather", labels, _codes(g, probabilities, fitted))
     g.add_output("label", label, helper.np_dtype_to_tensor_dtype(labels.dtype))
     g.add_output("probabilities", probabilities, TensorProto.DOUBLE, len(labels))
+    if fitted.rule is not None and fitted.rule.review_below is not None:
+        surest = g.node("ReduceMax", probabilities, np.array([1], np.int64), keepdims=0)
+        g.add_output("review", g.node("Less", surest, fitted.rule.review_below), TensorProto.BOOL)
+
+
+def _codes(g: Graph, probabilities: str, fitted: Fitted) -> str:
+    """The same as `Fitted.decide`."""
+    rule, merits = fitted.rule, probabilities
+    if rule is not None and rule.flag_from is not None:
+        positive = np.array(1 if fitted.positive is None else fitted.positive, np.int64)
+        column = g.node("Gather", probabilities, positive, axis=1)
+        is_flagged = g.node("GreaterOrEqual", column, rule.flag_from)
+        return g.node("Where", is_flagged, positive, np.array(1 - positive, np.int64))
+    if rule is not None and rule.costs is not None:
+        merits = g.node("MatMul", probabilities, -rule.costs.astype(float))
+    elif rule is None and fitted.decision_weights is not None:
+        merits = g.node("Mul", probabilities, g.floats(fitted.decision_weights))
+    return g.node("ArgMax", merits, axis=1, keepdims=0)

@@ -22,12 +22,13 @@ from blindfit.model.data_warnings import data_warnings
 from blindfit.model.fitted import Fitted
 from blindfit.model.prediction import Prediction
 from blindfit.model.storage import Stored
+from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import Rows, row_keys
 from blindfit.problem.target import Target
 from blindfit.problem.tasks import target_of
 from blindfit.search.result import Result
-from blindfit.search.summary import Estimate
+from blindfit.search.summary import Estimate, Summary
 from blindfit.tables.frames import SparseFrame, as_frame
 
 _UNFAMILIAR_SHARE = 0.2
@@ -114,10 +115,13 @@ class TableModel(BaseEstimator, ABC):
         """Keep the result of a fit, calibrate its error bars, and raise its notices as warnings."""
         with np.errstate(all="ignore"):
             fitted = Fitted.build(problem, result)
-            fitted = self._with_error_bars(fitted, problem) if fitted.scored.any() else fitted
+            summary = result.summary
+            if fitted.scored.any():
+                fitted = self._with_error_bars(fitted, problem)
+                summary = self._with_findings(summary, fitted, problem)
             found = data_warnings(problem, fitted.familiarity)
-        notices = tuple(dict.fromkeys([*problem.notices, *found, *result.summary.notices]))
-        summary = replace(result.summary, notices=notices, seconds=time.time() - started)
+        notices = tuple(dict.fromkeys([*problem.notices, *found, *summary.notices]))
+        summary = replace(summary, notices=notices, seconds=time.time() - started)
         self._adopt(Stored("", {}, problem.schema, problem.target.classes, summary, fitted))
         for notice in notices:
             warnings.warn(notice, BlindfitWarning, stacklevel=3)
@@ -133,6 +137,9 @@ class TableModel(BaseEstimator, ABC):
     def _with_error_bars(self, fitted: Fitted, problem: Problem) -> Fitted:
         """`fitted`, with what its sets or intervals are computed from."""
 
+    def _with_findings(self, summary: Summary, fitted: Fitted, problem: Problem) -> Summary:
+        return summary
+
     @abstractmethod
     def _doubt(self, prediction: Prediction) -> Array:
         """For each row, a number that grows as the model is less sure."""
@@ -140,6 +147,14 @@ class TableModel(BaseEstimator, ABC):
     @property
     def _target(self) -> Target:
         return target_of(getattr(self, "classes_", None), self._fitted().positive)
+
+    @property
+    def _metric(self) -> Metric:
+        """The estimate's metric. A file holds no user's scorer: then it is the default."""
+        name, given = self.summary_.estimate.metric, getattr(self, "metric", None)
+        if callable(given) and (metric := self._target.metric(given)).name == name:
+            return metric
+        return self._target.metric_or_default(name)
 
     def _fitted(self) -> Fitted:
         if "fitted_" not in vars(self):

@@ -8,7 +8,8 @@ from blindfit.problem.dataset import Dataset
 from blindfit.tables.cells import shown
 
 _FEW_ROWS = 5
-_LEAK_ROWS, _LEAK_CLASSES, _LEAK_COLUMNS_AT_ONCE = 500, 50, 2000
+_LEAK_ROWS, _LEAK_CLASSES, _LEAK_COLUMNS_AT_ONCE = 500, 50, 2048
+_SCREENED_ROWS, _SCREENED_COLUMNS = 64, 200
 _REPLICATE_CELLS, _REPLICATE_ROWS = 1_000_000, (200, 1500)
 
 
@@ -65,20 +66,12 @@ def _leak(dataset: Dataset, rows: Array) -> str | None:
         chance = 2 * target.var()
     if chance == 0 or len(rows) - counts.max() < 10 or (is_class and len(rows) - len(counts) < 20):
         return None
-    X = dataset.checked(dataset.X[rows])
-    unexplained = np.concatenate(
-        [
-            _disagreement(X[:, start : start + _LEAK_COLUMNS_AT_ONCE], target, is_class)
-            for start in range(0, X.shape[1], _LEAK_COLUMNS_AT_ONCE)
-        ]
-    )
-    unexplained /= chance
+    columns, X = _likely_leaks(dataset, rows, target)
+    unexplained = _disagreement(X, target, is_class) / chance
     leaks = np.argsort(unexplained)[: np.sum(unexplained < (0.05 if is_class else 0.01))]
     if not len(leaks):
         return None
-    names = _listed(
-        [shown(dataset.schema.feature_names[c]) for c in dataset.checked_columns[leaks]]
-    )
+    names = _listed([shown(dataset.schema.feature_names[c]) for c in columns[leaks]])
     subject = (
         f"Column {names} alone predicts" if len(leaks) == 1 else f"Columns {names} each predict"
     )
@@ -86,6 +79,23 @@ def _leak(dataset: Dataset, rows: Array) -> str | None:
         f"{subject} the target almost perfectly. If that was recorded after the outcome or made "
         "from it, the score is false: drop it (--drop) and fit again."
     )
+
+
+def _likely_leaks(dataset: Dataset, rows: Array, target: Array) -> tuple[Array, Array]:
+    """The columns to check, and their cells in `rows`. A wide table is screened on a few rows."""
+    if dataset.is_sparse:
+        return dataset.checked_columns, dataset.checked(dataset.X[rows])
+    columns, is_class = np.arange(dataset.X.shape[1]), dataset.target.classes is not None
+    if len(columns) > _LEAK_COLUMNS_AT_ONCE:
+        few = np.arange(len(rows))
+        if is_class:  # Several rows of each of a few classes, or no neighbours could agree.
+            kept = np.argsort(-np.bincount(target), kind="stable")[:8]
+            few = np.concatenate([few[target == k][: _SCREENED_ROWS // len(kept)] for k in kept])
+            few = np.random.default_rng(0).permutation(few)
+        few = few[:_SCREENED_ROWS]
+        rough = _disagreement(dataset.X[rows[few]], target[few], is_class)
+        columns = np.sort(np.argsort(rough, kind="stable")[:_SCREENED_COLUMNS])
+    return columns, dataset.X[np.ix_(rows, columns)]
 
 
 def _disagreement(columns: Array, target: Array, is_class: bool) -> Array:

@@ -1,6 +1,6 @@
 """Everything that a fit leaves behind and that works on encoded rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,13 +11,19 @@ from blindfit.inference.evaluator import apply
 from blindfit.inference.fusion import fuse
 from blindfit.inference.limits import checked_width
 from blindfit.inference.operation import Operation
+from blindfit.model.decision import Decision, Rule
 from blindfit.model.error_model import ErrorModel
 from blindfit.model.familiarity import Familiarity
+from blindfit.model.rates import ScoredRows
+from blindfit.problem.agreement import NO_ESTIMATE
+from blindfit.problem.copies import agree_by_chance
+from blindfit.problem.estimate import Estimate
 from blindfit.problem.problem import Problem
-from blindfit.problem.rows import Rows
+from blindfit.problem.rows import Rows, row_keys, sample_positions
 from blindfit.search.result import Result
 
 _CHUNK_CELLS, _CHUNK_ROWS = 2**21, 1024
+_FEWEST_POOL_ROWS, _MOST_POOL_ROWS, _POOL_CELLS, _POOL_OUTPUTS = 100, 1000, 500_000, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +39,13 @@ class Fitted:
         scores: The sorted conformal scores.
         takes_sparse: Whether the predictor was made for sparse rows, and is quicker on them.
         positive: Of two classes, the position of the one looked for; None as in `Classes`.
+        groups: For each labelled row, the number of its group.
+        row_keys: For each labelled row, its hash.
+        rows_agree_by_chance: Whether the columns have so few values that equal rows mean nothing.
+        pool: The probabilities of a sample of the unlabelled rows.
+        class_shares: Those that the probabilities and `weights` were corrected to, if any.
+        rule: What `decide` set. It takes the place of `decision_weights`.
+        decision: What to expect of `rule`.
     """
 
     predictor: Operation
@@ -49,13 +62,22 @@ class Fitted:
     error_model: ErrorModel | None
     takes_sparse: bool = False
     positive: int | None = None
+    groups: Array | None = None
+    row_keys: Array | None = None
+    rows_agree_by_chance: bool = False
+    pool: Array | None = None
+    class_shares: tuple[Estimate, ...] | None = None
+    rule: Rule | None = None
+    decision: Decision | None = None
 
     @classmethod
     def build(cls, problem: Problem, result: Result) -> "Fitted":
         """Without error bars, which each kind of model calibrates in its own way."""
         n_classes, rule = problem.target.n_classes, result.decision_weights
         oof = np.asarray(result.oof, float).reshape(len(problem.y), -1)
-        return cls(
+        keys = row_keys(problem.X)
+        distinct = np.sort(np.unique(keys, return_index=True)[1])
+        fitted = cls(
             predictor=fuse(result.predictor),
             embedding=result.embedding,
             n_inputs=problem.X.shape[1],
@@ -64,18 +86,44 @@ class Fitted:
             labelled=problem.labelled.copy(),
             y=problem.y.copy(),
             weights=problem.weights.copy(),
-            oof=_normalised(oof) if n_classes else oof.copy(),
+            oof=normalised(oof) if n_classes else oof.copy(),
             scores=np.empty(0),
             familiarity=Familiarity.fit(problem),
             error_model=None,
             takes_sparse=problem.is_sparse,
             positive=problem.target.positive if n_classes == 2 else None,
+            groups=None if problem.groups is None else problem.groups.astype(np.int64),
+            row_keys=keys,
+            rows_agree_by_chance=agree_by_chance(
+                problem.X if len(distinct) == len(keys) else problem.X[distinct]
+            ),
+        )
+        return (
+            replace(fitted, pool=fitted._sampled_outputs(problem.unlabeled))
+            if n_classes
+            else fitted
         )
 
     @cached_property
     def scored(self) -> Array:
         """A mask of the labelled rows that count and have an out-of-fold prediction."""
         return np.asarray((self.weights > 0) & np.isfinite(self.oof).all(axis=1))
+
+    @cached_property
+    def scored_rows(self) -> ScoredRows:
+        """For classes: the rows in `scored`."""
+        self.require_labels()
+        rows = self.scored
+        groups = None if self.groups is None else self.groups[rows]
+        return ScoredRows.of(self.y[rows], self.oof[rows], self.weights[rows], groups)
+
+    def require_labels(self) -> None:
+        if not len(self.y):
+            raise InputError(NO_ESTIMATE)
+        if not self.scored.any():
+            raise InputError(
+                "No labelled row was held out to measure on. Label more, and fit again."
+            )
 
     @cached_property
     def chunk_rows(self) -> int:
@@ -85,13 +133,15 @@ class Fitted:
     def outputs(self, rows: Rows) -> Array:
         """Probabilities or a column of targets, for at most `chunk_rows` float64 rows."""
         outputs = apply(self.predictor, rows)
-        outputs = _normalised(outputs) if self.n_classes else outputs
+        outputs = normalised(outputs) if self.n_classes else outputs
         finite = np.isfinite(outputs).all(axis=1, keepdims=True)
         # Values near the end of the float range overflow; such a row gets the constant prediction.
         return outputs if finite.all() else np.where(finite, outputs, self._constant())
 
     def decide(self, probabilities: Array) -> Array:
         """The predicted class codes."""
+        if self.rule is not None:
+            return self.rule.codes(probabilities, 1 if self.positive is None else self.positive)
         weights = 1 if self.decision_weights is None else self.decision_weights
         return np.asarray((probabilities * weights).argmax(axis=1))
 
@@ -124,7 +174,10 @@ class Fitted:
         _require(self.y.shape == self.weights.shape == (n_rows,), "Each label needs a weight")
         _require(np.isfinite(self.y).all(), "A label is not finite")
         _require(np.isfinite(self.weights).all(), "A weight is not finite")
-        _require((self.weights >= 0).all() and self.weights.any(), "The weights are wrong")
+        _require(
+            (self.weights >= 0).all() and (self.weights.any() or not n_rows),
+            "The weights are wrong",
+        )
         _require(self.oof.shape == (n_rows, n_outputs), "Each label needs a prediction")
         _require(self.oof.dtype == self.scores.dtype == float, "The predictions are not float64")
         _require(self.scores.ndim == 1, "The conformal scores are not a vector")
@@ -133,9 +186,37 @@ class Fitted:
         if self.n_classes:
             known = self.y.dtype.kind == "i" and ((self.y >= 0) & (self.y < n_outputs)).all()
             _require(known, "A label is not one of the classes")
+        self._check_what_decides()
         return max(widths)
 
+    def _check_what_decides(self) -> None:
+        for codes in (self.groups, self.row_keys):
+            fits = codes is None or (codes.shape == self.y.shape and codes.dtype.kind == "i")
+            _require(fits, "The groups or the keys disagree with the labels")
+        if (pool := self.pool) is not None:
+            fits = pool.shape[1:] == (self.n_classes,) and len(pool) > 0
+            _require(
+                fits and ((pool >= 0) & (pool <= 1)).all(),
+                "The unlabelled rows' probabilities are wrong",
+            )
+        if self.class_shares is not None:
+            _require(len(self.class_shares) == self.n_classes, "Each class needs a share")
+        if self.rule is not None:
+            self.rule.check(self.n_classes)
+
+    def _sampled_outputs(self, pool: Rows) -> Array | None:
+        if pool.shape[0] < _FEWEST_POOL_ROWS:
+            return None
+        most = min(_POOL_CELLS // self.n_inputs, _POOL_OUTPUTS // self.n_classes)
+        most = int(np.clip(most, 5 * _FEWEST_POOL_ROWS, _MOST_POOL_ROWS))
+        rows, step = sample_positions(pool.shape[0], most), self.chunk_rows
+        pieces = np.split(rows, range(step, len(rows), step))
+        outputs = np.concatenate([self.outputs(pool[piece].astype(float)) for piece in pieces])
+        return np.asarray(outputs[np.argsort(outputs[:, 0])])  # The order would tell which rows.
+
     def _constant(self) -> Array:
+        if not len(self.y):
+            return np.full(self.n_classes or 1, 1 / self.n_classes if self.n_classes else 0.0)
         if self.n_classes:
             return np.asarray(
                 np.bincount(self.y, self.weights, self.n_classes) / self.weights.sum()
@@ -143,7 +224,7 @@ class Fitted:
         return np.array([np.average(self.y, weights=self.weights)])
 
 
-def _normalised(probabilities: Array) -> Array:
+def normalised(probabilities: Array) -> Array:
     """Float32 weights leave a sum that is off in the eighth digit, which metrics complain of."""
     probabilities = np.maximum(probabilities, 0)
     return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))

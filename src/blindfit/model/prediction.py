@@ -46,12 +46,17 @@ class Prediction:
     def unfamiliar(self) -> Array:
         return self.remoteness > 1
 
-    def sets(self, coverage: float) -> Array:
-        """A mask (rows, classes)."""
-        limit = threshold(self.fitted.scores, coverage)
-        return np.asarray(class_scores(self.outputs, self.codes) <= limit)
+    @property
+    def needs_review(self) -> Array:
+        rule = self.fitted.rule
+        return np.asarray(self.outputs.max(axis=1) < ((rule and rule.review_below) or 0))
+
+    def sets(self, limits: Array) -> Array:
+        """A mask (rows, classes), from each class's limit on the conformal score."""
+        return np.asarray(class_scores(self.outputs, self.codes) <= limits)
 
     def intervals(self, coverage: float) -> Array:
         """Rows of (low, high)."""
+        self.fitted.require_labels()
         reach = threshold(self.fitted.scores, coverage) * self.expected_error
         return np.asarray(self.outputs + np.outer(reach, [-1, 1]))

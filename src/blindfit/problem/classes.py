@@ -148,9 +148,10 @@ class Classes(Target):
         if str(label).strip().lower() in _SPELLINGS_OF_MISSING:
             return True
         # scikit-learn's mark for an unlabelled row. Beside 1 alone, or -2, it is a class.
+        if str(label) not in ("-1", "-1.0") or self.n_classes <= 2:
+            return False
         is_lone_negative = [str(c).startswith("-") for c in self.classes].count(True) == 1
-        is_mark = str(label) in ("-1", "-1.0") and is_lone_negative and self.n_classes > 2
-        return is_mark and share > (0.5 if self.n_classes == 3 else 1.5 / self.n_classes)
+        return is_lone_negative and share > (0.5 if self.n_classes == 3 else 1.5 / self.n_classes)
 
     def _description(self) -> str:
         return f"{self.n_classes:,} classes"

@@ -69,7 +69,7 @@ def _description(model: TableModel) -> str:
 def _data_panels(model: TableModel, X: Any, y: Any) -> list[Picture | Table]:
     fitted, schema, summary = model.fitted_, model.schema_, model.summary_
     sample = take_sample(model, X, y)
-    metric = model._target.metric_or_default(summary.estimate.metric)
+    metric = model._metric
     found = importance(fitted, schema, metric, sample)
     embedded = fitted.embed(sample.rows)
     values = sample.y

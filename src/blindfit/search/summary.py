@@ -2,9 +2,23 @@
 
 from dataclasses import dataclass, field
 
+from blindfit.problem.agreement import Agreement
 from blindfit.problem.estimate import Estimate, Gain
 
-__all__ = ["Estimate", "Gain", "Standing", "Summary"]
+__all__ = ["Estimate", "Gain", "Ranking", "Standing", "Summary"]
+
+_MEANINGS = {
+    "accuracy": "the share of rows that get the right label",
+    "balanced_accuracy": "the share of right labels, with every class counting alike",
+    "log_loss": "how far the probabilities are from the truth; lower is better",
+    "roc_auc": "how often a row of a class is ranked above a row of another",
+    "f1": "high when few positive rows are missed and few others are flagged",
+    "f1_macro": "high when, for each class, few of its rows are missed and few others get its name",
+    "average_precision": "how purely the positive rows fill the top of the ranking; 1 is perfect",
+    "rmse": "the usual size of an error, in the target's units",
+    "mae": "the mean size of an error, in the target's units",
+    "r2": "the share of the target's variation that is explained",
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,30 @@ class Standing:
 
 
 @dataclass(frozen=True)
+class Ranking:
+    """How well the rows are ranked where the class `label` is rare.
+
+    Attributes:
+        chance: The score of a random order.
+        share: The share of the rows that have `label`.
+        is_clear: False if the rows are too few to rule out that the ranking is luck.
+    """
+
+    estimate: Estimate
+    chance: float
+    label: str
+    share: float
+    is_clear: bool = True
+
+    def __str__(self) -> str:
+        return (
+            f"{self.label!r} is rare ({100 * self.share:.2g}% of the rows), so what counts is the "
+            f"ranking. {_expected(self.estimate)}. Chance scores {self.chance:.3g}."
+            + _meaning(self.estimate.metric)
+        )
+
+
+@dataclass(frozen=True)
 class Summary:
     """What a fit found.
 
@@ -46,6 +84,9 @@ class Summary:
         notices: What the user should know, each with what to do about it.
         representations: The two representations above in plain words, by their names.
         validation: Which rows the estimate was scored on, and how.
+        ranking: Where a class is rare, the score that shows skill.
+        leaderboard_metric: That of the leaderboard and the gains, if it is not the estimate's.
+        agreement: For a distilled copy, how closely it follows the original.
     """
 
     n_labelled: int
@@ -65,34 +106,51 @@ class Summary:
     notices: tuple[str, ...] = ()
     representations: dict[str, str] = field(default_factory=dict)
     validation: str = ""
+    ranking: Ranking | None = None
+    leaderboard_metric: str = ""
+    agreement: Agreement | None = None
+
+    @property
+    def compared_by(self) -> str:
+        """The metric of the leaderboard and of the gains."""
+        return self.leaderboard_metric or self.estimate.metric
 
     def findings(self) -> list[str]:
         """The answer in plain sentences, the most important first."""
-        estimate = self.estimate
-        sentences = [
-            f"Expected {estimate.metric} on new rows: {estimate.value:.4g} (95% interval "
-            f"{estimate.low:.4g} to {estimate.high:.4g}). A constant prediction scores "
-            f"{self.baseline:.4g}."
-            + (f" Measured on {self.validation}." if self.validation else "")
-        ]
+        if self.agreement is not None:
+            return self.agreement.findings(self.estimate, self.baseline, self.validation)
+        sentences = [str(self.ranking)] if self.ranking else []
+        if not self.ranking or self.ranking.estimate.metric != self.estimate.metric:
+            sentences.append(
+                f"{_expected(self.estimate)}. Giving every row the same answer scores "
+                f"{self.baseline:.4g}.{_meaning(self.estimate.metric)}"
+            )
+        if self.validation:
+            sentences[-1] += f" Measured on {self.validation}."
         if not self.learned:
-            nothing = "Nothing was learned: the model is not clearly better than a constant."
+            rival = "chance" if self.ranking else "one that ignores the columns"
+            nothing = f"Nothing was learned: the model is not clearly better than {rival}."
             return [*sentences, f"{nothing} Check the labels, or label more rows."]
+        if self.ranking and not self.ranking.is_clear:
+            sentences.append(
+                "The ranking is probably better than chance. To be sure, label more rows of "
+                f"{self.ranking.label!r}."
+            )
         if self.representation is not None:
             sentences.append(self._representation_finding())
         if self.unlabeled_gain is not None:
             sentences.append(self._unlabeled_finding(self.unlabeled_gain))
         elif self.n_unlabeled:
-            sentences.append("The unlabelled rows were used only to fit the representations.")
+            sentences.append("The unlabelled rows were used only to prepare the columns.")
         return sentences
 
     def _representation_finding(self) -> str:
-        sentence = f"The best representation was {self._in_words(self.representation)}"
+        sentence = f"The best way to prepare the columns was {self._in_words(self.representation)}"
         if self.representation_gain is None:
             return f"{sentence}."
         lead = "ahead of" if self.representation_gain.low > 0 else "not clearly ahead of"
         rival = self._in_words(self.rival_representation)
-        return f"{sentence}, {lead} {rival}: {self.representation_gain}."
+        return f"{sentence}, {lead} {rival}: {self.compared_by} {self.representation_gain}."
 
     def _in_words(self, name: str | None) -> str:
         words = self.representations.get(name or "", repr(name))
@@ -100,6 +158,17 @@ class Summary:
 
     def _unlabeled_finding(self, gain: Gain) -> str:
         if gain.value <= 0:
-            return f"The unlabelled rows did not help: {gain}."
+            return f"The unlabelled rows did not help: {self.compared_by} {gain}."
         verdict = "helped" if gain.low > 0 else "may have helped"
-        return f"The unlabelled rows {verdict}: they improved {self.estimate.metric} by {gain}."
+        return f"The unlabelled rows {verdict}: they improved {self.compared_by} by {gain}."
+
+
+def _expected(estimate: Estimate) -> str:
+    return (
+        f"Expected {estimate.metric} on new rows: {estimate.value:.4g} (95% interval "
+        f"{estimate.low:.4g} to {estimate.high:.4g})"
+    )
+
+
+def _meaning(metric: str) -> str:
+    return f" (The score is {_MEANINGS[metric]}.)" if metric in _MEANINGS else ""

@@ -1,0 +1,157 @@
+"""When the labelled rows are no fair sample: the signs, and the correction."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from blindfit.arrays import Array
+from blindfit.errors import InputError
+from blindfit.inference.columns import Rescale
+from blindfit.inference.composite import chain
+from blindfit.model.fitted import Fitted, normalised
+from blindfit.model.rates import ScoredRows
+from blindfit.problem.classes import Classes
+from blindfit.problem.estimate import Estimate
+from blindfit.tables.cells import shown
+
+UNFAIR = "The labelled rows are no fair sample"
+_CLEAR_ERRORS, _CLEAR_ODDS = 4.0, 1.5
+_BINS, _RAKINGS = 6, 30
+_EM_STEPS, _LARGEST_ERROR = 200, 0.15
+
+
+def unfair_notice(fitted: Fitted, pool: Array | None, classes: Array) -> str | None:
+    """Does the model expect a class far more, or less, often among the labelled rows?"""
+    if pool is None or fitted.class_shares is not None:
+        return None
+    rows = fitted.scored_rows
+    (labelled, error), others = rows.mean(rows.probabilities), pool.mean(axis=0)
+    # Few labels may miss a rare class's peak, so the pool's spread counts for them too.
+    n_rows = rows.weights.sum() / rows.unit()
+    variance = np.maximum(error**2, pool.var(axis=0) / n_rows) + pool.var(axis=0) / len(pool)
+    gaps = (labelled - others) / np.sqrt(variance + 1e-12)
+    odds = (labelled * (1 - others) + 1e-12) / (others * (1 - labelled) + 1e-12)
+    is_clear = (np.abs(gaps) > _CLEAR_ERRORS) & (np.abs(np.log(odds)) > np.log(_CLEAR_ODDS))
+    if not is_clear.any():
+        return None
+    k = int(np.where(is_clear, gaps, -np.inf).argmax())
+    return (
+        f"{UNFAIR}: on average the model gives {shown(classes[k])} "
+        f"{labelled[k]:.1%} among them, and {others[k]:.1%} among the unlabelled rows. Scores and "
+        "probabilities may not hold for new rows. Give the true class shares, or have them "
+        "estimated: `decide --class-shares` (with_class_shares in Python)."
+    )
+
+
+def read_shares(given: Any, rows: ScoredRows, target: Classes) -> tuple[Estimate, ...]:
+    """From a list, or from a mapping whose unnamed classes divide the rest as their labels do."""
+    shares = np.full(target.n_classes, np.nan)
+    if hasattr(given, "items"):
+        given = dict(given.items())
+    positions = (
+        [target.position(k, "A class") for k in given] if isinstance(given, Mapping) else ...
+    )
+    try:
+        values = np.array(list(given.values() if isinstance(given, Mapping) else given), float)
+        shares[positions] = values.reshape(shares[positions].shape)
+    except (TypeError, ValueError):
+        values = np.zeros(1)
+    rest, others = 1 - np.nansum(shares), rows.class_shares() * np.isnan(shares)
+    if (
+        not values.size
+        or not (values > 0).all()
+        or (rest <= 0 if others.any() else abs(rest) > 0.011)
+    ):
+        raise InputError(
+            "Class shares must be above 0 and add up to 1. Give them by class, in the order of "
+            f"the classes, or as 'pool' to have them estimated; got {given!r}."
+        )
+    shares = np.nan_to_num(shares) + (rest * others / others.sum() if others.any() else 0)
+    return tuple(Estimate("share", *[share] * 3) for share in (shares / shares.sum()).tolist())
+
+
+def estimate_shares(rows: ScoredRows, pool: Array | None) -> tuple[Estimate, ...]:
+    """The pool's class shares. The likeliest, if the labelled rows were chosen by their class."""
+    if pool is None:
+        raise InputError(
+            "The model has too few unlabelled rows to estimate the class shares from. Give some "
+            "(--unlabeled, or X_unlabeled in Python), or give the shares."
+        )
+    held = rows.class_shares()
+    matched, error = _matching_the_mean(rows, pool)
+    if not held.all() or np.median(error) > _LARGEST_ERROR:
+        raise InputError(
+            "The model tells the classes apart too poorly to estimate their shares. Give the "
+            "shares, or label a random sample and fit again."
+        )
+    if (matched < -2 * error).any():
+        # No mixture of the labelled classes looks like the pool. So the rows were chosen by their
+        # columns, which leaves the probabilities right.
+        shares = pool.mean(axis=0)
+        low, high = shares / 2 - error, shares * 1.5 + error
+    else:
+        shares = held
+        for _ in range(_EM_STEPS):  # Saerens, Latinne and Decaestecker (2002).
+            counts = normalised(pool * shares / held).sum(axis=0) + 0.5
+            shares = counts / counts.sum()
+        low, high = np.minimum(shares, matched) - 2 * error, np.maximum(shares, matched) + 2 * error
+    ends = np.clip([shares, low, high], 0, 1).T.tolist()
+    return tuple(Estimate("share", *own) for own in ends)
+
+
+def _matching_the_mean(rows: ScoredRows, pool: Array) -> tuple[Array, Array]:
+    """Each class's share that would give the pool its mean probability, and its standard error."""
+    shares, errors = np.zeros(pool.shape[1]), np.full(pool.shape[1], np.inf)
+    for k, column in enumerate(pool.T):
+        if (own := rows.y == k).all() or not own.any():
+            continue
+        (high, high_error), (low, low_error) = (
+            rows.mean(rows.probabilities[:, k], side) for side in (own, ~own)
+        )
+        if high > low:
+            shares[k] = (column.mean() - low) / (high - low)
+            inside = np.clip(shares[k], 0, 1)
+            variance = (inside * high_error) ** 2 + ((1 - inside) * low_error) ** 2
+            errors[k] = np.sqrt(variance + column.var() / len(column)) / (high - low)
+    return shares, errors
+
+
+def shifted(fitted: Fitted, pool: Array | None, shares: tuple[Estimate, ...]) -> Fitted:
+    """`fitted`, for rows that come in these `shares`. A rule set for the old ones is dropped."""
+    rows, wanted = fitted.scored_rows, np.array([share.value for share in shares])
+    held = np.bincount(fitted.y, fitted.weights, fitted.n_classes) / fitted.weights.sum()
+    factors = np.where(held > 0, wanted / np.maximum(held, 1e-300), 1)
+    weights = fitted.weights * factors[fitted.y]
+    if pool is not None:
+        # Rows chosen by their class need the whole correction, and rows chosen by their columns
+        # none: their probabilities are right. The pool shows how much gives the wanted shares.
+        options = [factors**power for power in np.linspace(1, 0, 41)]
+        misses = [np.square(normalised(pool * f).mean(axis=0) - wanted) / wanted for f in options]
+        factors = options[int(np.sum(misses, axis=1).argmin())]
+        weights[fitted.scored] = _raked(rows, pool, wanted, weights[fitted.scored])
+    return replace(
+        fitted,
+        predictor=chain(fitted.predictor, Rescale(np.zeros(len(factors)), factors)),
+        oof=normalised(fitted.oof * factors),
+        pool=None if fitted.pool is None else normalised(fitted.pool * factors),
+        weights=weights,
+        class_shares=shares,
+        rule=None,
+        decision=None,
+    )
+
+
+def _raked(rows: ScoredRows, pool: Array, shares: Array, weights: Array) -> Array:
+    """Weights under which the labelled rows have these `shares`, and the pool's probabilities."""
+    common = int(shares.argmax())
+    own, others = rows.probabilities[:, common], pool[:, common]
+    edges = np.unique(np.quantile(own, np.arange(1, _BINS) / _BINS))
+    bins = np.searchsorted(edges, own)
+    wanted = np.bincount(np.searchsorted(edges, others), minlength=_BINS) + 0.5
+    total = weights.sum()
+    for _ in range(_RAKINGS):
+        for codes, totals in ((bins, wanted), (rows.y, shares)):
+            weights = weights * totals[codes] / np.bincount(codes, weights)[codes]
+    return np.asarray(weights * total / weights.sum())

@@ -145,6 +145,30 @@ def test_a_workbook_with_times_durations_and_error_cells(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("error", ["#DIV/0!", "#SPILL!", "#CALC!", "#FIELD!", "#GETTING_DATA"])
+def test_a_cell_that_is_stored_as_an_error_is_missing(tmp_path, error):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("B3", ["a", 1, 2])
+        sheet.write_column("C3", ["b", 0.5])
+        sheet.write_formula("C5", "=1/0", None, "#DIV/0!")
+    with zipfile.ZipFile(tmp_path / "t.xlsx") as archive:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    sheet = "xl/worksheets/sheet1.xml"
+    assert 't="e"' in parts[sheet]
+    (tmp_path / "t.xlsx").write_bytes(
+        zipped(**parts | {sheet: parts[sheet].replace("#DIV/0!", error)})
+    )
+    assert values(tmp_path / "t.xlsx").rows() == [(1, 0.5), (2, None)]
+    assert open_table(tmp_path / "t.xlsx").place(1).endswith("row 5")
+
+
+def test_sparse_rows_of_arff(tmp_path):
+    header = "@relation r\n@attribute a real\n@attribute b {no,yes}\n@data\n"
+    (tmp_path / "t.arff").write_text(header + "{0 1.5}\n{1 yes}\n{0 ?, 1 yes}\n")
+    assert values(tmp_path / "t.arff").rows() == [(1.5, "no"), (0, "yes"), (None, "yes")]
+
+
 def test_periods_that_pandas_wrote_to_parquet_are_dates(tmp_path):
     months = pd.period_range("2024-01", periods=2, freq="M")
     pd.DataFrame({"m": months}).to_parquet(tmp_path / "t.parquet")

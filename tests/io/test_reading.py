@@ -8,10 +8,10 @@ import pytest
 import xlsxwriter
 
 from blindfit.errors import InputError
-from blindfit.io import excel
 from blindfit.io import table as table_module
 from blindfit.io.reading import open_table
 from blindfit.io.table import ReadOptions
+from blindfit.tables import limits
 
 
 @pytest.fixture
@@ -160,7 +160,7 @@ def test_workbooks_past_a_limit(tmp_path, monkeypatch):
         sheet.write("XFD1048576", 1)
     with pytest.raises(InputError, match="XFD1048576"):
         open_table(tmp_path / "far.xlsx")
-    monkeypatch.setattr(excel, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1000)
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w") as archive:
         archive.writestr("xl/sheet.xml", " " * 1001)
     with pytest.raises(InputError, match="unpacks to 1,001 bytes"):

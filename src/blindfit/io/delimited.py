@@ -7,18 +7,13 @@ from dataclasses import replace
 from itertools import chain
 from typing import IO
 
-import numpy as np
-import polars as pl
-
 from blindfit.errors import InputError
-from blindfit.io.grid import Grid
+from blindfit.io.grid import JOINT, Grid
 from blindfit.io.layout import GridTable
 from blindfit.io.table import Request, Table
 from blindfit.tables.limits import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, check_memory, check_width
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
-_NO_SEPARATOR = "\x1f"
-_CHUNK_CELLS = 2**19
 _ALIGNED = re.compile(r"^ *[-+]?(\d*\.\d+ |\d+\.?  ) *[-+.]?\d", re.MULTILINE)
 
 
@@ -31,8 +26,10 @@ def read_fann(text: IO[str], request: Request) -> Table:
     n_rows, *widths = map(int, grid.row(0))
     if len(grid) != 1 + 2 * n_rows or (grid.widths[1:].reshape(-1, 2) != widths).any():
         raise ValueError("its first line counts other rows, inputs or outputs than follow")
-    inputs, details = grid[1::2], [f"FANN with {widths[0]} inputs, then the outputs"]
-    rows = replace(inputs, widths=inputs.widths + widths[1], details=details)
+    joined = grid.rows[1::2] + JOINT + grid.rows[2::2]
+    rows = replace(
+        grid[1::2], rows=joined, details=[f"FANN with {widths[0]} inputs, then the outputs"]
+    )
     table = GridTable(rows, replace(request, options=replace(request.options, header=False)))
     table.target = table.names[-1] if widths[1] == 1 else None
     return table
@@ -45,7 +42,7 @@ def is_fann(opening: str) -> bool:
 
 
 def _grid(text: IO[str], request: Request, separator: str | None) -> Grid:
-    name, opening = request.name, text.read(40_000)
+    name, opening = request.name, text.read(20_000)
     text.seek(0)
     lines = _lines(text, name)
     if declared := re.match(r'"?sep=(.)"?\n', opening):
@@ -55,44 +52,38 @@ def _grid(text: IO[str], request: Request, separator: str | None) -> Grid:
     if separator == " ":
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    cells: list[str] = []
-    chunks, widths, starts = [], [], [1]
+    rows, start = {}, 1
     try:
         for row in reader:
-            check_width(len(row), f"{name}, line {starts[-1]}")
-            cells += row
-            widths.append(len(row))
-            starts.append(reader.line_num + 1)
-            if len(cells) > _CHUNK_CELLS:
-                chunks.append(pl.Series(cells, dtype=pl.String))
-                cells = []
-                check_memory(50 * _CHUNK_CELLS * len(chunks), f"Reading {name} further")
+            check_width(len(row), f"{name}, line {start}")
+            rows[start], start = JOINT.join(row), reader.line_num + 1
     except csv.Error:
         raise InputError(
-            f"{name}, line {starts[-1]}: a quoted cell is not closed properly, or a cell is longer "
+            f"{name}, line {start}: a quoted cell is not closed properly, or a cell is longer "
             f"than the limit of {MAX_CELL_CHARACTERS:,} characters. Check its quotation marks, "
             "and that the file is not cut off."
         ) from None
     word = next((word for word, mark in SEPARATORS.items() if mark == separator), repr(separator))
     encoding = text.encoding.lower().removesuffix("-sig")  # type: ignore[attr-defined]
-    details = [f"{word}-separated"] * (separator != _NO_SEPARATOR) + [encoding]
-    whole = pl.concat([*chunks, pl.Series(cells, dtype=pl.String)])
-    grid = Grid.of(name, "line", details, whole, np.array(widths, int), np.array(starts[:-1], int))
-    return replace(grid, separator=separator, opening=opening)
+    details = [f"{word}-separated"] * (separator != JOINT) + [encoding]
+    return replace(Grid.of(name, "line", details, rows), separator=separator, opening=opening)
 
 
 def _lines(text: IO[str], name: str) -> Iterator[str]:
+    size = checked = 0
     for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_BYTES + 1), ""), 1):
         if len(line) > MAX_LINE_BYTES:
             raise InputError(
                 f"{name}, line {number} is longer than the limit of {MAX_LINE_BYTES:,} characters. "
                 "Check that the file is a table, with a line for each row."
             )
-        if "\0" in line:
+        if "\0" in line or JOINT in line:
             raise InputError(
                 f"{name}, line {number} holds a control character, so the file is damaged or is "
                 "not text. Save the table as CSV, xlsx or Parquet."
             )
+        if (size := size + len(line) + 50) > 2 * checked:
+            check_memory(6 * (checked := size), f"Reading {name} beyond line {number:,}")
         yield line.removeprefix("\ufeff") if number == 1 else line
 
 
@@ -106,7 +97,7 @@ def _find_separator(opening: str, skip: int) -> str:
     sample = "\n".join(lines).replace("\0", "")
     dialects = [SimpleDialect(mark, '"', "") for mark in SEPARATORS.values() if mark in sample]
     if not dialects or _is_one_column(lines):
-        return _NO_SEPARATOR
+        return JOINT
     scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
     mark = str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
     # Numbers that are aligned with spaces may be followed by a tab.

@@ -2,49 +2,38 @@
 
 import zipfile
 from dataclasses import replace
+from datetime import date, datetime
 from itertools import islice
 from pathlib import Path
-from typing import Literal
 from xml.etree.ElementTree import iterparse
 
-import fastexcel
-import numpy as np
-import polars as pl
+from python_calamine import CalamineSheet, CalamineWorkbook
 from xlsxwriter.utility import xl_cell_to_rowcol
 
-from blindfit.errors import InputError
-from blindfit.io.choosing import choose
-from blindfit.io.grid import Grid
+from blindfit.io.grid import JOINT, Grid
 from blindfit.io.layout import GridTable
 from blindfit.io.table import Request, Table
 from blindfit.tables.cells import name_key
-from blindfit.tables.limits import MAX_UNPACKED_BYTES, check_memory
+from blindfit.tables.limits import check_memory, check_unpacked
 
 
 def read_workbook(path: Path, request: Request) -> Table:
     """The sheet asked for, or else the only one that can be the table."""
     if zipfile.is_zipfile(path):
         _check_size(path, request.name)
-    book, wanted = fastexcel.read_excel(path.read_bytes()), set(map(name_key, request.expected))
-    titles = book.sheet_names
-    titles = titles if request.options.sheet is None else [choose(titles, "sheet", request)]
-    grids = {title: _read_sheet(book, title, request.name) for title in titles}
+    with path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+    titles, wanted = book.sheet_names, set(map(name_key, request.expected))
+    titles = titles if request.options.sheet is None else [request.choose(titles, "sheet")]
+    grids = {title: _read_sheet(book.get_sheet_by_name(title), request.name) for title in titles}
     for fits in (
         lambda grid: len(grid) > 1,
         lambda grid: any(wanted & set(map(name_key, grid.row(i))) for i in range(len(grid[:50]))),
         lambda grid: grid.widths.max(initial=0) > 1,
     ):
         grids = {title: grid for title, grid in grids.items() if fits(grid)} or grids
-    title = choose(list(grids), "sheet", request) if len(grids) != 1 else next(iter(grids))
+    title = request.choose(list(grids), "sheet") if len(grids) != 1 else next(iter(grids))
     return GridTable(grids[title], request)
-
-
-def check_unpacked(size: int, name: str) -> None:
-    if size > MAX_UNPACKED_BYTES:
-        raise InputError(
-            f"{name} unpacks to {size:,} bytes and the limit is {MAX_UNPACKED_BYTES:,}. "
-            "Save the table as Parquet or CSV."
-        )
 
 
 def _check_size(path: Path, name: str) -> None:
@@ -60,28 +49,17 @@ def _check_size(path: Path, name: str) -> None:
                     check_memory(100 * (row + 1) * (column + 1), what)
 
 
-def _read_sheet(book: fastexcel.ExcelReader, title: str, name: str) -> Grid:
-    def load(dtype: Literal["string", "float", "boolean", "duration"]) -> pl.DataFrame:
-        return book.load_sheet(title, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+def _read_sheet(sheet: CalamineSheet, name: str) -> Grid:
+    cells, first = sheet.to_python(), sheet.start[0] + 1 if sheet.start else 1
+    rows = {line: JOINT.join(map(_written, row)) for line, row in enumerate(cells, first)}
+    exact = {i for row in cells for i, cell in enumerate(row) if type(cell) is float and cell % 1}
+    return replace(Grid.of(name, "row", [f"sheet {sheet.name!r}"], rows), exact=exact)
 
-    # Read as text, a number is rounded (1.23e-12 becomes 0); read as a number, "01" becomes 1.
-    # Only a cell that is stored as a number can be read as true or false, which tells them apart.
-    columns, exact, spans = [], set(), None
-    sheet = zip(load("string"), load("float"), load("boolean"), strict=True)
-    for i, (text, number, truth) in enumerate(sheet):
-        stored = truth.is_not_null() & text.cast(pl.Float64, strict=False).is_not_null()
-        digits = number.cast(pl.String).str.strip_suffix(".0")
-        if digits.filter(stored).str.contains(".", literal=True).any():
-            exact.add(i)
-        # A time of day or a duration is stored as a date in the calendar's first year.
-        years = text.str.extract(r"^(\d{4})-\d\d-\d\d ").drop_nulls()
-        if len(years) and years.is_in(["1899", "1900", "1904"]).all():
-            spans = load("duration") if spans is None else spans
-            times = [None if span is None else str(span) for span in spans[:, i]]
-            text = pl.Series(times, dtype=pl.String).fill_null(text)
-        columns.append(digits.zip_with(stored, text))
-    n_rows = len(columns[0]) if columns else 0
-    order = np.arange(n_rows * len(columns)).reshape(len(columns), n_rows).T.ravel()
-    cells = pl.concat([pl.Series(dtype=pl.String), *columns], rechunk=True).gather(order)
-    shape = np.full(n_rows, len(columns)), np.arange(n_rows) + 1
-    return replace(Grid.of(name, "row", [f"sheet {title!r}"], cells, *shape), exact=exact)
+
+def _written(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell.replace(JOINT, " ").replace("\0", " ")
+    # Hours past 24 in a time's format are stored as a moment in the calendar's first month.
+    if isinstance(cell, datetime) and (cell.year, cell.month) == (1900, 1):
+        cell = cell - datetime(1899, 12, 31)
+    return f"{cell} 00:00:00" if type(cell) is date else str(cell).lower().removesuffix(".0")

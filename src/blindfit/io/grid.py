@@ -1,7 +1,8 @@
 """A text file or a worksheet as rows of text, before any is known to be the header."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 import polars as pl
@@ -10,71 +11,66 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.tables.limits import MAX_CELL_CHARACTERS
 
+# Stands between a row's cells. No cell holds it, or a NUL.
+JOINT = "\x1f"
+
 
 @dataclass(frozen=True)
 class Grid:
     name: str
     unit: str  # what `lines` counts
     details: list[str]
-    cells: pl.Series  # row after row, null where empty, and one more null at the end
-    starts: Array  # of each row that is not blank, in `cells`
-    widths: Array
-    lines: Array  # where each such row is in the file, from 1
+    rows: pl.Series  # those that are not blank
+    lines: Array  # where each is in the file, from 1
     n_lines: int
     separator: str | None = None
     opening: str = ""  # the first lines, as written
     exact: set[int] = field(default_factory=set)  # columns with numbers stored as numbers
 
     @classmethod
-    def of(
-        cls, name: str, unit: str, details: list[str], cells: pl.Series, widths: Array, lines: Array
-    ) -> "Grid":
-        cells = cells.str.strip_chars().replace("", None).extend_constant(None, 1).rechunk()
-        ends = np.cumsum(widths)
-        for at in (cells.str.len_chars() > MAX_CELL_CHARACTERS).arg_true()[:1]:
-            row = np.searchsorted(ends, at, "right")
-            raise InputError(
-                f"{name}, {unit} {lines[row]}, column {at - ends[row] + widths[row] + 1}: the cell "
-                f"has {len(cells[at]):,} characters and the limit is {MAX_CELL_CHARACTERS:,}. "
-                "Shorten or remove it."
-            )
-        n_lines = int(lines.max(initial=0))
-        grid = cls(name, unit, details, cells, ends - widths, widths, lines, n_lines)
-        return grid[grid.filled(0) > 0]
+    def of(cls, name: str, unit: str, details: list[str], by_line: dict[int, str]) -> "Grid":
+        rows, lines = pl.Series(list(by_line.values()), dtype=pl.String), np.array(list(by_line))
+        rows = rows.str.strip_chars().str.replace_all(rf"\s+{JOINT}\s*|{JOINT}\s+", JOINT)
+        for row in (rows.str.len_bytes() > MAX_CELL_CHARACTERS).arg_true():
+            lengths = list(map(len, rows[row].split(JOINT)))
+            if max(lengths) > MAX_CELL_CHARACTERS:
+                raise InputError(
+                    f"{name}, {unit} {lines[row]}, column {np.argmax(lengths) + 1}: the cell has "
+                    f"{max(lengths):,} characters and the limit is {MAX_CELL_CHARACTERS:,}. "
+                    "Shorten or remove it."
+                )
+        filled = np.flatnonzero(rows.str.strip_chars(JOINT) != "")
+        return cls(name, unit, details, rows.gather(filled), lines[filled], max(by_line, default=0))
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, rows: slice | Array) -> "Grid":
-        starts, widths, lines = self.starts[rows], self.widths[rows], self.lines[rows]
-        return replace(self, starts=starts, widths=widths, lines=lines)
+    def __getitem__(self, rows: slice) -> "Grid":
+        return replace(self, rows=self.rows[rows], lines=self.lines[rows])
 
-    def filled(self, first: int) -> Array:
-        """How many cells of each row hold something, from this position on."""
-        before = np.append(0, self.cells.is_not_null().cum_sum().to_numpy().view(np.int32))
-        own = self.starts + np.minimum(first, self.widths)
-        return np.asarray(before[self.starts + self.widths] - before[own])
+    @cached_property
+    def widths(self) -> Array:
+        return np.asarray(self.rows.str.count_matches(JOINT, literal=True) + 1, int)
 
     def row(self, index: int) -> list[str]:
-        cells = self.cells.slice(self.starts[index], self.widths[index])
-        return [cell or "" for cell in cells.to_list()]
+        return str(self.rows[index]).split(JOINT)
 
-    def columns(self, positions: Sequence[int]) -> Iterator[pl.Series]:
-        """Null where a row is too short. Short columns are gathered many at a time."""
-        step, blank = 2**20 // (len(self) + 1) + 1, len(self.cells) - 1
-        for start in range(0, len(positions), step):
-            at = np.array(positions[start : start + step])[:, None]
-            cells = self.cells.gather(np.where(at < self.widths, self.starts + at, blank).ravel())
-            yield from (cells.slice(i * len(self), len(self)) for i in range(len(at)))
-
-    def column(self, position: int) -> pl.Series:
-        return next(self.columns([position]))
+    def columns(self, count: int) -> list[pl.Series]:
+        """The first so many, null where a cell is empty or a row is too short."""
+        text = "\0".join([JOINT.join(map(str, range(count))), *self.rows, ""]).encode()
+        return pl.read_csv(
+            text,
+            separator=JOINT,
+            eol_char="\0",
+            quote_char=None,
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        ).get_columns()
 
     def transposed(self) -> "Grid":
-        width = int(self.widths.max())
-        cells = pl.concat(self.columns(range(width)))
-        shape = np.full(width, len(self)), np.arange(width) + 1
-        grid = Grid.of(self.name, "column", [*self.details, "transposed"], cells, *shape)
+        columns = zip_longest(*map(self.row, range(len(self))), fillvalue="")
+        rows = dict(enumerate(map(JOINT.join, columns), 1))
+        grid = Grid.of(self.name, "column", [*self.details, "transposed"], rows)
         exact = set(range(len(self)) if self.exact else ())
         return replace(grid, separator=self.separator, exact=exact)
 

@@ -1,14 +1,13 @@
 """A grid as named columns over rows of one length. Each guess is stated, and has its option."""
 
-from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from blindfit.errors import InputError
-from blindfit.io.grid import Grid
+from blindfit.io.grid import JOINT, Grid
 from blindfit.io.header import find_header, has_units, is_value
-from blindfit.io.table import TRANSPOSE, Request, Table, numbered_names
+from blindfit.io.table import TRANSPOSE, FrameTable, Request, numbered_names
 from blindfit.tables.cells import name_key
 from blindfit.tables.frames import refuse_repeated_names
 from blindfit.tables.text import Notation, read_text
@@ -16,14 +15,14 @@ from blindfit.tables.text import Notation, read_text
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"}
 
 
-class GridTable(Table):
+class GridTable(FrameTable):
     """CSV or a worksheet. A column's type depends on all its rows, so there is one batch."""
 
     can_transpose = True
 
     def __init__(self, grid: Grid, request: Request) -> None:
         options, notices = request.options, list[str]()
-        grid = grid[grid.lines > (options.skip or 0)]
+        grid = grid[np.count_nonzero(grid.lines <= (options.skip or 0)) :]
         if not len(grid):
             raise InputError(f"{grid.name} is empty. Check that it was saved in full.")
         grid = grid.transposed() if options.transpose else grid
@@ -38,24 +37,24 @@ class GridTable(Table):
             rows = rows[:-1]
         names = _one_for_each_cell(names, rows)
         _check_widths(names, rows, has_header)
-        unnamed = [i for i, name in enumerate(names) if not name]
-        empty = {i for i, c in zip(unnamed, rows.columns(unnamed), strict=True) if not c.count()}
-        self.stored = sorted(set(range(len(names))) - empty)
-        if self.stored and not has_header:
+        columns = rows.columns(len(names))
+        kept = [i for i, name in enumerate(names) if name or columns[i].count()]
+        if kept and not has_header:
             # Without names, an empty column inside the table still holds its place.
-            self.stored = list(range(self.stored[0], self.stored[-1] + 1))
-        numbered = zip(self.stored, numbered_names(len(self.stored)), strict=True)
-        filled = [names[i] or name for i, name in numbered]
-        refuse_repeated_names(filled, grid.name, TRANSPOSE * (len(set(filled)) < len(filled) - 2))
-        super().__init__(request, filled, len(rows), *grid.details)
+            kept = list(range(kept[0], kept[-1] + 1))
+        named = {
+            i: names[i] or name for i, name in zip(kept, numbered_names(len(kept)), strict=True)
+        }
+        super().__init__(
+            request, [columns[i].alias(name) for i, name in named.items()], *grid.details
+        )
+        is_turned = len(set(self.names)) < len(kept) - 2
+        refuse_repeated_names(self.names, grid.name, TRANSPOSE * is_turned)
         self.rows, self.has_header, self.notices = rows, has_header, notices
-        if has_header and len(filled) > 1 and not names[self.stored[0]]:
-            self.row_index = filled[0]
+        if has_header and len(kept) > 1 and not names[kept[0]]:
+            self.row_index = self.names[0]
         self.notation.points_are_decimal = grid.separator == ","
-        self.notation.exact = {filled[k] for k, i in enumerate(self.stored) if i in grid.exact}
-
-    def _batches(self, positions: list[int]) -> Iterator[Sequence[pl.Series]]:
-        yield list(self.rows.columns([self.stored[i] for i in positions]))
+        self.notation.exact = {name for i, name in named.items() if i in grid.exact}
 
     def place(self, row: int) -> str:
         return self.rows.place(row)
@@ -64,7 +63,7 @@ class GridTable(Table):
         return range(self.header_line + 1, self.rows.n_lines + 1)
 
     def advice(self, name: str, usual: str = "") -> str:
-        if name_key(name) in map(name_key, self.rows[:100_000].column(self.stored[0]).drop_nulls()):
+        if name_key(name) in map(name_key, self.columns[0][:100_000].drop_nulls()):
             return f" That name is in its first column.{TRANSPOSE}"
         is_decoded = not self.details[-1].startswith(("windows", "cp"))
         garbled = f" It was read as {self.details[-1]}: if its names look wrong, give --encoding."
@@ -75,13 +74,17 @@ def _has_totals(rows: Grid, notices: list[str]) -> bool:
     """Whether the last row is named Total, and has gaps or a sum that a row of data would not."""
     if len(rows) < 3:
         return False
-    last, above = rows.row(-1), rows[:-1]
+    last = rows.row(-1)
     position, word = next((i, cell) for i, cell in enumerate(last) if cell)
-    if word.casefold().rstrip(":") not in _TOTALS or word in above.column(position):
+    if word.casefold().rstrip(":") not in _TOTALS:
         return False
-    if rows.filled(0)[-1] < np.median(above.filled(0)):
+    columns = rows.columns(int(rows.widths[-2:].max()))
+    if word in columns[position][:-1]:
+        return False
+    filled = np.sum([column.is_not_null() for column in columns], axis=0)
+    if filled[-1] < np.median(filled[:-1]):
         return True
-    for reading in read_text(list(rows.columns(range(min(len(last), 100)))), Notation()):
+    for reading in read_text(columns[:100], Notation()):
         if reading.kind == "number" and reading.n_values > 2:
             values = reading.values.to_numpy()
             if abs(np.nansum(values[:-1]) - values[-1]) < 0.002 * np.nansum(abs(values[:-1])):
@@ -100,13 +103,14 @@ def _one_for_each_cell(names: list[str], rows: Grid) -> list[str]:
     names[0] = names[0].removeprefix("# ") if rows.unit == "line" else names[0]
     # R's write.table gives the row names no heading.
     if len(names) == width - 1 > 1 and (rows.widths == width).all():
-        firsts = rows.column(0).fill_null("").to_list()
+        first, *_, last = rows.columns(width)
+        firsts = first.fill_null("").to_list()
         # Otherwise the extra cell may come from 1,5 or from Smith, John.
         is_named = not any(map(is_value, firsts[:100])) and ", " not in rows.opening
         is_counted = firsts == [str(i + 1) for i in range(len(rows))]
         is_quoted = f'\n"{firsts[0]}"' in rows.opening
         is_sure = rows.separator in (" ", "\t") or is_named or is_counted or is_quoted
-        if is_sure and len(set(firsts)) == len(rows) and rows.column(width - 1).count():
+        if is_sure and len(set(firsts)) == len(rows) and last.count():
             return ["", *names]
     return names
 
@@ -115,7 +119,8 @@ def _check_widths(names: list[str], rows: Grid, has_header: bool) -> None:
     """Only empty cells may be lacking, or left over."""
     needed = max(i + 1 for i, name in enumerate(names) if name) if any(names) else len(names)
     short = rows.widths < needed
-    for row in np.flatnonzero(short | (rows.filled(len(names)) > 0))[:1]:
+    trimmed = replace(rows, rows=rows.rows.str.strip_chars_end(JOINT))
+    for row in np.flatnonzero(short | (trimmed.widths > len(names)))[:1]:
         remedy = (
             "The row is incomplete or the file is cut off: complete or remove the row."
             if short[row]

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from blindfit.errors import InputError
-from blindfit.io.choosing import choose
 from blindfit.io.table import Request, Table, batch_rows, numbered_names
 from blindfit.tables.limits import check_width
 
@@ -65,7 +64,7 @@ def read_sparse_npz(path: Path, request: Request) -> Table:
 def read_mat(path: Path, request: Request) -> Table:
     from scipy.io import loadmat, whosmat
 
-    name = choose([found[0] for found in whosmat(path, appendmat=False)], "array", request)
+    name = request.choose([found[0] for found in whosmat(path, appendmat=False)], "array")
     return MatrixTable(request, loadmat(path, appendmat=False, variable_names=[name])[name])
 
 

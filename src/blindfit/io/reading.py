@@ -21,9 +21,9 @@ from numpy.lib.format import MAGIC_PREFIX
 
 from blindfit.errors import InputError
 from blindfit.io import delimited, excel, matrices, records
-from blindfit.io.choosing import choose
 from blindfit.io.parquet import ParquetTable
 from blindfit.io.table import ReadOptions, Request, Table
+from blindfit.tables.limits import check_unpacked
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "utf-16-le", "utf-16-be")
 _SAMPLE = 2**26  # bytes
@@ -173,8 +173,8 @@ def _read_zip(path: Path, request: Request) -> Table:
             return matrices.read_sparse_npz(path, request)
         notes = r"(?i)(^|/)(readme|licen[cs]e|index$)|\.(md|pdf|names)$"
         members = {n.removesuffix(".npy"): n for n in names if not re.search(notes, n)}
-        title = choose(list(members), "table", request)
-        excel.check_unpacked(archive.getinfo(members[title]).file_size, request.name)
+        title = request.choose(list(members), "table")
+        check_unpacked(archive.getinfo(members[title]).file_size, request.name)
         with archive.open(members[title]) as member:
             inner = _spooled(member, "table" + "".join(Path(members[title]).suffixes[-2:]))
     if zipfile.is_zipfile(inner) and inner.suffix == ".zip":

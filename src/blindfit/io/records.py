@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import IO
 
+import arff
 import polars as pl
 
 from blindfit.io.parquet import without_extension
@@ -12,8 +13,8 @@ from blindfit.io.table import FrameTable, Request, Table
 
 
 def read_feather(path: Path, request: Request) -> Table:
-    frame = pl.read_ipc(path.read_bytes())
-    return FrameTable(request, pl.DataFrame(list(map(without_extension, frame))), "Feather")
+    columns = pl.read_ipc(path.read_bytes())
+    return FrameTable(request, list(map(without_extension, columns)), "Feather")
 
 
 def read_json(text: IO[str], request: Request) -> Table:
@@ -23,17 +24,15 @@ def read_json(text: IO[str], request: Request) -> Table:
         content = "[" + re.sub(r"\}(?=\s*\n\s*\{)", "},", content) + "]"
     # Python writes NaN, which polars' own readers refuse.
     frame = pl.from_dicts(json.loads(content), infer_schema_length=None)
-    return FrameTable(request, frame, "JSON")
+    return FrameTable(request, frame.get_columns(), "JSON")
 
 
 def read_arff(text: IO[str], request: Request) -> Table:
     # SciPy's reader takes neither strings, accents nor sparse rows. This one lacks only dates.
-    from sklearn.externals import _arff
-
     content = re.sub(r"(?im)^(\s*@attribute\s+('.*?'|\S+)\s+)date\b.*", r"\1string", text.read())
-    found = _arff.loads(content)
+    found = arff.loads(content)
     columns = []
     for i, (name, kind) in enumerate(found["attributes"]):
         dtype = pl.Categorical if isinstance(kind, list) else None
         columns.append(pl.Series(name, [row[i] for row in found["data"]], dtype))
-    return FrameTable(request, pl.DataFrame(columns), "ARFF")
+    return FrameTable(request, columns, "ARFF")

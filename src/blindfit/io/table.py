@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from pathlib import PurePath
 from typing import Any
 
 import polars as pl
@@ -46,6 +47,23 @@ class Request:
     name: str
     options: ReadOptions
     expected: Sequence[str]
+
+    def choose(self, titles: Sequence[str], noun: str) -> str:
+        """The sheet, array or table asked for by name or number, or else the only one."""
+        name, asked, listed = self.name, self.options.sheet, ", ".join(map(repr, titles[:20]))
+        if not titles:
+            raise InputError(f"{name} holds no {noun}. Check that it was saved in full.")
+        if asked is None and len(titles) > 1:
+            raise InputError(
+                f"{name} has several {noun}s that could be the table: {listed}. Choose one with "
+                f"--sheet, or write the file as {name}#NAME."
+            )
+        numbers = [str(i + 1) for i in range(len(titles))]
+        for names in (titles, [PurePath(title).stem for title in titles], numbers):
+            at = 0 if asked is None else match_names([asked], names)[0]
+            if at is not None and names.count(names[at]) == 1:
+                return titles[at]
+        raise InputError(f"{name} has no {noun} {asked!r}. Choose one of {listed}.")
 
 
 def numbered_names(n_columns: int) -> list[str]:
@@ -196,9 +214,10 @@ class Table:
 class FrameTable(Table):
     """A file that a library reads whole."""
 
-    def __init__(self, request: Request, frame: pl.DataFrame, *details: str) -> None:
-        super().__init__(request, frame.columns, len(frame), *details)
-        self.columns = frame.get_columns()
+    def __init__(self, request: Request, columns: list[pl.Series], *details: str) -> None:
+        n_rows = len(columns[0]) if columns else 0
+        super().__init__(request, [column.name for column in columns], n_rows, *details)
+        self.columns = columns
 
     def _batches(self, positions: list[int]) -> Iterator[Sequence[pl.Series]]:
         yield [self.columns[i] for i in positions]

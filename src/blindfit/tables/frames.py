@@ -8,6 +8,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import polars as pl
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
@@ -15,8 +16,9 @@ from blindfit.tables.limits import check_memory, check_width
 from blindfit.tables.roles import Roles
 
 COMPLEX = "Complex data not supported: give the real and imaginary parts as two columns."
-_PLAIN = {nw.Float32, nw.Float64, nw.Int8, nw.Int16, nw.Int32, nw.Int64}
-_PLAIN |= {nw.UInt8, nw.UInt16, nw.UInt32}
+# Types that become a matrix of numbers without loss, as polars and as NumPy name them.
+_PLAIN: set[type] = {type(np.dtype(code)) for code in "fdbhilqBHI"} | {pl.Float32, pl.Float64}
+_PLAIN |= {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32}
 
 
 @dataclass(frozen=True)
@@ -74,22 +76,25 @@ class SparseFrame(Frame):
 
 
 class _DataFrame(Frame):
+    """Of pandas or polars, which are indexed alike. narwhals would triple the time for one row."""
+
     def __init__(self, frame: Any) -> None:
-        self.frame, self.keys, self.dtypes = frame, frame.columns, frame.schema.dtypes()
-        super().__init__(frame.to_native(), tuple(map(str, self.keys)))
+        super().__init__(frame, tuple(map(str, frame.columns)))
+        refuse_repeated_names(self.names or (), "X")
+        self.types, self.indexed = list(map(type, frame.dtypes)), getattr(frame, "iloc", frame)
 
     def is_numeric(self, position: int) -> bool:
-        return type(self.dtypes[position]) in _PLAIN
+        return self.types[position] in _PLAIN
 
     def is_declared_category(self, position: int) -> bool:
-        return isinstance(self.dtypes[position], nw.Categorical | nw.Enum)
+        return self.types[position].__name__ in ("Categorical", "CategoricalDtype", "Enum")
 
     def numbers(self, positions: Sequence[int]) -> Array:
         whole = list(positions) == list(range(self.shape[1]))
-        return np.asarray((self.frame if whole else self.frame[:, list(positions)]).to_numpy())
+        return np.asarray((self.data if whole else self.indexed[:, list(positions)]).to_numpy())
 
     def cells(self, position: int) -> Array:
-        return cells_of(self.frame.get_column(self.keys[position]))
+        return cells_of(self.indexed[:, position])
 
 
 def cells_of(series: Any) -> Array:
@@ -103,7 +108,8 @@ def cells_of(series: Any) -> Array:
             lists = lists.list.to_array(len(lists[0]))
         return np.asarray(lists.to_numpy())
     # Beside a missing value, NumPy would round large whole numbers and lose booleans.
-    is_whole = type(dtype) in (*_PLAIN, nw.UInt64, nw.Boolean) and not column.null_count()
+    is_whole = (dtype.is_integer() or dtype == nw.Boolean) and dtype not in (nw.Int128, nw.UInt128)
+    is_whole = is_whole and not column.null_count()
     if is_whole or dtype.is_float() or dtype in (nw.Datetime, nw.Duration, nw.Date):
         return np.asarray(column.to_numpy())
     return np.fromiter(column.to_list(), object, len(column))
@@ -113,8 +119,12 @@ def as_frame(X: Any) -> Frame:
     if isinstance(X, Frame):
         return X
     frame: Frame
-    if not isinstance(X, np.ndarray | list) and (found := _from_native(X)) is not None:
-        frame = _DataFrame(found)
+    if isinstance(X, pl.DataFrame) or nw.dependencies.is_pandas_dataframe(X):
+        frame = _DataFrame(X)
+    elif isinstance(other := nw.from_native(X, pass_through=True), nw.DataFrame | nw.LazyFrame):
+        frame = _DataFrame(
+            (other.collect() if isinstance(other, nw.LazyFrame) else other).to_polars()
+        )
     elif hasattr(X, "tocsr"):
         frame = SparseFrame(_checked(X))
     else:
@@ -157,14 +167,6 @@ def to_array(X: Any) -> Array:
         ) from None
     # NumPy would turn the numbers and NaNs that stand beside words into text.
     return np.asarray(X, dtype=object) if array.dtype.kind in "US" else array
-
-
-def _from_native(X: Any) -> Any:
-    if nw.dependencies.is_pandas_like_dataframe(X):
-        refuse_repeated_names(list(map(str, X.columns.tolist())), "X")
-    frame = nw.from_native(X, pass_through=True)
-    frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
-    return frame if isinstance(frame, nw.DataFrame) else None
 
 
 def _checked(array: Any) -> Any:

@@ -19,6 +19,14 @@ def check_width(n_columns: int, place: str) -> None:
         )
 
 
+def check_unpacked(size: int, name: str) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{name} unpacks to {size:,} bytes and the limit is {MAX_UNPACKED_BYTES:,}. "
+            "Save the table as Parquet or CSV."
+        )
+
+
 def check_memory(n_bytes: int, what: str) -> None:
     """Refuse an allocation that is larger than the free memory, before making it."""
     if n_bytes >= 2**27:

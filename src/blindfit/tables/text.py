@@ -8,7 +8,7 @@ import polars as pl
 
 from blindfit.arrays import Array
 from blindfit.tables import spellings
-from blindfit.tables.cells import MISSING_SPELLINGS, TRUTH, CellError, shown
+from blindfit.tables.cells import CellError, shown
 
 _GROUP_CELLS = 2**20
 # The ways in which a cell can be read, for each kind of value.
@@ -111,35 +111,26 @@ def _read_cells(columns: Sequence[pl.Series]) -> Iterator[tuple[pl.Series, dict[
         point = plain.to_numpy(writable=True)
         has_point = text.str.contains(".", literal=True).fill_null(False).to_numpy()
         cells = {".": point, ",": np.where(has_point, np.nan, point)}
+        cells |= {way: np.full(len(text), np.nan) for way in ("dmy", "mdy", "time", "missing")}
         # The slow readers see each other spelling once. 1.234 may be over a thousand.
         rows = (plain.is_null() | text.str.contains(r"^[-+]?[1-9]\d?\d?\.\d{3}$")).arg_true()
         odd = text.gather(rows).fill_null("")
         distinct = odd.unique()
         at = odd.cast(pl.Enum(distinct)).to_physical().to_numpy()
-        for way, values in _read_spellings(distinct.str.strip_chars()).items():
-            found = cells.setdefault(way, np.full(len(text), np.nan))
-            if way in ".," or values.count():
-                found[rows.to_numpy()] = values.to_numpy()[at]
+        for way, values in spellings.read(distinct):
+            found = ~np.isnan(values[at])
+            cells[way][rows.to_numpy()[found]] = values[at[found]]
         split = {way: values.reshape(len(group), -1) for way, values in cells.items()}
         for i, column in enumerate(group):
             yield column, {way: values[i] for way, values in split.items()}
 
 
-def _read_spellings(text: pl.Series) -> dict[str, pl.Series]:
-    text = spellings.only(text, text.str.len_bytes() < 80)
-    words = text.str.to_lowercase()
-    missing = words.replace_strict(dict.fromkeys(MISSING_SPELLINGS, 1.0), default=None)
-    truth = words.replace_strict(TRUTH, default=None, return_dtype=pl.Float64)
-    text = spellings.only(text, words.str.contains(r"\d|inf"))
-    amounts = spellings.only(text, ~words.str.contains(r"[:/]|\d-\d"))
-    ways = {mark: truth.fill_null(spellings.numbers(amounts, mark)) for mark in ".,"}
-    text = spellings.only(text, ways["."].is_null() & ways[","].is_null())
-    return ways | spellings.dates(text) | {"time": spellings.times(text), "missing": missing}
-
-
 def _read_vectors(text: pl.Series, present: Array) -> Reading | None:
     """Nothing, unless most of the cells are lists of equally many numbers."""
-    items = spellings.vectors(text.str.strip_chars())
+    inside = text.str.replace_all(r"np\.\w+\(([^)]*)\)", "${1}").str.extract(
+        r"(?s)^\s*\[(.*)\]\s*$"
+    )
+    items = inside.str.extract_all(r"[^\s,\[\]]+")
     if len(cut := items.list.contains("...").arg_true()):
         problem = (
             f"{shown(text[cut[0]])} is a vector that NumPy shortened with '...', so most of its "

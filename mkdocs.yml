@@ -36,9 +36,11 @@ nav:
       - jobs/contest.md
       - jobs/spectra.md
       - jobs/embeddings.md
+      - jobs/review-queue.md
   - Using it:
       - files.md
       - uncertainty.md
+      - decisions.md
       - labelling.md
       - report.md
       - export.md

@@ -10,7 +10,8 @@ from blindfit.cli import main
 
 DOCS = Path(__file__).parents[1] / "docs"
 PAGES = ["../README.md", "uncertainty.md", "report.md", "export.md", "limits.md", "contributing.md"]
-PAGES += [f"jobs/{job}.md" for job in ("contest", "spectra", "embeddings")]
+PAGES += [f"jobs/{job}.md" for job in ("contest", "spectra", "embeddings", "review-queue")]
+PAGES += ["decisions.md"]
 
 
 @pytest.mark.parametrize("page", PAGES)

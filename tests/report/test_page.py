@@ -19,6 +19,7 @@ LAYOUT_FAULTS = """(() => {
   for (const card of document.querySelectorAll("figure")) {
     const frame = card.getBoundingClientRect();
     const texts = [...card.querySelectorAll("text, td")]
+      .filter(text => text.getClientRects().length)
       .map(text => [text.textContent, text.getBoundingClientRect()]);
     texts.forEach(([name, a], i) => {
       if (a.left < frame.left || a.right > frame.right || a.bottom > frame.bottom)
@@ -57,6 +58,13 @@ def pages(binary, tmp_path_factory):
     model.save(folder / "model")
     write_report(load(folder / "model"), folder / "binary.html", X, y, title="<i>m</i>")
 
+    X = rng.normal(size=(2000, 3))
+    y = np.where(np.arange(2000) % 40, "ok", "fraud")
+    X[:, 0] += 2.5 * (y == "fraud")
+    model = BlindfitClassifier(candidates=["linear"], random_state=0)
+    model.fit(X[:200], y[:200], X_unlabeled=X[200:]).save(folder / "rare")
+    write_report(model, folder / "rare.html", X[:39], model_file="my model")
+
     codes = np.arange(400) % 100
     X = rng.normal(size=(100, 5))[codes] + 0.2 * rng.normal(size=(400, 5))
     model = fitted(BlindfitClassifier, X, [f"a rather long name {code}" for code in codes])
@@ -71,7 +79,7 @@ def pages(binary, tmp_path_factory):
 
 
 @pytest.mark.parametrize("width", [1200, 375])
-@pytest.mark.parametrize("name", ["binary", "many", "spectra"])
+@pytest.mark.parametrize("name", ["binary", "rare", "many", "spectra"])
 def test_in_a_browser_there_is_no_error_request_or_overlap(browser, pages, name, width):
     path = pages / f"{name}.html"
     browser.open(path, width)
@@ -86,18 +94,66 @@ def test_in_a_browser_users_text_is_text(browser, pages):
     browser.open(pages / "binary.html", 1200)
     text = browser.evaluate("document.body.textContent")
     assert all(name in text for name in [*HOSTILE, "<b>high</b>", "_low 低", "<i>m</i>"])
-    assert browser.evaluate("document.querySelectorAll('script, img, b, i').length") == 0
+    assert browser.evaluate("document.querySelectorAll('img, b, i').length") == 0
+    assert browser.evaluate("document.scripts.length") == 1
+
+
+def test_the_slider_shows_what_its_command_would_do(browser, pages):
+    def shown():
+        places = "[...document.querySelectorAll('[data-shows]')]"
+        marker = "document.querySelector('.marker').offsetLeft"
+        texts = browser.evaluate(f"{places}.map(p => [p.dataset.shows, p.innerText])")
+        return dict(texts), browser.evaluate(marker)
+
+    browser.open(pages / "rare.html", 1200)
+    before, left = shown()
+    browser.evaluate("document.querySelector('input').focus() || true")
+    for _ in range(15):
+        browser.call(
+            "Input.dispatchKeyEvent", type="rawKeyDown", key="ArrowRight", windowsVirtualKeyCode=39
+        )
+    after, right = shown()
+    assert float(after["asked"]) > float(before["asked"]) and right > left
+    command = browser.evaluate("document.querySelector('.moving code').innerText")
+    assert command == f"blindfit decide 'my model' --share {after['asked']} -o decided.blindfit"
+    model = load(pages / "rare")
+    decision = model.decide(share=float(after["asked"])).decision_
+    flagged = model.oof_predictions_[:, 0] >= decision.threshold
+    caught = flagged[::40].sum()
+    counts = [int(after[name]) for name in ("flagged", "caught", "missed")]
+    assert counts == [flagged.sum(), caught, 5 - caught]
+    assert after["precision"].startswith(f"{decision.precision.value:.0%} (")
+
+
+def test_where_scripts_do_not_run_a_table_takes_the_sliders_place(browser, pages):
+    visible = "['input', '.marker', '.still'].map(s => !!document.querySelector(s).offsetParent)"
+    browser.call("Emulation.setScriptExecutionDisabled", value=True)
+    try:
+        browser.open(pages / "rare.html", 375)
+    finally:
+        browser.call("Emulation.setScriptExecutionDisabled", value=False)
+    assert browser.evaluate(visible) == [False, False, True]
+    assert browser.evaluate(LAYOUT_FAULTS) == []
+    browser.open(pages / "rare.html", 375)
+    assert browser.evaluate(visible) == [True, True, False]
 
 
 def test_it_opens_with_the_answer_and_the_warnings(binary, pages):
     opening = html.unescape((pages / "binary.html").read_text("utf-8").split("<h2>")[0])
     assert all(finding in opening for finding in binary[0].summary_.findings())
-    assert "Too few labelled rows" in (pages / "many.html").read_text("utf-8").split("<h2>")[0]
+    assert "Too few labelled rows" in (pages / "rare.html").read_text("utf-8").split("<h2>")[0]
 
 
 def test_the_flipped_label_is_listed_first(binary, pages):
     doubts = panel((pages / "binary.html").read_text("utf-8"), "Labels that look wrong")
     assert re.findall(r"<td[^>]*>(.*)</td>", doubts)[0] == str(binary[3] + 1)
+
+
+def test_with_ids_it_is_listed_by_its_own_wherever_it_stands(binary, tmp_path):
+    model, X, _, flipped = binary
+    write_report(model, tmp_path / "r.html", X[::-1], ids=[f"<{n}>" for n in X.index[::-1]])
+    doubts = panel((tmp_path / "r.html").read_text("utf-8"), "Labels that look wrong")
+    assert re.findall(r"<td[^>]*>(.*)</td>", doubts)[0] == f"<{flipped}>"
 
 
 def test_many_classes_and_a_spectrum_get_their_own_pictures(pages):

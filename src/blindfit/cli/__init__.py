@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from blindfit.cli.compare import compare
+from blindfit.cli.decide import decide
 from blindfit.cli.demo import demo
 from blindfit.cli.evaluate import evaluate
 from blindfit.cli.export import export
@@ -29,6 +30,7 @@ COMMANDS = (
     fit,
     predict,
     evaluate,
+    decide,
     inspect,
     report,
     suggest,

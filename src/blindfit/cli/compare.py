@@ -20,7 +20,8 @@ def compare(
 ) -> None:
     """Find out whether a representation helps on this table."""
     from blindfit import studies
-    from blindfit.cli.describing import describe_task, figure, interval, show_data
+    from blindfit.cli.describing import describe_task, show_data
+    from blindfit.cli.figures import figure, interval
     from blindfit.cli.terminal import note, progress_bar, say, section, show_json, show_table
 
     with options.cluster(scheduler), progress_bar(not machine.verbose):

@@ -101,7 +101,7 @@ def fit(
     else:
         describing.show_data(training, model.schema_)
         section("Task", [describing.describe_task(training), *describing.describe_rows(model)])
-        describing.show_result(model, training.notices)
+        describing.show_result(model, training.notices, training)
         what = "the best model so far" if model.summary_.interrupted else "the model"
         describing.show_saved(what, output, f"Fitting took {model.summary_.seconds:,.0f} s.")
     if model.summary_.interrupted:

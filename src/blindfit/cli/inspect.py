@@ -21,7 +21,7 @@ def inspect(*, model_file: options.ModelFile, as_json: options.Json = False) -> 
         "Model",
         [
             f"{model_file}: {type(model).__name__}{target}",
-            f"Options: {', '.join(settings)}",
+            *([] if model.summary_.agreement else [f"Options: {', '.join(settings)}"]),
             *describing.describe_rows(model),
             describing.describe_columns(schema),
             f"Needs: {', '.join(needed[:12])}{more}",

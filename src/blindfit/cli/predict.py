@@ -18,6 +18,12 @@ def predict(
             "SHARE", "Add a set or interval that is right this often, such as 0.9."
         ),
     ] = None,
+    by_class: Annotated[
+        bool, Option("--by-class", help="Make the coverage hold within each class.")
+    ] = False,
+    positive: Annotated[
+        str | None, options.text_option("CLASS", "The class for --proba. Default: the model's.")
+    ] = None,
     unfamiliar: Annotated[
         bool, Option("--unfamiliar", help="Add a column that flags rows unlike the training rows.")
     ] = False,
@@ -39,7 +45,7 @@ def predict(
     table = open_for(file, reading.options(), model.schema_)
     check_format(output, table.n_rows)
     id_column = find_id(table, id_column, model.schema_.roles)
-    predictions = Predictions(model, id_column, proba, coverage, unfamiliar)
+    predictions = Predictions(model, id_column, proba, coverage, unfamiliar, by_class, positive)
     with options.cluster(scheduler):
         batches = predictions.on_cluster(table) if scheduler else predictions.of(table)
         save_table(batches, output, escape_formulas)

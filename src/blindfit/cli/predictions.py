@@ -23,16 +23,26 @@ class Predictions:
     proba: bool
     coverage: float | None
     unfamiliar: bool
+    by_class: bool = False
+    positive: str | None = None
 
     def __post_init__(self) -> None:
         if self.proba and not self._classes:
             raise InputError("--proba needs a model of classes. For error bars, give --coverage.")
+        if self.by_class and (self.coverage is None or not self._classes):
+            raise InputError("--by-class needs a model of classes, and --coverage, such as 0.9.")
+        if self.positive is not None and self.proba:
+            self.model._target.with_positive(self.positive)
+        elif self.positive is not None:
+            raise InputError(
+                "--positive chooses the class whose probability --proba writes. Give both."
+            )
 
     @property
     def notices(self) -> list[str]:
         if not self.proba or len(self._classes) != 2:
             return []
-        positive = self._classes[self.model._target.positive]
+        positive = self._classes[self._positive]
         return [f"{self._target!r} holds the probability of {positive!r}."]
 
     def of(self, table: Table) -> Iterator[pl.DataFrame]:
@@ -67,27 +77,44 @@ class Predictions:
         return classes_of(self.model)
 
     @property
+    def _positive(self) -> int:
+        target = self.model._target
+        return int(
+            (target if self.positive is None else target.with_positive(self.positive)).positive
+        )
+
+    @property
     def _target(self) -> str:
         return self.model.schema_.roles.target or "prediction"
 
     def _columns(self, X: Any) -> Iterator[pl.Series]:
+        """They all derive from one pass of the model."""
         model, target, classes = self.model, self._target, self._classes
-        if not self.proba:
-            labels = model.predict(X)
-            yield pl.Series(target, labels.tolist() if classes else labels)
-        elif len(classes) == 2:
-            yield pl.Series(target, model.predict_proba(X)[:, model._target.positive])
-        else:
-            yield from map(pl.Series, map(str, classes), model.predict_proba(X).T)
+        readings = {"outputs": lambda p: p.codes if classes and not self.proba else p.outputs}
         if self.coverage is not None and classes:
-            sets = model.predict_set(X, self.coverage)
-            members = ("|".join(str(classes[k]) for k in row.nonzero()[0]) for row in sets)
-            yield pl.Series(f"{target}_set", list(members))
+            readings["sets"] = model._sets(self.coverage, self.by_class)
         elif self.coverage is not None:
-            names = (f"{target}_low", f"{target}_high")
-            yield from map(pl.Series, names, model.predict_interval(X, self.coverage).T)
+            readings["intervals"] = lambda p: p.intervals(self.coverage)
+        if classes and model._reviews:
+            readings["review"] = lambda p: p.needs_review
         if self.unfamiliar:
-            yield pl.Series("unfamiliar", model.unfamiliar(X))
+            readings["unfamiliar"] = lambda p: p.unfamiliar
+        found = dict(zip(readings, model._derive(X, *readings.values()), strict=True))
+        outputs = found.pop("outputs")
+        if not self.proba:
+            yield pl.Series(target, model.classes_[outputs].tolist() if classes else outputs[:, 0])
+        elif len(classes) == 2:
+            yield pl.Series(target, outputs[:, self._positive])
+        else:
+            yield from map(pl.Series, map(str, classes), outputs.T)
+        for name, values in found.items():
+            if name == "sets":
+                members = ("|".join(str(classes[k]) for k in row.nonzero()[0]) for row in values)
+                yield pl.Series(f"{target}_set", list(members))
+            elif name == "intervals":
+                yield from map(pl.Series, (f"{target}_low", f"{target}_high"), values.T)
+            else:
+                yield pl.Series(name, values)
 
 
 def _whole(predictions: Predictions, part: Table) -> pl.DataFrame:

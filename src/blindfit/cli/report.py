@@ -15,6 +15,7 @@ def report(
         str | None, text_option("FILE", "Rows, for the columns' importance and a map of the rows.")
     ] = None,
     labels: options.Labels = None,
+    id_column: options.Id = None,
     reading: options.Reading,
 ) -> None:
     """Write a report on a model, as one HTML page."""
@@ -28,14 +29,18 @@ def report(
     check_suffix(output, "report writes a web page", ".html")
     if labels and not data:
         raise InputError("--labels needs --data, the rows that the labels belong to.")
-    model = load(model_file)
+    if id_column and not data:
+        raise InputError("--id needs --data, the file that has that column.")
+    model, names = load(model_file), {"title": model_file.name, "model_file": str(model_file)}
     with saving(output):
         if data is None:
-            write_report(model, output, title=model_file.name)
+            write_report(model, output, **names)
         else:
-            rows = ScoringRows(data, reading.options(), model.schema_, None, labels or ())
+            rows = ScoringRows(
+                data, reading.options(), model.schema_, None, labels or (), id_column
+            )
             y = rows.known_labels(getattr(model, "classes_", None))
             with rows.table.locating():
-                write_report(model, output, rows.batches(), y, title=model_file.name)
+                write_report(model, output, rows.batches(), y, ids=rows.ids(id_column), **names)
             note(*rows.table.notices)
     show_saved("the report", output)

@@ -41,27 +41,37 @@ def say(text: str = "", style: str = "") -> None:
 
 
 def section(title: str, lines: Iterable[str], style: str = "bold") -> None:
-    # Flags and paths stay whole, so that they can be copied.
-    wrapper = TextWrapper(
-        _console().width, "  ", "    ", break_long_words=False, break_on_hyphens=False
-    )
-    if parts := [part for line in lines for part in wrapper.wrap(_text(line).plain)]:
+    if parts := _wrapped(lines):
         say(title, style)
         for part in [*parts, ""]:
             say(part)
 
 
-def show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def _wrapped(lines: Iterable[str]) -> list[str]:
+    # Flags and paths stay whole, so that they can be copied.
+    wrapper = TextWrapper(
+        _console().width, "  ", "    ", break_long_words=False, break_on_hyphens=False
+    )
+    return [part for line in lines for part in wrapper.wrap(_text(line).plain)]
+
+
+def show_table(
+    title: str, headings: Sequence[str], rows: Iterable[Sequence[str]], remarks: Iterable[str] = ()
+) -> None:
     """A heading that starts with ">" is set to the right."""
     table = Table(box=None, header_style="dim", pad_edge=False)
     for heading in headings:
         right = heading.startswith(">")
         name = _text(heading.removeprefix(">"))
+        if right and "_" in heading:  # A metric's long name would take the room of the text.
+            name = Text(name.plain.replace("_", "\n"))
         table.add_column(name, justify="right" if right else "left", no_wrap=right)
     for row in rows:
         table.add_row(*map(_text, row))
     say(title, "bold")
     _console().print(Padding(table, (0, 0, 0, 2), expand=False))
+    for part in _wrapped(remarks):
+        say(part, "dim")
     say()
 
 

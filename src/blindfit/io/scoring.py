@@ -76,6 +76,16 @@ class ScoringRows:
         )
         return y if any(label is not None for label in y) else None
 
+    def ids(self, id_column: str | None) -> Array | None:
+        """From that column or the training file's, if this file has it."""
+        roles = self.schema.roles
+        name = (
+            self.table.find(id_column, "--id")
+            if id_column
+            else roles.id and self.table.get(roles.id)
+        )
+        return Rows([self.table]).column(name or None, as_text=True)
+
     def weights_and_groups(self) -> tuple[Array, Array | None]:
         """Of the labelled rows, from the training columns where this file has them too."""
         rows, roles = Rows([self.table]), self.schema.roles

@@ -184,9 +184,7 @@ class TableClassifier(ClassifierMixin, TableModel):
         return calibrated(fitted)
 
     def _with_findings(self, summary: Summary, fitted: Fitted, problem: Problem) -> Summary:
-        target = problem.target
-        assert isinstance(target, Classes)
-        return with_class_findings(summary, fitted, target)
+        return with_class_findings(summary, fitted, problem)
 
     def _doubt(self, prediction: Prediction) -> Array:
         return class_doubt(prediction.outputs)

@@ -31,7 +31,7 @@ def _listed(items: list[str]) -> str:
 def _small_classes(classes: Array, y: Array) -> str | None:
     counts = np.bincount(y, minlength=len(classes))
     small = [k for k in np.argsort(counts, kind="stable") if 0 < counts[k] <= _FEW_ROWS]
-    if not small:
+    if len(small) in (0, np.count_nonzero(counts)):  # If all are small, the interval says so.
         return None
     named = _listed([f"{shown(classes[k])} ({counts[k]})" for k in small])
     return (

@@ -1,6 +1,6 @@
 """From an aim to a rule, and to the figures that the rule can be expected to reach."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
@@ -11,6 +11,7 @@ from blindfit.errors import InputError
 from blindfit.model import thresholds
 from blindfit.model.decision import Decision, Rule
 from blindfit.model.rates import Rate, ScoredRows
+from blindfit.model.thresholds import HitRates
 from blindfit.problem.classes import Classes
 from blindfit.problem.estimate import Estimate
 from blindfit.problem.scorer import wilson
@@ -28,73 +29,66 @@ def decide(
 ) -> tuple[Rule, Decision]:
     """`pool` holds the model's probabilities for unlabelled rows, which stand for those to come."""
     aim, asked = _the_aim(aims, confidence, target)
+    positive = target.positive
     if aim == "costs":
-        return _by_costs(rows, pool, target, _cost_matrix(asked, target))
-    decision = Decision(aim, float(asked), confidence and float(confidence))
-    if aim == "accuracy":
-        return _by_review(rows, pool, decision, asked)
-    positive, precision = target.positive, None
-    if aim == "share":
-        source = (rows.probabilities, rows.weights) if pool is None else (pool, np.ones(len(pool)))
-        threshold = thresholds.for_share(source[0][:, positive], source[1], asked)
-    elif not (rows.y == positive).any():
+        # The probabilities are calibrated, and a threshold tuned on few labels would add noise.
+        rule = Rule(costs=_cost_matrix(asked, target))
+        return rule, Decision(aim, **measured(rows, pool, rule, positive))
+    if aim in ("precision", "recall") and not (rows.y == positive).any():
         raise InputError(
             f"No row of the positive class was held out, so its {aim} is unknown. Label more of "
             "its rows and fit again, or ask for a share."
         )
+    rate = None
+    if aim == "share":
+        source = (rows.probabilities, rows.weights) if pool is None else (pool, np.ones(len(pool)))
+        threshold = thresholds.for_share(source[0][:, positive], source[1], asked)
     elif aim == "recall":
         threshold = thresholds.for_recall(rows, positive, asked, confidence)
+    elif aim == "precision":
+        threshold, rate = HitRates.of_precision(rows, positive).choose(asked, confidence)
     else:
-        rates = thresholds.HitRates.of_precision(rows, positive)
-        threshold, precision = rates.choose(asked, confidence)
-    rule = Rule(flag_from=threshold)
-    figures = _figures(rows, pool, rule, positive, chosen_on_labels=aim != "share")
-    if precision is not None:
-        figures["precision"] = precision.estimate("precision")
-    return rule, replace(decision, threshold=threshold, **figures)
+        threshold, rate = HitRates.of_accuracy(rows).choose(asked, confidence)
+    rule = Rule(review_below=threshold) if aim == "accuracy" else Rule(flag_from=threshold)
+    figures = measured(rows, pool, rule, positive, chosen_on_labels=aim != "share")
+    figures |= {aim: rate.estimate(aim)} if rate else {}
+    return rule, Decision(aim, float(asked), confidence and float(confidence), threshold, **figures)
 
 
-def _by_costs(
-    rows: ScoredRows, pool: Array | None, target: Classes, costs: Array
-) -> tuple[Rule, Decision]:
-    """The probabilities are calibrated, and a threshold tuned on few labels would add noise."""
-    rule = Rule(costs=costs)
-    mean, error = rows.mean(costs[rows.y, rule.codes(rows.probabilities, target.positive)])
-    # A dear mistake that no labelled row happened to show is still possible.
-    unseen = np.ptp(costs) * wilson(0, rows.weights.sum() / rows.unit())[1] / 2
-    low, high = np.clip(
-        [mean - 1.96 * error, mean + 1.96 * error + unseen], costs.min(), costs.max()
-    )
-    figures = _figures(rows, pool, rule, target.positive, chosen_on_labels=False)
-    cost = Estimate("cost", float(mean), float(low), float(high))
-    return rule, Decision("costs", cost=cost, **figures)
-
-
-def _by_review(
-    rows: ScoredRows, pool: Array | None, decision: Decision, floor: float
-) -> tuple[Rule, Decision]:
-    threshold, rate = thresholds.HitRates.of_accuracy(rows).choose(floor, decision.confidence)
-    share = _share(rows, pool, lambda probabilities: probabilities.max(axis=1) < threshold)
-    decision = replace(decision, threshold=threshold, share=share)
-    return Rule(review_below=threshold), replace(decision, accuracy=rate.estimate("accuracy"))
-
-
-def _figures(
-    rows: ScoredRows, pool: Array | None, rule: Rule, positive: int, *, chosen_on_labels: bool
+def measured(
+    rows: ScoredRows,
+    pool: Array | None,
+    rule: Rule,
+    positive: int,
+    *,
+    chosen_on_labels: bool = False,
 ) -> dict[str, Any]:
-    predicted = rule.codes(rows.probabilities, positive)
-    rates = {"accuracy": rows.share(predicted == rows.y)}
-    figures = {}
-    if rows.probabilities.shape[1] == 2:
+    """The figures that apply to `rule`, by their names in `Decision`."""
+    predicted, figures = rule.codes(rows.probabilities, positive), {}
+    passing = ~rule.needs_review(rows.probabilities)
+    rates = {"accuracy": rows.share(predicted == rows.y, passing)}
+    if rule.review_below is not None:
+        figures["share"] = _share(rows, pool, rule.needs_review)
+    elif rows.probabilities.shape[1] == 2:
         rates["precision"] = rows.precision(predicted, positive)
         rates["recall"] = rows.recall(predicted, positive)
         figures["share"] = _share(rows, pool, lambda p: rule.codes(p, positive) == positive)
+    if rule.costs is not None:
+        figures["cost"] = _cost(rows, rule.costs, predicted)
     for name, rate in rates.items():
         figures[name] = (rate.with_miss() if chosen_on_labels else rate).estimate(name)
     return figures
 
 
-def _share(rows: ScoredRows, pool: Array | None, is_flagged: Any) -> Estimate:
+def _cost(rows: ScoredRows, costs: Array, predicted: Array) -> Estimate:
+    mean, error = rows.mean(costs[rows.y, predicted])
+    # A dear mistake that no labelled row happened to show is still possible.
+    unseen = np.ptp(costs) * wilson(0, rows.weights.sum() / rows.unit())[1] / 2
+    ends = np.clip([mean - 1.96 * error, mean + 1.96 * error + unseen], costs.min(), costs.max())
+    return Estimate("cost", float(mean), float(ends[0]), float(ends[1]))
+
+
+def _share(rows: ScoredRows, pool: Array | None, is_flagged: Callable[[Array], Array]) -> Estimate:
     if pool is None:
         return rows.share(is_flagged(rows.probabilities)).estimate("share")
     n_flagged = int(is_flagged(pool).sum())

@@ -32,6 +32,9 @@ class Rule:
         merits = probabilities if self.costs is None else -(probabilities @ self.costs)
         return np.asarray(merits.argmax(axis=1))
 
+    def needs_review(self, probabilities: Array) -> Array:
+        return np.asarray(probabilities.max(axis=1) < (self.review_below or 0))
+
     def check(self, n_classes: int) -> None:
         given = [part for part in vars(self).values() if part is not None]
         if (

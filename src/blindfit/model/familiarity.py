@@ -28,7 +28,7 @@ class Familiarity:
 
     A row has three distances: along the axes (in units of `spreads`), away from the axes, and its
     number of missing cells. `limits` holds the largest usual value of each. Of a sparse table
-    only the busiest `columns` are watched.
+    only the busiest `columns` are watched, and of a very wide one a sample.
     """
 
     scaler: Operation

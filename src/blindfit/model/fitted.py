@@ -46,6 +46,7 @@ class Fitted:
         class_shares: Those that the probabilities and `weights` were corrected to, if any.
         rule: What `decide` set. It takes the place of `decision_weights`.
         decision: What to expect of `rule`.
+        novelty: Encoded rows to one column, above 1 for a row in a cluster that holds no label.
     """
 
     predictor: Operation
@@ -69,6 +70,7 @@ class Fitted:
     class_shares: tuple[Estimate, ...] | None = None
     rule: Rule | None = None
     decision: Decision | None = None
+    novelty: Operation | None = None
 
     @classmethod
     def build(cls, problem: Problem, result: Result) -> "Fitted":
@@ -94,6 +96,7 @@ class Fitted:
             positive=problem.target.positive if n_classes == 2 else None,
             groups=None if problem.groups is None else problem.groups.astype(np.int64),
             row_keys=keys,
+            novelty=result.novelty,
             rows_agree_by_chance=agree_by_chance(
                 problem.X if len(distinct) == len(keys) else problem.X[distinct]
             ),
@@ -122,7 +125,8 @@ class Fitted:
             raise InputError(NO_ESTIMATE)
         if not self.scored.any():
             raise InputError(
-                "No labelled row was held out to measure on. Label more, and fit again."
+                "This needs labels that were held back to test on, and with one label for each "
+                "class none can be. Label a second row of each class, and fit again."
             )
 
     @cached_property
@@ -160,6 +164,10 @@ class Fitted:
         if self.embedding is not None:
             width, widest = checked_width(self.embedding, self.n_inputs)
             _require(width > 0, "The representation is empty")
+            widths.append(widest)
+        if self.novelty is not None:
+            width, widest = checked_width(self.novelty, self.n_inputs)
+            _require(width == 1, "The novelty is not one column")
             widths.append(widest)
         if self.error_model is not None:
             widths.append(self.error_model.check(self.familiarity))

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.inference.evaluator import apply
 from blindfit.model.conformal import class_scores, threshold
 from blindfit.model.fitted import Fitted
 from blindfit.problem.rows import Rows
@@ -25,7 +26,10 @@ class Prediction:
 
     @cached_property
     def remoteness(self) -> Array:
-        return self.fitted.familiarity.remoteness(self.rows)
+        remoteness, novelty = self.fitted.familiarity.remoteness(self.rows), self.fitted.novelty
+        if novelty is None:
+            return remoteness
+        return np.asarray(np.fmax(remoteness, apply(novelty, self.rows)[:, 0]))
 
     @cached_property
     def codes(self) -> Array:
@@ -49,7 +53,7 @@ class Prediction:
     @property
     def needs_review(self) -> Array:
         rule = self.fitted.rule
-        return np.asarray(self.outputs.max(axis=1) < ((rule and rule.review_below) or 0))
+        return rule.needs_review(self.outputs) if rule else np.zeros(len(self.outputs), bool)
 
     def sets(self, limits: Array) -> Array:
         """A mask (rows, classes), from each class's limit on the conformal score."""

@@ -5,25 +5,33 @@ from dataclasses import replace
 import numpy as np
 
 from blindfit.model.class_shares import UNFAIR, unfair_notice
+from blindfit.model.evidence import a_column_differs, errors_above_chance
 from blindfit.model.fitted import Fitted
 from blindfit.problem.classes import Classes
 from blindfit.problem.metrics import ROC_AUC, Metric
+from blindfit.problem.problem import Problem
 from blindfit.problem.scorer import Scorer
 from blindfit.search.summary import Ranking, Summary
 
-# A dozen rows of a class cannot give the evidence that is asked for elsewhere.
-_LIKELY_ERRORS, _CLEAR_ERRORS = 1.7, 3.5
+# The folds learn from each other's rows, so on noise the errors spread by about 1.4, and not 1.
+_LIKELY_ERRORS, _CLEAR_ERRORS = 2.2, 3.5
 
 
-def with_class_findings(summary: Summary, fitted: Fitted, target: Classes) -> Summary:
+def with_class_findings(summary: Summary, fitted: Fitted, problem: Problem) -> Summary:
+    target = problem.target
+    assert isinstance(target, Classes)
     notice = unfair_notice(fitted, fitted.pool, target.classes)
     summary = replace(summary, notices=(*summary.notices, *filter(None, [notice])))
     ranking = _ranking(fitted, target)
     if ranking is None or summary.learned:
         return replace(summary, ranking=ranking)
-    errors = _errors_above_chance(fitted, target.positive)
-    ranking = replace(ranking, is_clear=errors > _CLEAR_ERRORS)
-    return replace(summary, ranking=ranking, learned=errors > _LIKELY_ERRORS)
+    fold = problem.folds.held_out.argmax(axis=0)[fitted.scored]
+    errors = errors_above_chance(fitted.scored_rows, target.positive, fold)
+    # A dozen rows of a class cannot give the evidence that is asked for elsewhere.
+    learned = errors > _LIKELY_ERRORS or (errors > 0 and a_column_differs(problem))
+    return replace(
+        summary, ranking=replace(ranking, is_clear=errors > _CLEAR_ERRORS), learned=learned
+    )
 
 
 def rescored(
@@ -60,20 +68,3 @@ def _ranking(fitted: Fitted, target: Classes) -> Ranking | None:
     scorer = _scorer(fitted, target, metric)
     label, chance = str(target.classes[rare]), scorer.score(scorer.best_constant)
     return Ranking(scorer.estimate(rows.probabilities), chance, label, float(shares[rare]))
-
-
-def _errors_above_chance(fitted: Fitted, positive: int) -> float:
-    """How far up the ranking the positive rows stand, in standard errors of a random order.
-
-    The ranks become normal scores (van der Waerden), so that the ends count most.
-    """
-    from scipy.special import ndtri
-
-    rows = fitted.scored_rows
-    rank = np.unique(rows.probabilities[:, positive], return_inverse=True)[1]
-    ties = np.bincount(rank)
-    scores = ndtri((ties.cumsum() - ties / 2)[rank] / len(rank))
-    sides = (rows.y == positive, rows.y != positive)
-    above, below = (np.average(scores[side], weights=rows.weights[side]) for side in sides)
-    variance = scores.var() * sum(rows.unit(side) / rows.weights[side].sum() for side in sides)
-    return float((above - below) / np.sqrt(variance)) if variance > 0 else 0.0

@@ -18,6 +18,8 @@ def write_report(
     y: Any = None,
     *,
     title: str | None = None,
+    ids: Any = None,
+    model_file: str = "model.blindfit",
 ) -> None:
     """Write the report on a fitted or loaded model.
 
@@ -29,13 +31,17 @@ def write_report(
         y: Labels for `X`, missing where unknown. With them, importance is the loss of score;
             without, the change in the predictions.
         title: The page's heading.
+        ids: A name for each row of `X`. Training rows among them whose labels look wrong are then
+            listed by it.
+        model_file: What the `decide` command in the page calls the model.
     """
     from blindfit.report.page import render
 
     if not isinstance(model, TableModel):
         raise InputError(f"There is no report for {type(model).__name__}: not a blindfit model.")
-    if X is None and y is not None:
-        raise InputError("y was given without X. Give the rows that the labels belong to.")
-    page = render(model, X, y, title)
+    if X is None and (y is not None or ids is not None):
+        given = "ids were" if y is None else "y was"
+        raise InputError(f"{given} given without X. Give the rows that they belong to.")
+    page = render(model, X, y, title, ids, model_file)
     with replacing(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")

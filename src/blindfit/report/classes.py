@@ -6,7 +6,9 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 
 from blindfit.arrays import Array
+from blindfit.model.class_table import ClassTable
 from blindfit.model.fitted import Fitted
+from blindfit.problem.classes import Classes
 from blindfit.report.drawing import (
     BLUE,
     GREY,
@@ -17,24 +19,23 @@ from blindfit.report.drawing import (
     legend_below,
     picture,
     short,
+    with_interval,
 )
 
 _MAX_CLASSES, _MAX_NUMBERED = 26, 10
-_MAX_LISTED = 12
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 
 
-def class_panels(fitted: Fitted, classes: Array) -> list[Picture | Table]:
-    rows = np.flatnonzero(fitted.labelled)[fitted.scored]
-    y, oof = fitted.y[fitted.scored], fitted.oof[fitted.scored]
-    predicted = fitted.decide(oof)
-    panels: list[Picture | Table] = [
-        _confusion(y, predicted, classes),
-        _calibration(y, oof, fitted.weights[fitted.scored], classes),
+def class_panels(fitted: Fitted, target: Classes) -> list[Picture | Table]:
+    rows, classes = fitted.scored_rows, target.classes
+    predicted = fitted.decide(rows.probabilities)
+    table = ClassTable.of(rows, predicted, classes)
+    return [
+        _confusion(rows.y, predicted, classes),
+        _calibration(rows.y, rows.probabilities, rows.weights, target),
+        _each_class(table),
+        *([_commonest_mistakes(table)] if len(classes) > 2 and table.confused else []),
     ]
-    if len(classes) > _MAX_NUMBERED and (y != predicted).any():
-        panels.append(_commonest_mistakes(y, predicted, classes))
-    return [*panels, _doubtful_labels(rows, y, oof, classes)]
 
 
 def _confusion(y: Array, predicted: Array, classes: Array) -> Picture:
@@ -74,10 +75,13 @@ def _confusion(y: Array, predicted: Array, classes: Array) -> Picture:
     return picture(figure, "Confusion matrix", caption)
 
 
-def _calibration(y: Array, oof: Array, weights: Array, classes: Array) -> Picture:
-    if len(classes) == 2:
-        stated, happened = oof[:, 1], y == 1
-        names = f"probability given to {short(classes[1])}", "share of rows in that class"
+def _calibration(y: Array, oof: Array, weights: Array, target: Classes) -> Picture:
+    if target.n_classes == 2:
+        stated, happened = oof[:, target.positive], y == target.positive
+        names = (
+            f"probability given to {short(target.classes[target.positive])}",
+            "share of rows in that class",
+        )
     else:
         stated, happened = oof.max(axis=1), oof.argmax(axis=1) == y
         names = "probability of the likeliest class", "share of rows where it is right"
@@ -98,33 +102,25 @@ def _calibration(y: Array, oof: Array, weights: Array, classes: Array) -> Pictur
     return picture(figure, "Calibration", caption)
 
 
-def _commonest_mistakes(y: Array, predicted: Array, classes: Array) -> Table:
-    wrong = np.column_stack([y, predicted])[y != predicted]
-    pairs, counts = np.unique(wrong, axis=0, return_counts=True)
+def _each_class(table: ClassTable) -> Table:
+    shown = table.worst(_MAX_CLASSES)
     rows: list[tuple[str, ...]] = [
-        (*map(str, classes[pairs[i]]), f"{counts[i]:,} of {np.sum(y == pairs[i, 0]):,}")
-        for i in np.argsort(-counts, kind="stable")[:_MAX_LISTED]
+        (str(c.label), f"{c.n_labels:,}", with_interval(c.precision), with_interval(c.recall))
+        for c in shown
+    ]
+    caption = (
+        "Precision: how often the model is right when it names the class. Recall: how many of "
+        "its rows it finds. In brackets: 95% intervals."
+    )
+    if len(shown) < len(table.per_class):
+        caption += f" These {len(shown)} of {len(table.per_class):,} classes are found least often."
+    return Table("Each class", caption, ("Class", "Labels", "Precision", "Recall"), rows, (1, 2, 3))
+
+
+def _commonest_mistakes(table: ClassTable) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (str(pair.label), str(pair.taken_for), f"{pair.n_rows:,} of {pair.n_labels:,}")
+        for pair in table.confused
     ]
     header = ("True class", "Taken for", "Rows")
     return Table("Commonest mistakes", "Among the held-out rows.", header, rows, (2,))
-
-
-def _doubtful_labels(positions: Array, y: Array, oof: Array, classes: Array) -> Table:
-    own = oof[np.arange(len(y)), y]
-    lead = oof.max(axis=1) - own
-    doubtful = np.argsort(-lead, kind="stable")[: np.sum(lead > 0.5)]
-    rows: list[tuple[str, ...]] = [
-        (
-            f"{positions[i] + 1:,}",
-            f"{classes[y[i]]} ({own[i]:.0%})",
-            f"{classes[oof[i].argmax()]} ({oof[i].max():.0%})",
-        )
-        for i in doubtful[:_MAX_LISTED]
-    ]
-    caption = (
-        f"In {len(doubtful):,} of {len(y):,} rows, models that had not seen the row put another "
-        "class more than 50 points ahead of its label."
-    )
-    if rows:
-        caption += " Check these first. Rows count from 1 in the training table."
-    return Table("Labels that look wrong", caption, ("Row", "Label", "Looks like"), rows, (0,))

@@ -15,6 +15,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from blindfit.arrays import Array
+from blindfit.problem.estimate import Estimate
 
 BLUE, ORANGE, GREY, INK = "#2166ac", "#d9730d", "#9aa3ad", "#1f2933"
 COLOURS = (
@@ -123,6 +124,12 @@ def number(value: float, digits: int = 4) -> str:
     if not math.isfinite(value):
         return "\N{EN DASH}"
     return f"{value:,.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"
+
+
+def with_interval(rate: Estimate | None) -> str:
+    if rate is None or math.isnan(rate.value):
+        return "\N{EN DASH}"
+    return f"{rate.value:.0%} ({100 * rate.low:.0f}\N{EN DASH}{100 * rate.high:.0f})"
 
 
 def some(n: int) -> Array:

@@ -82,6 +82,6 @@ def _change(fitted: Fitted, before: Array, after: Array) -> Array:
 
 
 def _merit(fitted: Fitted, metric: Metric, y: Array, predictions: Array) -> float:
-    if metric.uses_decisions and fitted.decision_weights is not None:
-        predictions = predictions * fitted.decision_weights
+    if metric.uses_decisions:
+        predictions = np.eye(fitted.n_classes)[fitted.decide(predictions)]
     return metric.sign * metric.score(y, predictions)

@@ -1,19 +1,27 @@
 """The report's sections, put into its template."""
 
+import shlex
+from base64 import b64encode
+from hashlib import sha256
 from importlib.metadata import version
+from importlib.resources import files
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from blindfit.model import TableModel
-from blindfit.report import columns, search
+from blindfit.problem.classes import Classes
+from blindfit.report import columns, search, thresholds
 from blindfit.report.classes import class_panels
-from blindfit.report.drawing import Picture, Table, number, styled
+from blindfit.report.drawing import Picture, Table, number, styled, with_interval
 from blindfit.report.importance import importance, outputs
 from blindfit.report.row_map import map_picture
 from blindfit.report.sample import take_sample
+from blindfit.report.suspects import suspects_table
 from blindfit.report.targets import target_panels
+from blindfit.search.summary import Estimate, Summary
 
 _ENVIRONMENT = Environment(
     loader=PackageLoader("blindfit.report", "."),
@@ -22,43 +30,99 @@ _ENVIRONMENT = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_SCRIPT = files("blindfit.report").joinpath("slider.js").read_text("utf-8")
+_MOST_SHARES = 10
 
 
-def render(model: TableModel, X: Any = None, y: Any = None, title: str | None = None) -> str:
-    fitted, summary = model._fitted(), model.summary_
+def render(
+    model: TableModel,
+    X: Any = None,
+    y: Any = None,
+    title: str | None = None,
+    ids: Any = None,
+    model_file: str = "model.blindfit",
+) -> str:
+    fitted, summary, target = model._fitted(), model.summary_, model._target
     sections: dict[str, list[Picture | Table]] = {}
+    slider = None
     with styled(), np.errstate(all="ignore"):
-        sections["What was tried"] = [
-            search.leaderboard_picture(summary),
-            *filter(None, [search.curves_picture(summary)]),
-            search.leaderboard_table(summary),
-        ]
+        if not summary.agreement:
+            sections["What was tried"] = [
+                *filter(
+                    None, [search.leaderboard_picture(summary), search.curves_picture(summary)]
+                ),
+                search.leaderboard_table(summary),
+            ]
+        data = [] if X is None else _data_panels(model, X, y)
         if fitted.scored.any():
-            sections["Where it goes wrong"] = (
-                class_panels(fitted, model.classes_) if fitted.n_classes else target_panels(fitted)
-            )
-        if X is not None:
-            sections["The data"] = _data_panels(model, X, y)
-    findings = summary.findings()
-    if winner := search.what_won(summary):
-        findings.insert(1 if summary.learned else len(findings), winner)
-    target = model.schema_.roles.target
+            sections["Where it goes wrong"] = [
+                *(
+                    class_panels(fitted, target)
+                    if isinstance(target, Classes)
+                    else target_panels(fitted)
+                ),
+                suspects_table(model, X, ids),
+            ]
+            if isinstance(target, Classes) and target.n_classes == 2:
+                slider = thresholds.slider(fitted, target)
+    name = model.schema_.roles.target
+    decided_file = (
+        "decided.blindfit" if not model_file.endswith("decided.blindfit") else "new.blindfit"
+    )
     return _ENVIRONMENT.get_template("page.html").render(
-        title=title or (f"Predicting {target}" if target else "Model report"),
+        title=title or (f"Predicting {name}" if name else "Model report"),
         description=_description(model),
         summary=summary,
-        findings=findings,
-        sections=sections,
+        headline=_headline(summary),
+        findings=_findings(model),
+        slider=slider,
+        script=Markup(_SCRIPT),
+        script_hash=b64encode(sha256(_SCRIPT.encode()).digest()).decode(),
+        model_file=shlex.quote(f"./{model_file}" if model_file.startswith("-") else model_file),
+        decided_file=decided_file,
+        sections=sections | ({"The data": data} if data else {}),
         has_data=X is not None,
         number=number,
         version=version("blindfit"),
     )
 
 
+def _headline(summary: Summary) -> tuple[Estimate, str, float] | None:
+    """The score that comes first, and the name and the score of what it has to beat."""
+    if summary.ranking:
+        return summary.ranking.estimate, "Chance", summary.ranking.chance
+    if np.isnan(summary.estimate.value):
+        return None
+    return summary.estimate, "The same answer for every row", summary.baseline
+
+
+def _findings(model: TableModel) -> list[str]:
+    summary, fitted = model.summary_, model.fitted_
+    findings, positive = summary.findings(), getattr(model, "positive_", None)
+    if not summary.agreement and (winner := search.what_won(summary)):
+        findings.append(winner)
+    if fitted.class_shares:
+        pairs = zip(model.classes_.tolist()[:_MOST_SHARES], fitted.class_shares, strict=False)
+        shares = ", ".join(f"{label!r} {share.value:.1%}" for label, share in pairs)
+        findings.append(
+            f"Probabilities and scores are corrected to the true class shares: {shares}."
+        )
+    if decision := fitted.decision:
+        figures = (
+            f"{number(found.value) if found.metric == 'cost' else with_interval(found)} {meaning}"
+            for found, meaning in decision.figures(positive)
+        )
+        findings.append(f"{decision.in_words(positive)} Then {'; '.join(figures)}.")
+    return findings
+
+
 def _description(model: TableModel) -> str:
     fitted, summary = model.fitted_, model.summary_
     task = f"Classification into {fitted.n_classes:,} classes" if fitted.n_classes else "Regression"
     unlabeled = f" and {summary.n_unlabeled:,} unlabelled" if summary.n_unlabeled else ""
+    if summary.agreement:
+        rows = f"{summary.n_unlabeled:,} rows of {fitted.n_inputs:,} columns"
+        return f"{task}: a distilled copy, from {rows}."
     stopped = " The fit was interrupted; this is the best model until then."
     return (
         f"{task}, from {summary.n_labelled:,} labelled{unlabeled} rows of {fitted.n_inputs:,} "
@@ -70,6 +134,8 @@ def _data_panels(model: TableModel, X: Any, y: Any) -> list[Picture | Table]:
     fitted, schema, summary = model.fitted_, model.schema_, model.summary_
     sample = take_sample(model, X, y)
     metric = model._metric
+    if summary.ranking:  # Shuffling a column hardly moves the accuracy of a rare class.
+        metric = model._target.metric(summary.ranking.estimate.metric)
     found = importance(fitted, schema, metric, sample)
     embedded = fitted.embed(sample.rows)
     values = sample.y

@@ -18,7 +18,7 @@ from blindfit.report.drawing import (
     picture,
     short,
 )
-from blindfit.search.summary import Summary
+from blindfit.search.summary import Estimate, Summary
 
 _MAX_BARS, _MAX_CURVES = 24, 6
 _ERRORS = ("log_loss", "mae", "rmse")
@@ -32,15 +32,22 @@ def what_won(summary: Summary) -> str | None:
     return f"The model is a blend: {shares}" + (f"; and {len(kept) - 3} more." if kept[3:] else ".")
 
 
-def leaderboard_picture(summary: Summary) -> Picture:
-    estimate = summary.estimate
+def leaderboard_picture(summary: Summary) -> Picture | None:
+    estimate, baseline = summary.estimate, summary.baseline
+    if summary.ranking and summary.ranking.estimate.metric == summary.compared_by:
+        estimate, baseline = summary.ranking.estimate, summary.ranking.chance
+    elif estimate.metric != summary.compared_by:
+        estimate, baseline = Estimate(summary.compared_by, *[math.nan] * 3), math.nan
     scored = [s for s in summary.leaderboard if math.isfinite(s.score)]
     bars = [("final model", estimate.value, estimate.low, estimate.high, ORANGE)]
     bars += [
         (short(s.candidate, 24), s.score, s.low, s.high, BLUE if s.weight > 0 else GREY)
         for s in scored[:_MAX_BARS]
     ]
-    bars.append(("constant", summary.baseline, math.nan, math.nan, INK))
+    bars.append(("constant", baseline, math.nan, math.nan, INK))
+    bars = [bar for bar in bars if not math.isnan(bar[1])]
+    if not bars:
+        return None
     figure, axes = canvas(0.9 + 0.23 * len(bars))
     for place, (_, score, low, high, colour) in enumerate(bars):
         axes.plot([low, high], [place, place], color=colour, linewidth=1.6)

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
 from blindfit.arrays import Array
 from blindfit.model.fitted import Fitted
+from blindfit.model.suspects import Suspects
 from blindfit.report.drawing import (
     BLUE,
     GREY,
@@ -13,27 +12,16 @@ from blindfit.report.drawing import (
     Picture,
     Table,
     canvas,
-    number,
     picture,
     some,
 )
-
-_MAX_LISTED = 12
-_ODD = 4
+from blindfit.report.suspects import MOST_LISTED
 
 
 def target_panels(fitted: Fitted) -> list[Picture | Table]:
-    rows = np.flatnonzero(fitted.labelled)[fitted.scored]
     y, predicted = fitted.y[fitted.scored], fitted.oof[fitted.scored, 0]
-    misses = np.abs(y - predicted)
-    # The mean miss is 0.8 standard deviations, and is less swayed by the odd rows themselves.
-    n_odd = int(np.sum(misses > _ODD * misses.mean() / 0.8 + 1e-12 * np.abs(y)))
-    odd = np.argsort(-misses, kind="stable")[: min(n_odd, _MAX_LISTED)]
-    return [
-        _against_true(y, predicted, odd),
-        _residuals(y, predicted, odd),
-        _doubtful_labels(rows, y, predicted, odd, n_odd),
-    ]
+    odd = fitted.scored.cumsum()[Suspects.of(fitted).among_labelled[:MOST_LISTED]] - 1
+    return [_against_true(y, predicted, odd), _residuals(y, predicted, odd)]
 
 
 def _against_true(y: Array, predicted: Array, odd: Array) -> Picture:
@@ -64,20 +52,3 @@ def _points(axes: Any, x: Array, y: Array, odd: Array) -> None:
 
 def _marked(odd: Array) -> str:
     return " Orange: the label looks wrong." if len(odd) else ""
-
-
-def _doubtful_labels(positions: Array, y: Array, predicted: Array, odd: Array, n_odd: int) -> Table:
-    # Enough digits to show the difference, however large the values.
-    with np.errstate(all="ignore"):
-        needed = np.log10(np.abs(y[odd]) / np.abs(y - predicted)[odd]).max(initial=0) + 3
-    digits = int(np.clip(np.nan_to_num(needed), 4, 15))
-    rows: list[tuple[str, ...]] = [
-        (f"{positions[i] + 1:,}", number(y[i], digits), number(predicted[i], digits)) for i in odd
-    ]
-    caption = (
-        f"In {n_odd:,} of {len(y):,} rows, models that had not seen the row miss its label by "
-        f"more than {_ODD} times the usual spread."
-    )
-    if rows:
-        caption += " Check these first. Rows count from 1 in the training table."
-    return Table("Labels that look wrong", caption, ("Row", "Label", "Predicted"), rows, (0, 1, 2))

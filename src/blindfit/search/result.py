@@ -15,6 +15,7 @@ class Result:
         oof: For every labelled row, NaN if it is never held out. No row's blend was chosen with
             that row's label.
         embedding: Encoded rows to the winning representation.
+        novelty: Encoded rows to one column, above 1 for a row in a cluster that holds no label.
     """
 
     predictor: Operation
@@ -22,3 +23,4 @@ class Result:
     summary: Summary
     decision_weights: Array | None = None
     embedding: Operation | None = None
+    novelty: Operation | None = None

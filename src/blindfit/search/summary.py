@@ -1,5 +1,6 @@
 """What a fit found, as plain data and in plain words."""
 
+import math
 from dataclasses import dataclass, field
 
 from blindfit.problem.agreement import Agreement
@@ -119,6 +120,14 @@ class Summary:
         """The answer in plain sentences, the most important first."""
         if self.agreement is not None:
             return self.agreement.findings(self.estimate, self.baseline, self.validation)
+        if math.isnan(self.estimate.value) and math.isnan(self.baseline):
+            spread = any(s.weight for s in self.leaderboard if s.candidate == "cluster_student")
+            return [
+                f"There is no estimate of the {self.estimate.metric}: with one label for each "
+                "class, none can be held back to test on. Label a second row of each class to get "
+                "one.",
+                *["The labels were spread over similar unlabelled rows."] * spread,
+            ]
         sentences = [str(self.ranking)] if self.ranking else []
         if not self.ranking or self.ranking.estimate.metric != self.estimate.metric:
             sentences.append(

@@ -1,0 +1,170 @@
+"""Do decisions, sets by class and "nothing was learned" keep their word on test rows?
+
+    python benchmarks/decisions.py DATA PART [--seeds 0 1 2] [--tables NAME ...] [--linear]
+
+PART is floors, costs, sets or learned. Each model is kept under runs/, so a stopped run goes on
+where it was. Delete that folder after changing the search.
+"""
+
+import argparse
+import warnings
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import tracks
+from scipy.special import ndtri
+
+import blindfit
+from blindfit.errors import InputError
+
+TWO_CLASSES = ("adult", "bank_marketing", "credit_g", "madelon", "magic", "spambase")
+AIMS = {"recall": 0.8, "precision": 0.8, "share": 0.1, "accuracy": 0.97}
+CONFIDENCE, COVERAGE = 0.9, 0.8
+LOAN_COSTS = np.array([[0, 5], [1, 0]])  # "bad" comes before "good".
+
+
+def model_for(options, name, rows, seed):
+    path = options.runs / ("linear" if options.linear else "models") / f"{name}-{seed}.blindfit"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tracks.fitted(rows, seed, candidates=["linear"] if options.linear else None).save(path)
+    return blindfit.load(path)
+
+
+def fits(options, track, tables):
+    for seed in options.seeds:
+        for table in options.tables or tables:
+            rows = tracks.split(options.data, track, table, seed)
+            yield table, seed, rows, model_for(options, f"{track}-{table}", rows, seed)
+
+
+def reached(model, rows):
+    """Each figure of `model.decision_`, on the test rows."""
+    y, predicted = rows.y_test.to_numpy(), model.predict(rows.X_test)
+    if model.decision_.aim == "accuracy":
+        review = model.needs_review(rows.X_test)
+        return {"accuracy": np.mean((predicted == y)[~review]), "share": review.mean()}
+    flagged, positive = predicted == model.positive_, y == model.positive_
+    counted = {"precision": positive[flagged], "recall": flagged[positive], "share": flagged}
+    return {name: hits.mean() for name, hits in counted.items()}
+
+
+def floors(options):
+    runs, figures = [], []
+    asked = [(aim, None) for aim in AIMS] + [(aim, CONFIDENCE) for aim in AIMS if aim != "share"]
+    for table, seed, rows, model in fits(options, "few_labels", TWO_CLASSES):
+        for aim, confidence in asked:
+            run = {"aim": f"{aim} {confidence or ''}", "table": table, "seed": seed}
+            try:
+                decided = model.decide(**{aim: AIMS[aim]}, confidence=confidence)
+            except InputError:
+                runs.append(run)
+                continue
+            found = reached(decided, rows)
+            runs.append(run | {"test": found[aim], "met": float(found[aim] >= AIMS[aim])})
+            for name, value in found.items():
+                said = getattr(decided.decision_, name)
+                figures.append((name, said.value - value, said.low <= value <= said.high))
+    runs = pd.DataFrame(runs)
+    print(runs.pivot_table("test", "aim", "table").round(3).to_string(), end="\n\n")
+    columns = {"runs": ("test", "size"), "answered": ("test", "count"), "met": ("met", "sum")}
+    print(runs.groupby("aim").agg(**columns, mean=("test", "mean")).round(3), end="\n\n")
+    figures = pd.DataFrame(figures, columns=["figure", "stated less test", "inside the interval"])
+    print(figures.groupby("figure").mean().round(3))
+
+
+def tuned_thresholds(rows, seed):
+    """The peers' mean costs on the test rows."""
+    from sklearn.compose import make_column_selector, make_column_transformer
+    from sklearn.ensemble import ExtraTreesClassifier
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import make_scorer
+    from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    encoder = make_column_transformer(
+        (StandardScaler(), make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    ).fit(pd.concat([rows.X, rows.unlabeled]))
+    X, X_test = encoder.transform(rows.X), encoder.transform(rows.X_test)
+    peers = {
+        "logistic": GridSearchCV(
+            LogisticRegression(max_iter=1000), {"C": [0.01, 0.1, 1, 10]}, cv=3
+        ),
+        "extra trees": ExtraTreesClassifier(300, random_state=seed),
+    }
+    scoring, y = make_scorer(loan_cost, greater_is_better=False), rows.y.to_numpy(str)
+    tuned = {n: TunedThresholdClassifierCV(p, scoring=scoring).fit(X, y) for n, p in peers.items()}
+    return {name: loan_cost(rows.y_test, peer.predict(X_test)) for name, peer in tuned.items()}
+
+
+def loan_cost(y, predicted):
+    true, said = ((np.asarray(labels) == "good").astype(int) for labels in (y, predicted))
+    return float(LOAN_COSTS[true, said].mean())
+
+
+def costs(options):
+    runs = []
+    for _, seed, rows, model in fits(options, "few_labels", ["credit_g"]):
+        decided, path = model.decide(costs=LOAN_COSTS), options.runs / "loans" / f"{seed}.json"
+        ours = {"decide": loan_cost(rows.y_test, decided.predict(rows.X_test))}
+        ours["its stated cost"] = decided.decision_.cost.value
+        ours["likeliest class"] = loan_cost(rows.y_test, model.predict(rows.X_test))
+        runs.append(ours | tracks.remembered(path, partial(tuned_thresholds, rows, seed)))
+    runs = pd.DataFrame(runs, options.seeds)
+    print(runs.round(3), runs.mean().round(3), sep="\n\n")
+    for peer in ("logistic", "extra trees"):
+        lead = runs[peer] - runs["decide"]
+        print(f"Lower than {peer} by {lead.mean():.3f}, with a standard error of {lead.sem():.3f}")
+
+
+def sets(options):
+    runs = []
+    for table, _, rows, model in fits(options, "rare", tracks.tables(options.data, "rare")):
+        yes, column = (rows.y_test == "yes").to_numpy(), model.classes_.tolist().index("yes")
+        plain, each = (model.predict_set(rows.X_test, COVERAGE, by) for by in (False, True))
+        shares = (plain[yes, column], each[yes, column], each[~yes, 1 - column], each[~yes, column])
+        runs.append((table, *map(np.mean, shares), model.summary_.learned))
+    columns = ["table", "plain: yes", "by class: yes", "no", "no with yes in its set", "learned"]
+    runs = pd.DataFrame(runs, columns=columns).groupby("table").mean()
+    print(runs.round(3).to_string(), runs.mean().round(3), sep="\n\n")
+
+
+def twelve_positives(area, seed):
+    """400 labels and 1,000 unlabelled rows of ten columns. The best possible ROC AUC is `area`."""
+    rng = np.random.default_rng(seed)
+    is_yes = np.r_[rng.permutation(400) < 12, rng.random(1000) < 0.03]
+    X = rng.normal(size=(1400, 10))
+    X[:, 0] += is_yes * np.sqrt(2) * ndtri(area)
+    y = pd.Series(np.where(is_yes[:400], "yes", "no"))
+    return SimpleNamespace(X=X[:400], y=y, unlabeled=X[400:])
+
+
+def learned(options):
+    for area in (0.5, 0.8):
+        said = [
+            model_for(options, f"area-{area}", twelve_positives(area, seed), seed).summary_.learned
+            for seed in options.seeds
+        ]
+        print(f"ROC AUC {area}: nothing was learned in {said.count(False)} of {len(said)}")
+
+
+def main():
+    parts = {part.__name__: part for part in (floors, costs, sets, learned)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--tables", nargs="+")
+    parser.add_argument("--linear", action="store_true", help="fit only the linear candidate")
+    parser.add_argument("--runs", type=Path, default=tracks.RUNS / "decisions")
+    options = parser.parse_args()
+    with warnings.catch_warnings(action="ignore", category=blindfit.BlindfitWarning):
+        parts[options.part](options)
+
+
+if __name__ == "__main__":
+    main()

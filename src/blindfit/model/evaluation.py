@@ -1,0 +1,123 @@
+"""A fitted model scored on labelled rows, alone or beside another."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from blindfit.arrays import Array
+from blindfit.errors import InputError
+from blindfit.model.base import TableModel
+from blindfit.model.class_table import ClassTable
+from blindfit.model.deciding import measured
+from blindfit.model.decision import Decision
+from blindfit.model.rates import ScoredRows
+from blindfit.problem.classes import Classes
+from blindfit.problem.estimate import Estimate, Gain
+from blindfit.problem.metrics import Metric
+from blindfit.problem.rows import row_keys
+from blindfit.problem.scorer import Scorer
+from blindfit.problem.target import Target
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a model says of some rows.
+
+    Attributes:
+        outputs: Probabilities, or a column of targets.
+        decisions: For classes, 1 for the predicted one and 0 for the others; else `outputs`.
+        n_seen: How many of the rows equal a labelled training row.
+    """
+
+    outputs: Array
+    decisions: Array
+    n_seen: int
+
+    @classmethod
+    def of(cls, model: TableModel, X: Any) -> Self:
+        fitted = model._fitted()
+        outputs, keys = model._derive(X, lambda p: p.outputs, lambda p: row_keys(p.rows))
+        decisions = model._target.matrix(fitted.decide(outputs)) if fitted.n_classes else outputs
+        if fitted.row_keys is None or fitted.rows_agree_by_chance:
+            return cls(outputs, decisions, 0)
+        return cls(outputs, decisions, int(np.isin(keys, fitted.row_keys).sum()))
+
+    def placed(self, positions: Array, width: int) -> Self:
+        """With the classes at `positions`, among `width` of them."""
+        outputs, decisions = np.zeros((2, len(self.outputs), width))
+        outputs[:, positions], decisions[:, positions] = self.outputs, self.decisions
+        return replace(self, outputs=outputs, decisions=decisions)
+
+    def suiting(self, metric: Metric) -> Array:
+        return self.decisions if metric.uses_decisions else self.outputs
+
+
+class Evaluation:
+    """`y` holds targets, or positions in `classes_`; a class new to the model comes after those."""
+
+    def __init__(
+        self,
+        model: TableModel,
+        X: Any,
+        y: Array,
+        weights: Array,
+        groups: Array | None,
+        positive: Any = None,
+    ) -> None:
+        self._model, self._labels = model, (y, weights, groups)
+        target = model._target if positive is None else model._target.with_positive(positive)
+        self.target: Target = target
+        if isinstance(target, Classes):
+            self.target = target.with_unknown(int(y.max()) + 1)
+        self.answers = self.answers_of(model, X)
+
+    def answers_of(self, model: TableModel, X: Any) -> Answers:
+        """Any model's, for the same rows, with its classes in the order of the first's."""
+        own, other = self._model._target, model._target
+        if own.n_classes != other.n_classes:
+            raise InputError(
+                "The two models predict different things: one is a regression, or they have "
+                "different classes. Compare models of the same target."
+            )
+        positions = np.arange(own.n_outputs)
+        if model is not self._model and isinstance(own, Classes) and other.classes is not None:
+            labels = other.classes.tolist()
+            positions = np.array([own.position(c, "The other model's class") for c in labels])
+        return Answers.of(model, X).placed(positions, self.target.n_outputs)
+
+    def metrics(self, wanted: str | None) -> list[Metric]:
+        """The one that is wanted; or else the model's own, then the others."""
+        if wanted:
+            return [self.target.metric(wanted)]
+        own = self.target.metric_or_default(self._model.summary_.estimate.metric)
+        return [own, *(metric for metric in self.target.metrics() if metric.name != own.name)]
+
+    def estimate(self, metric: Metric) -> tuple[Estimate, float]:
+        """The model's score, and that of the best constant."""
+        scorer = Scorer(self.target, metric, *self._labels)
+        return scorer.estimate(self.answers.suiting(metric)), scorer.score(scorer.best_constant)
+
+    def against(self, rival: Answers, metric: Metric) -> tuple[float, Gain]:
+        """The rival's score, and the model's paired lead over it."""
+        scorer, theirs = Scorer(self.target, metric, *self._labels), rival.suiting(metric)
+        return scorer.score(theirs), scorer.gain(self.answers.suiting(metric), theirs)
+
+    def class_table(self) -> ClassTable | None:
+        if (classes := self._model._target.classes) is None or self.target.classes is None:
+            return None
+        labels = [*classes.tolist(), *self.target.classes[len(classes) :].tolist()]
+        predicted = self.answers.decisions.argmax(axis=1)
+        return ClassTable.of(self._rows(), predicted, np.array(labels, object))
+
+    def decision(self) -> Decision | None:
+        """The model's decision, with the figures that it reaches on these rows."""
+        fitted = self._model.fitted_
+        if not fitted.rule or not fitted.decision or self.target.n_classes != fitted.n_classes:
+            return None
+        figures = measured(self._rows(), None, fitted.rule, self._model._target.positive)
+        return replace(fitted.decision, **figures)
+
+    def _rows(self) -> ScoredRows:
+        y, weights, groups = self._labels
+        return ScoredRows.of(y, self.answers.outputs, weights, groups)

@@ -1,0 +1,16 @@
+const panel = document.getElementById("deciding");
+const points = JSON.parse(panel.dataset.points);
+const slider = panel.querySelector("input");
+
+function show() {
+  const point = points[slider.value];
+  for (const place of panel.querySelectorAll("[data-shows]")) {
+    place.textContent = point[place.dataset.shows];
+  }
+  panel.querySelector(".marker").style.left = point.x;
+  slider.setAttribute("aria-valuetext", point.share);
+}
+
+slider.addEventListener("input", show);
+show();
+panel.classList.add("live");

@@ -4,6 +4,8 @@ import pytest
 
 from blindfit.features.gauss_rank import GaussRank
 from blindfit.io import table as table_module
+from blindfit.problem.representations import Representations
+from blindfit.search.catalogue import REPRESENTATIONS
 
 
 def test_numbers_are_ranked_in_place_and_the_rest_is_copied(run):
@@ -33,3 +35,19 @@ def test_new_columns_follow_the_copied_ones(run, name):
 
 def test_an_unknown_setting_lists_the_known(run):
     assert "n_knots" in run("transform train.csv --set knots=3", status=2).stderr
+
+
+@pytest.mark.parametrize("name", sorted(set(REPRESENTATIONS) - {"autoencoder", "sparse_filtering"}))
+def test_a_name_of_the_search_gives_the_rows_that_the_search_sees(run, name):
+    rows = np.random.default_rng(0).exponential(size=(60, 8))
+    rows[3, 2] = np.nan
+    pl.DataFrame(rows).write_parquet("rows.parquet")
+    flag = "--as-in-search" * (name in ("gauss_rank", "random_projection"))
+    run(f"transform rows.parquet --representation {name} {flag} -o t.parquet")
+    seen = Representations([0] * 8, rows, rows[:0]).view(REPRESENTATIONS[name]).labelled
+    np.testing.assert_allclose(pl.read_parquet("t.parquet"), seen, atol=1e-4)
+
+
+def test_several_steps_take_no_setting(run):
+    line = "transform train.csv --representation whitened --set n_components=2"
+    assert "one step alone: gauss_rank, whitening" in run(line, status=2).stderr

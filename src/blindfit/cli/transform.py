@@ -1,3 +1,4 @@
+from importlib import import_module
 from typing import Annotated, Any
 
 from typer import Option
@@ -5,6 +6,16 @@ from typer import Option
 from blindfit.cli import options
 from blindfit.cli.options import text_option
 from blindfit.cli.outputs import check_output, save_table, table_path
+from blindfit.errors import InputError
+
+# Without the search's scaling around them, so that their own options decide the result.
+_STEPS = {
+    "gauss_rank": ("blindfit.features.gauss_rank", "GaussRank"),
+    "whitening": ("blindfit.features.whitening", "Whitening"),
+    "sparse_filtering": ("blindfit.features.sparse_filtering", "SparseFiltering"),
+    "autoencoder": ("blindfit.features.autoencoder", "DenoisingAutoencoder"),
+    "random_projection": ("sklearn.random_projection", "GaussianRandomProjection"),
+}
 
 
 def transform(
@@ -15,10 +26,14 @@ def transform(
         str,
         Option(
             metavar="NAME",
-            help="gauss_rank, robust, whitening, sparse_filtering, autoencoder or "
-            "random_projection.",
+            help="A name from the search, such as standard, whitened or derivative; or one step "
+            "alone: gauss_rank, whitening, sparse_filtering, autoencoder or random_projection.",
         ),
     ] = "gauss_rank",
+    as_in_search: Annotated[
+        bool,
+        Option("--as-in-search", help="Add the scaling that the search puts around such a step."),
+    ] = False,
     settings: Annotated[
         list[str] | None,
         text_option("NAME=VALUE", "An option of it, such as n_components=50. Repeatable.", "--set"),
@@ -42,6 +57,7 @@ def transform(
     from blindfit.cli.terminal import note, progress_bar
     from blindfit.cli.transformation import Transformation
     from blindfit.io.writing import check_format
+    from blindfit.problem.representations import pipeline_steps
     from blindfit.runtime import progress
     from blindfit.runtime.threads import limited, thread_count
     from blindfit.tables.roles import Roles
@@ -49,9 +65,15 @@ def transform(
     output = table_path(output)
     check_output(output, [file, *(fit_on or ())])
     check_format(output)
-    transformer = _transformer(representation)
-    own = transformer.get_params().keys()
-    transformer.set_params(**{k: v for k, v in machine.settings().items() if k in own})
+    transformer = _transformer(representation.replace("-", "_"), as_in_search)
+    for step in pipeline_steps(transformer):
+        own = step.get_params().keys()
+        step.set_params(**{k: v for k, v in machine.settings().items() if k in own})
+    if settings and hasattr(transformer, "steps"):
+        raise InputError(
+            f"--set does not apply to {representation}, which is several steps with fixed options. "
+            f"It applies to one step alone: {', '.join(_STEPS)}."
+        )
     options.apply_settings(transformer, settings)
     roles = Roles(target=target, id=id_column, drop=tuple(drop or ()), keep=tuple(keep or ()))
     with limited(thread_count(machine.n_jobs)):
@@ -63,18 +85,14 @@ def transform(
     note(*work.notices)
 
 
-def _transformer(name: str) -> Any:
-    from importlib import import_module
+def _transformer(name: str, as_in_search: bool) -> Any:
+    if name in _STEPS and not as_in_search:
+        module, kind = _STEPS[name]
+        return getattr(import_module(module), kind)()
+    from sklearn.base import clone
 
     from blindfit.runtime.options import one_of
+    from blindfit.search.catalogue import REPRESENTATIONS
 
-    kinds = {
-        "gauss_rank": ("blindfit.features.gauss_rank", "GaussRank"),
-        "robust": ("blindfit.features.scaling", "RobustStandardizer"),
-        "whitening": ("blindfit.features.whitening", "Whitening"),
-        "sparse_filtering": ("blindfit.features.sparse_filtering", "SparseFiltering"),
-        "autoencoder": ("blindfit.features.autoencoder", "DenoisingAutoencoder"),
-        "random_projection": ("sklearn.random_projection", "GaussianRandomProjection"),
-    }
-    module, kind = kinds[one_of("--representation", name.replace("-", "_"), kinds)]
-    return getattr(import_module(module), kind)()
+    names = REPRESENTATIONS if as_in_search else REPRESENTATIONS | _STEPS
+    return clone(REPRESENTATIONS[one_of("--representation", name, names)])

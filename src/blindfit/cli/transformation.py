@@ -15,6 +15,7 @@ from blindfit.io.matching import open_for
 from blindfit.io.reading import open_table
 from blindfit.io.roles import assign_roles
 from blindfit.io.table import ReadOptions, Table
+from blindfit.problem.representations import pipeline_steps
 from blindfit.tables.cells import CellError
 from blindfit.tables.columns import Column
 from blindfit.tables.frames import as_frame
@@ -65,7 +66,7 @@ class Transformation:
         if share < 1:
             self.notices.append(f"The representation was fitted on {len(rows):,} sampled rows.")
         self.fill = None
-        if not get_tags(transformer).input_tags.allow_nan:
+        if not get_tags(pipeline_steps(transformer)[0]).input_tags.allow_nan:
             self.fill = np.ma.masked_invalid(rows).mean(axis=0).filled(0)
         if transformer.get_params().get("n_components") == "auto":
             transformer.set_params(n_components=min(rows.shape[1], 100))

@@ -22,11 +22,14 @@ from blindfit.model.data_warnings import data_warnings
 from blindfit.model.fitted import Fitted
 from blindfit.model.prediction import Prediction
 from blindfit.model.storage import Stored
+from blindfit.problem.agreement import NO_ESTIMATE
 from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import Rows, row_keys
 from blindfit.problem.target import Target
 from blindfit.problem.tasks import target_of
+from blindfit.runtime.options import draw_seed
+from blindfit.runtime.threads import thread_count
 from blindfit.search.result import Result
 from blindfit.search.summary import Estimate, Summary
 from blindfit.tables.frames import SparseFrame, as_frame
@@ -43,7 +46,8 @@ class TableModel(BaseEstimator, ABC):
     @property
     def estimate_(self) -> Estimate:
         """The expected score on new rows: `metric`, `value`, and `low` and `high` at 95%."""
-        self._fitted()
+        if not len(self._fitted().y):
+            raise AttributeError(NO_ESTIMATE)
         return self.summary_.estimate
 
     @property
@@ -100,6 +104,41 @@ class TableModel(BaseEstimator, ABC):
         with np.errstate(all="ignore"):
             points = [fitted.embed(rows) for rows in rows_at(self._chunks(X), pool)]
         return pool[labelling.diverse(np.concatenate(points), doubt[pool], int(n))]
+
+    def distill(
+        self, X: Any, *, validation: Any = None, random_state: Any = 0, n_jobs: int | None = None
+    ) -> Self:
+        """A new fitted model: one small net that copies this one. It always saves and exports.
+
+        The copy has this model's columns, classes and decision rule, and holds no rows.
+        `summary_.agreement` says how closely it follows, on rows that it did not train on.
+
+        Args:
+            X: Rows like those that it will predict, the more the better. They need no labels.
+            validation: A pair (X, y) of labelled rows that this model never saw, to which their
+                weights and groups may be added. Only they give the copy an `estimate_` and error
+                bars, since this model's do not hold for it.
+            random_state: A seed.
+            n_jobs: How many threads to use; by default all that are allowed.
+        """
+        # Imported here so that a loaded model predicts without the training code.
+        from blindfit.model.distillation.run import distil, encoded
+        from blindfit.model.distillation.validation import scored, validation_problem
+
+        original, schema, target = self._fitted(), self.schema_, self._target
+        seed, threads, problem = draw_seed(random_state), thread_count(n_jobs), None
+        if validation is not None:
+            problem = validation_problem(validation, original, schema, target, self._metric)
+        with np.errstate(all="ignore"):
+            pool = encoded(schema, original, X)
+            fitted, summary = distil(original, self.summary_, schema, target, pool, seed, threads)
+            if problem is not None:
+                fitted, summary = scored(fitted, summary, problem)
+                fitted = self._with_error_bars(fitted, problem)
+        for notice in summary.notices:
+            warnings.warn(notice, BlindfitWarning, stacklevel=2)
+        copy = type(self)(**self.get_params(deep=False))
+        return copy._adopt(Stored("", {}, schema, target.classes, summary, fitted))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file. An earlier file at `path` stays whole until the new one is."""

@@ -1,0 +1,1 @@
+"""One small net that copies a fitted model."""

@@ -14,6 +14,7 @@ import typer
 from blindfit.cli.compare import compare
 from blindfit.cli.decide import decide
 from blindfit.cli.demo import demo
+from blindfit.cli.distill import distill
 from blindfit.cli.evaluate import evaluate
 from blindfit.cli.export import export
 from blindfit.cli.fit import fit
@@ -34,6 +35,7 @@ COMMANDS = (
     inspect,
     report,
     suggest,
+    distill,
     export,
     transform,
     compare,

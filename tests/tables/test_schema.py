@@ -10,6 +10,7 @@ from scipy import sparse
 from blindfit.errors import InputError
 from blindfit.problem.dataset import prepare
 from blindfit.tables import schema as schema_module
+from blindfit.tables.columns import Column
 from blindfit.tables.frames import Batches, as_frame
 from blindfit.tables.kinds import infer_schema
 from blindfit.tables.schema import Roles, Schema
@@ -76,3 +77,14 @@ def test_a_sparse_matrix_is_typed_and_encoded_without_a_dense_copy():
         schema.encode_sparse(X * np.inf)
     with pytest.raises(InputError, match="has 9 features"):
         schema.encode_sparse(X.tocsr()[:, :9])
+
+
+def test_one_row_of_an_array_is_encoded_as_among_others():
+    rows = [[1, "a", 2.5], [2**60, " b", np.nan], [None, "B", "3.5"], [7, "new", 1], [4, 2.0, 0]]
+    rows, levels = np.array(rows, object), ("a", "b", "2")
+    schema = Schema((Column("n"), Column("c", "category", levels, version=2), Column("x")), False)
+    alone = np.concatenate([schema.encode(row[None]) for row in rows])
+    np.testing.assert_array_equal(alone[:, 1], [0, 1, 1, np.nan, 2])
+    np.testing.assert_array_equal(alone, schema.encode(rows))
+    with pytest.raises(InputError, match="infinity"):
+        schema.encode(np.array([[1, "a", np.inf]], object))

@@ -13,6 +13,11 @@ def _sigmoid(x: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(0.5 * x)
 
 
+def _silu(x: Array) -> Array:
+    half = 0.5 * x
+    return half + half * np.tanh(half)  # type: ignore[no-any-return]
+
+
 def _matern(squared_distance: Array) -> Array:
     scaled: Array = np.sqrt(3 * squared_distance)
     return (1 + scaled) * np.exp(-scaled)  # type: ignore[no-any-return]
@@ -26,7 +31,7 @@ FUNCTIONS: dict[str, Callable[[Array], Array]] = {
     "matern": _matern,
     "relu": lambda x: np.maximum(x, 0),
     "sigmoid": _sigmoid,
-    "silu": lambda x: x * _sigmoid(x),
+    "silu": _silu,
     "sin": np.sin,
     "soft_abs": lambda x: np.sqrt(x * x + 1e-8),
     "soft_clip": lambda x: x / np.sqrt(1 + x * x / 9),
@@ -58,7 +63,7 @@ class Clip(Operation):
     high: float
 
     def apply(self, x: Array) -> Array:
-        return np.clip(x, self.low, self.high)
+        return x.clip(self.low, self.high)
 
     def width(self, n_inputs: int) -> int:
         self._require(self.low <= self.high, "low must not exceed high")
@@ -90,7 +95,7 @@ class Fill(Operation):
 
     def apply(self, x: Array) -> Array:
         missing = np.isnan(x)
-        return np.where(missing, self._cast("values", x), x) if missing.any() else x
+        return np.where(missing, self._cast("values", x), x) if np.count_nonzero(missing) else x
 
     def width(self, n_inputs: int) -> int:
         self._require(self.values.shape == (n_inputs,), "one value a column")

@@ -18,7 +18,8 @@ _SLICE_CELLS, _SLICE_ROWS = 2**22, 2**16
 
 def encoded_chunks(schema: Schema, X: Any, chunk_rows: int) -> Iterator[Array]:
     """Float64 matrices of at most `chunk_rows` rows. A table with no rows gives one, empty."""
-    done, unknown = 0, Counter[tuple[str, str]]()
+    done = 0
+    unknown: Counter[tuple[str, str]] = Counter()
     for piece in _slices(X, min(_SLICE_ROWS, _SLICE_CELLS // len(schema.feature_names) + 1)):
         try:
             rows = schema.encode(piece, unknown)
@@ -27,7 +28,8 @@ def encoded_chunks(schema: Schema, X: Any, chunk_rows: int) -> Iterator[Array]:
         for start in range(0, len(rows), chunk_rows):
             yield np.ascontiguousarray(rows[start : start + chunk_rows], float)
         done += len(rows)
-    _warn_of_unknown_levels(unknown, done)
+    if unknown:
+        _warn_of_unknown_levels(unknown, done)
     if not done:
         yield np.empty((0, len(schema.feature_names)))
 

@@ -80,6 +80,13 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
             raise self._refusal(cells, np.isnan(values).argmin())
         return values[:, None]
 
+    def encode_plain(self, cell: object) -> float | None:
+        """What `encode` gives for a Python number or a known level; None for any other cell."""
+        if self.kind == "number":
+            return cell if type(cell) is float or type(cell) is int else None
+        level = as_level(cell) if type(cell) in (str, int, float) else None
+        return None if level is None else self._codes[0].get(level)
+
     def _refusal(self, cells: Array, row: Any) -> CellError:
         return CellError(self.name, int(row), f"{shown(cells[row])} {_NOT_A[self.kind]}")
 

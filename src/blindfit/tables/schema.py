@@ -65,11 +65,13 @@ class Schema:
         """The table as a float matrix of shape (n, len(feature_names)).
 
         A float32 or float64 array of plain numbers is returned as it is, so do not write to the
-        result. Anything else becomes float32 where that loses nothing, and float64 otherwise.
+        result. Other tables become float32 where that loses nothing, and float64 otherwise.
         `unknown` counts the cells of each column and level that training did not have.
         """
         if isinstance(X, Batches):
             return self._encode_batches(X)
+        if type(X) is np.ndarray and (plain := self._encode_plain(X)) is not None:
+            return plain
         frame = as_frame(X)
         positions = self._locate(frame)
         if self._all_numbers and all(map(frame.is_numeric, positions)):
@@ -124,9 +126,33 @@ class Schema:
     def _all_numbers(self) -> bool:
         return all(column.kind == "number" for column in self._used)
 
+    @cached_property
+    def _used_names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self._used)
+
+    @cached_property
+    def _used_positions(self) -> Array:
+        return np.flatnonzero([column.width for column in self.columns])
+
+    def _encode_plain(self, X: Array) -> Array | None:
+        """A short cut for an array that needs no reading, since one row is a common call."""
+        if X.shape[1:] != (len(self.columns),) or X.dtype not in (np.float64, np.float32, object):
+            return None
+        if self._all_numbers and X.dtype != object:
+            matrix = X if len(self._used) == X.shape[1] else X[:, self._used_positions]
+        elif len(X) == 1:
+            cells = list(map(Column.encode_plain, self._used, X[0, self._used_positions].tolist()))
+            if None in cells:
+                return None
+            matrix = np.array([cells], float)
+        else:
+            return None
+        self._refuse_infinity(matrix)
+        return matrix
+
     def _locate(self, frame: Frame) -> Sequence[int]:
         """Where each used column is in the frame."""
-        names, used = frame.names, tuple(column.name for column in self._used)
+        names, used = frame.names, self._used_names
         if names == used:
             return range(len(used))
         if self.named and names is not None and names != self._names:
@@ -142,7 +168,7 @@ class Schema:
                 f"X has {frame.shape[1]} features, but blindfit is expecting {len(self.columns)} "
                 "features as input. Give the training columns, in the same order."
             )
-        return [i for i, column in enumerate(self.columns) if column.width]
+        return list(self._used_positions.tolist())
 
     def _encode_columns(
         self, frame: Frame, positions: Sequence[int], unknown: Counter[tuple[str, str]] | None
@@ -188,7 +214,7 @@ class Schema:
         step = max(1, _CHUNK_CELLS // matrix.shape[1])
         for start in range(0, len(matrix), step):
             infinite = np.isinf(matrix[start : start + step])
-            if infinite.any():
+            if np.count_nonzero(infinite):
                 row, column = np.argwhere(infinite)[0]
                 raise CellError(self.feature_names[column], start + int(row), _INFINITE)
 

@@ -163,3 +163,38 @@ def test_labels_for_samples_in_columns_lead_to_transposing(run):
     line = "fit t.csv --labels y.csv --candidates linear -o m"
     assert "--transpose" in run(line, status=2).stderr
     assert "12 labelled" in run(f"{line} --transpose").stdout
+
+
+def test_a_time_column_orders_the_folds_though_it_looks_like_an_id(run):
+    line = "fit train.csv --target label --drop day --candidates linear -o m.blindfit"
+    assert "Left out as an id" in run(line).stdout
+    frame = pl.read_csv("train.csv")
+    frame.sample(fraction=1, shuffle=True, seed=0).write_csv("train.csv")
+    assert "from earlier rows only" in run(line, "--time", "ID").stdout
+    unscored = np.isnan(load("m.blindfit").oof_predictions_[:, 0])
+    assert unscored.tolist() == (pl.read_csv("train.csv")["id"] < 20).to_list()
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--time dya", "Did you mean 'day'"),
+        ("--time day --id day", "both --time and --id"),
+        ("--time day --drop d*", "both --time and --drop"),
+        ("--time site", "must hold dates or numbers"),
+        ("--time day --recipe jahrer", "--time does not apply"),
+    ],
+)
+def test_a_column_that_cannot_be_the_time_is_refused(run, flags, cause):
+    assert cause in run(f"fit train.csv --target label -o m {flags}", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("metric", "task"), [("neg_max_error", "regression"), ("matthews_corrcoef", "classification")]
+)
+def test_a_scorers_name_settles_the_task(run, metric, task):
+    amounts = pl.col("count") % (2 if task == "regression" else 17)  # Alone, the other task.
+    pl.read_csv("train.csv").with_columns(amounts).write_csv("train.csv")
+    line = f"fit train.csv --target count --metric {metric} --candidates linear -o m --json"
+    found = json.loads(run(line).stdout)
+    assert (found["task"], found["estimate"]["metric"]) == (task, metric)

@@ -33,9 +33,15 @@ def fit(
     metric: options.Metric = None,
     positive: options.Positive = None,
     cv: options.Folds = None,
+    time: Annotated[
+        str | None,
+        text_option("COLUMN", "Dates or numbers. Train on earlier rows, score later ones."),
+    ] = None,
     candidates: Annotated[
         list[str] | None,
-        text_option("NAMES", "Try only these: built-in names, or .json files from `tune`."),
+        text_option(
+            "NAMES", "Built-in names, or .json files from `tune`. `default` keeps the usual ones."
+        ),
     ] = None,
     time_limit: options.TimeLimit = None,
     store_rows: Annotated[
@@ -69,7 +75,7 @@ def fit(
     searching = given(preset=preset and preset.value, time_limit=time_limit, candidates=candidates)
     searching |= given(store_rows=store_rows)
     if recipe:
-        unused = searching | given(weight=weight, group=labelled.group)
+        unused = searching | given(weight=weight, group=labelled.group, time=time)
         _refuse(
             unused | given(metric=metric if recipe == "romaszko" else None), f"--recipe {recipe}"
         )
@@ -78,7 +84,8 @@ def fit(
 
     with options.cluster(scheduler), progress_bar(not machine.verbose):
         unlabeled = [*(labelled.unlabeled or ()), *(extra or () if recipe == "jahrer" else ())]
-        training = replace(labelled, unlabeled=unlabeled).load(files, reading, metric, weight)
+        sources = replace(labelled, unlabeled=unlabeled)
+        training = sources.load(files, reading, metric, weight, time)
         shared = machine.settings() | given(metric=metric, positive=positive)
         shared["categorical_features"] = training.columns.categorical or None
         rows = given(sample_weight=training.sample_weight, groups=training.groups)
@@ -86,7 +93,9 @@ def fit(
             model = _recipe(recipe, training.task, bool(extra)).set_params(**given(n_folds=cv))
             rows |= {"X_extra": training.rows_of(extra)} if extra and recipe == "romaszko" else {}
         else:
-            model = _search(training.task, searching | given(cv=cv))
+            model = _search(
+                training.task, searching | given(cv=cv, time_column=training.roles.time)
+            )
         model.set_params(**shared)
         options.apply_settings(model, settings)
         # The summary lists the notices.

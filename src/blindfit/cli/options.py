@@ -72,7 +72,8 @@ Metric = Annotated[
     text_option(
         "NAME",
         "accuracy (default), balanced_accuracy, log_loss, roc_auc, f1, f1_macro or "
-        "average_precision; for regression rmse (default), mae or r2.",
+        "average_precision; for regression rmse (default), mae or r2. Or the name of any "
+        "scikit-learn scorer.",
     ),
 ]
 Positive = Annotated[
@@ -162,7 +163,12 @@ class Labelled:
         return [*(self.labels or ()), *(self.unlabeled or ())]
 
     def load(
-        self, files: list[str], reading: Reading, metric: str | None, weight: str | None = None
+        self,
+        files: list[str],
+        reading: Reading,
+        metric: str | None,
+        weight: str | None = None,
+        time: str | None = None,
     ) -> "Training":
         from blindfit.io.training import Training
         from blindfit.tables.roles import Roles
@@ -171,7 +177,7 @@ class Labelled:
         return Training(
             files,
             reading.options(),
-            Roles(self.target, self.id_column, weight, self.group, drop, keep=keep),
+            Roles(self.target, self.id_column, weight, self.group, drop, keep=keep, time=time),
             categorical=self.categorical or (),
             unlabeled=self.unlabeled or (),
             label_files=self.labels or (),

@@ -60,6 +60,7 @@ class SearchModel(ShownAsReport):
             groups=groups,
             categorical_features=self.categorical_features,
             keep_features=self.keep_features,
+            time_column=options.time_column,
             keep_sparse=True,
             positive=self.positive,
         )

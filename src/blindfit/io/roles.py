@@ -22,12 +22,13 @@ class Columns:
 
 def assign_roles(table: Table, wanted: Roles, categorical: Sequence[str] = ()) -> Columns:
     """`wanted` holds names and patterns as typed. Its target need not be in the table."""
-    id_column, weight, group = (
+    id_column, weight, group, time = (
         None if name is None else table.find(name, flag)
         for name, flag in (
             (wanted.id, "--id"),
             (wanted.weight, "--weight"),
             (wanted.group, "--group"),
+            (wanted.time, "--time"),
         )
     )
     if wanted.target is not None and wanted.target in (id_column, weight):
@@ -35,8 +36,15 @@ def assign_roles(table: Table, wanted: Roles, categorical: Sequence[str] = ()) -
     dropped = _matching(table, wanted.drop, "--drop")
     taken = {wanted.target, id_column, weight, group, *dropped}
     declared = set(_matching(table, categorical, "--categorical"))
+    others = {"--target": [wanted.target], "--id": [id_column], "--weight": [weight]}
+    others |= {"--group": [group], "--drop": [*dropped], "--categorical": [*declared]}
+    for flag in (flag for flag, names in others.items() if time is not None and time in names):
+        raise InputError(
+            f"Column {time!r} is given to both --time and {flag}. The model learns from the time "
+            f"column as a date or a number, so leave it out of {flag}."
+        )
     kept = [name for name in _matching(table, wanted.keep, "--keep") if name not in taken]
-    index = {table.row_index, *_PANDAS_INDEX}.intersection(table.names) - taken - {*kept}
+    index = {table.row_index, *_PANDAS_INDEX}.intersection(table.names) - taken - {*kept, time}
     taken.update(index)
     features = [name for name in table.names if name not in taken]
     if not features:
@@ -46,7 +54,15 @@ def assign_roles(table: Table, wanted: Roles, categorical: Sequence[str] = ()) -
         )
     header, na = tuple(table.names), table.options.na
     roles = Roles(
-        wanted.target, id_column, weight, group, tuple(dropped), na, header, keep=(*kept,)
+        wanted.target,
+        id_column,
+        weight,
+        group,
+        tuple(dropped),
+        na,
+        header,
+        keep=(*kept,),
+        time=time,
     )
     table.notices += [
         f"Left out as the row names that pandas or R wrote: {name!r}. --keep uses such a column."

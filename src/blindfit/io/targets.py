@@ -1,8 +1,7 @@
 """A file's target column: its labels, and the task that they imply."""
 
-from collections import Counter
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,8 +19,7 @@ from blindfit.tables.cells import (
 )
 from blindfit.tables.columns import as_objects, counted
 from blindfit.tables.frames import cells_of
-
-Task = Literal["classification", "regression"]
+from blindfit.tables.tasks import Task, guess_task
 
 
 @dataclass(frozen=True)
@@ -79,25 +77,15 @@ def read_labels(table: Table, column: str) -> list[Label | None]:
 def choose_task(found: list[Label | None]) -> tuple[Task, str]:
     """The task, and the reason for it."""
     labels = list(filter(None, found))
-    numbers = Counter(label.number for label in labels if label.number is not None)
+    numbers = [label.number for label in labels if label.number is not None]
     words = [label for label in labels if label.number is None]
-    if words and 2 * len(words) < len(labels) and (len(numbers) > 10 or len(words) <= 2):
+    if words and 2 * len(words) < len(labels) and (len(set(numbers)) > 10 or len(words) <= 2):
         raise words[0].error(
             "stands among numbers. Correct it, declare it missing (--na), or give "
             "--task classification if it is a class."
         )
-    if words or any(_has_leading_zero(label.given) for label in labels):
-        return "classification", "the labels are text"
-    if len(numbers) == 2:
-        return "classification", "there are two values"
-    if not all(float(number).is_integer() for number in numbers):
-        return "regression", "the values have fractions"
-    count, rows = len(numbers), len(labels)
-    few = count <= 20 and rows >= 3 * count
-    numbered = min(numbers) in (0, 1) and max(numbers) - min(numbers) + 1 == count
-    even = rows >= 3 * count and max(numbers.values()) <= 3.5 * rows / count
-    task: Task = "classification" if few or (numbered and even) else "regression"
-    return task, f"{count:,} different whole numbers in {rows:,} rows"
+    are_text = words or any(_has_leading_zero(label.given) for label in labels)
+    return guess_task(None if are_text else numbers, is_shown=True)
 
 
 def as_target(labels: list[Label | None], task: Task) -> Array:

@@ -20,6 +20,7 @@ from blindfit.io.rows import Rows
 from blindfit.io.table import ReadOptions, Table
 from blindfit.tables.frames import as_frame
 from blindfit.tables.roles import Roles
+from blindfit.tables.tasks import Task
 
 
 class Training:
@@ -34,9 +35,9 @@ class Training:
         categorical: Sequence[str] = (),
         unlabeled: Sequence[str] = (),
         label_files: Sequence[str] = (),
-        task: targets.Task | None = None,
+        task: Task | None = None,
     ) -> None:
-        expected = [name for name in (roles.target, roles.id, roles.weight, roles.group) if name]
+        expected = [*filter(None, (roles.target, roles.id, roles.weight, roles.group, roles.time))]
         first = open_table(sources[0], options, expected)
         files = [open_labels(source, options, expected) for source in label_files]
         target = _target(first, files, roles)

@@ -18,7 +18,7 @@ from blindfit.problem.rows import Rows, sample_positions
 from blindfit.problem.scorer import Scorer
 from blindfit.tables import labels
 from blindfit.tables.cells import shown
-from blindfit.tables.schema import match_names
+from blindfit.tables.kinds import time_position
 
 _TRIAL_ROWS = 2000
 
@@ -140,9 +140,7 @@ def _splits(cv: Any, dataset: Dataset, groups: Array | None) -> Any:
 def _times(dataset: Dataset, column: Any) -> tuple[Array, Array]:
     schema = dataset.schema
     names = [c.name for c in schema.columns]
-    position = match_names([column], names)[0] if isinstance(column, str) else column
-    if not isinstance(position, int | np.integer) or not -len(names) <= position < len(names):
-        raise InputError(f"There is no time column {column!r}. Give a column's name or position.")
+    position = time_position(column, names)
     name = names[position]
     if schema.columns[position].kind not in ("number", "date") or dataset.is_sparse:
         raise InputError(

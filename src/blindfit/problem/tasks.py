@@ -5,14 +5,13 @@ from numbers import Real
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.errors import InputError
 from blindfit.problem.classes import Classes
 from blindfit.problem.number import Number
 from blindfit.problem.target import Target
 from blindfit.tables.labels import present
+from blindfit.tables.tasks import guess_task
 
 TARGETS: dict[str, type[Target]] = {kind.task: kind for kind in (Classes, Number)}
-_MOST_NUMBERED_CLASSES = 20
 
 
 def target_of(classes: Array | None, positive: int | None = None) -> Target:
@@ -21,20 +20,20 @@ def target_of(classes: Array | None, positive: int | None = None) -> Target:
 
 
 def task_of_metric(name: str) -> str | None:
-    """The task to which a built-in metric belongs."""
-    targets = (Number(), Classes(np.arange(2)))
-    return next((t.task for t in targets if name in [m.name for m in t.metrics()]), None)
+    """The task to which a built-in metric or a scikit-learn scorer belongs; None if unknown."""
+    for target in (Number(), Classes(np.arange(2))):
+        if name in [metric.name for metric in target.metrics()]:
+            return target.task
+    from sklearn.metrics import get_scorer, get_scorer_names, mean_squared_error
+
+    if name not in get_scorer_names():
+        return None
+    # scikit-learn keeps its scores of amounts in one module. All the others compare labels.
+    of_amounts = get_scorer(name)._score_func.__module__ == mean_squared_error.__module__
+    return Number.task if of_amounts else Classes.task
 
 
 def implied_task(y: Array) -> str:
     values = y[present(y)].tolist()
-    if not all(isinstance(value, Real) for value in values):
-        return "classification"
-    if not all(float(value).is_integer() for value in values):
-        return "regression"
-    if len(set(values)) > _MOST_NUMBERED_CLASSES:
-        raise InputError(
-            f"y holds {len(set(values)):,} different whole numbers, which could be classes or "
-            "amounts. Give task='classification' or task='regression'."
-        )
-    return "classification"
+    are_numbers = all(isinstance(value, Real) for value in values)
+    return guess_task(values if are_numbers else None, is_shown=False)[0]

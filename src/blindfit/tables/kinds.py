@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,13 +27,19 @@ _KEEP = " To use such a column, name it in --keep or keep_features."
 
 
 def infer_schema(
-    frame: Frame, labelled: Array, categorical_features: Any = None, keep_features: Any = None
+    frame: Frame,
+    labelled: Array,
+    categorical_features: Any = None,
+    keep_features: Any = None,
+    time_column: Any = None,
 ) -> tuple[Schema, list[str]]:
     """The schema, and notices about the choices made. Levels come from the labelled rows."""
     names = frame.names or tuple(f"x{i}" for i in range(frame.shape[1]))
     declared = _positions(categorical_features, names, "categorical_features")
     kept = _positions(keep_features, names, "keep_features")
     kept |= _positions(frame.roles.keep, names, "--keep")
+    if time_column is not None:
+        kept.add(time_position(time_column, names))
     plain = [i for i in range(len(names)) if frame.is_numeric(i) and i not in declared]
     cells = {i: frame.cells(i) for i in sorted(set(range(len(names))).difference(plain))}
     open_ = [i for i in cells if i not in declared and not frame.is_declared_category(i)]
@@ -72,6 +79,13 @@ def infer_schema(
         frame.roles, decimal=notation.known["number"], date_order=notation.known["date"]
     )
     return Schema(tuple(columns), frame.named, roles), notices
+
+
+def time_position(column: Any, names: Sequence[str]) -> int:
+    position = match_names([column], names)[0] if isinstance(column, str) else column
+    if not isinstance(position, int | np.integer) or not -len(names) <= position < len(names):
+        raise InputError(f"There is no time column {column!r}. Give a column's name or position.")
+    return int(position) % len(names)
 
 
 def _positions(features: Any, names: tuple[str, ...], option: str) -> set[int]:

@@ -17,6 +17,7 @@ class Roles(Struct, frozen=True, forbid_unknown_fields=True):
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     keep: tuple[str, ...] = ()  # features, though they may look like ids
+    time: str | None = None  # a feature that orders the rows
 
     @property
     def habits(self) -> dict[str, str | None]:

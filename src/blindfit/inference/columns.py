@@ -15,7 +15,7 @@ def _sigmoid(x: Array) -> Array:
 
 def _silu(x: Array) -> Array:
     half = 0.5 * x
-    return half + half * np.tanh(half)  # type: ignore[no-any-return]
+    return half + half * np.tanh(half)
 
 
 def _matern(squared_distance: Array) -> Array:

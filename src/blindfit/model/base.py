@@ -221,8 +221,8 @@ class TableModel(BaseEstimator, ABC):
             for prediction in self._predictions(X):
                 results.append([reading(prediction) for reading in readings])
                 n_rows += prediction.rows.shape[0]
-                if warn:
-                    n_unfamiliar += int(prediction.unfamiliar.sum())
+                if warn and (count := int(np.count_nonzero(prediction.unfamiliar))):
+                    n_unfamiliar += count
                     farthest = prediction.remoteness.max(initial=farthest)
         # About one ordinary row in 200 is flagged, which alone is no cause for a warning.
         if n_unfamiliar >= _UNFAMILIAR_SHARE * n_rows and (n_unfamiliar > 3 or farthest > _FAR_OUT):

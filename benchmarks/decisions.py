@@ -127,8 +127,8 @@ def sets(options):
         yes, column = (rows.y_test == "yes").to_numpy(), model.classes_.tolist().index("yes")
         plain, each = (model.predict_set(rows.X_test, COVERAGE, by) for by in (False, True))
         shares = (plain[yes, column], each[yes, column], each[~yes, 1 - column], each[~yes, column])
-        runs.append((table, *map(np.mean, shares), model.summary_.learned))
-    columns = ["table", "plain: yes", "by class: yes", "no", "no with yes in its set", "learned"]
+        runs.append((table, *map(np.mean, shares)))
+    columns = ["table", "plain: yes", "by class: yes", "no", "no with yes in its set"]
     runs = pd.DataFrame(runs, columns=columns).groupby("table").mean()
     print(runs.round(3).to_string(), runs.mean().round(3), sep="\n\n")
 

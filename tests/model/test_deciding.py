@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 
 from blindfit import load
 from blindfit.errors import InputError
+from blindfit.model.fitted import normalised
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 
@@ -44,6 +46,12 @@ def test_costs_are_by_true_then_predicted_class(model, shifted_rows):
 def test_a_share_of_given_rows_is_exact(model, shifted_rows):
     X = shifted_rows(3000, 0.2)[0]
     assert (model.decide(share=0.05, X_unlabeled=X).predict(X) == "fraud").sum() == 150
+
+
+def test_a_shares_figures_allow_for_held_out_probabilities_being_more_spread_out(model):
+    wanted, fitted = model.decide(share=0.03).decision_, model.fitted_
+    model.fitted_ = replace(fitted, oof=normalised(fitted.oof**1.4))
+    assert model.decide(share=0.03).decision_ == wanted
 
 
 def test_review_and_costs_work_for_three_classes(classifier, rng):

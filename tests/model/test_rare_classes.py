@@ -5,6 +5,8 @@ import pytest
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 
 from blindfit.errors import BlindfitWarning
+from blindfit.model.evidence import errors_above_chance
+from blindfit.model.rates import ScoredRows
 from blindfit.model.suspects import Suspects
 
 GAP_OF_AUC_08 = 1.19
@@ -27,6 +29,13 @@ def test_noise_is_nothing_learned_and_a_modest_ranking_is_not(shifted_rows, cali
         return sum(calibrated(*table, 0.03, GAP_OF_AUC_08).summary_.learned for table in tables)
 
     assert times_learned(0) <= 3 and times_learned(GAP_OF_AUC_08) >= 28
+
+
+def test_a_fold_that_rates_every_row_lower_hides_no_ranking():
+    fold, y = np.repeat([0, 1], 100), np.isin(np.arange(200), [*range(91, 100), 198, 199])
+    p = (np.arange(200) + 1) / 1000
+    rows = ScoredRows.of(y.astype(int), np.c_[1 - p, p], np.ones(200), None)
+    assert errors_above_chance(rows, 1, 0 * fold) < 2 and errors_above_chance(rows, 1, fold) > 5
 
 
 def test_sets_by_class_cover_the_rare_one_and_plain_sets_say_that_they_do_not(

@@ -87,5 +87,5 @@ def test_no_false_alarm_among_few_heavy_rows_proves_little():
 def test_a_share_that_ties_rule_out_is_refused_with_the_nearest():
     scores = np.repeat([0.1, 0.8], [60, 40])
     assert for_share(scores, np.ones(100), 0.39) == pytest.approx(0.45)
-    with pytest.raises(InputError, match=r"nearest that can be had is 0\.4:"):
+    with pytest.raises(InputError, match=r"nearest that can be had is 0\.4\."):
         for_share(scores, np.ones(100), 0.1)

@@ -118,10 +118,11 @@ def test_the_slider_shows_what_its_command_would_do(browser, pages):
     assert command == f"blindfit decide 'my model' --share {after['asked']} -o decided.blindfit"
     model = load(pages / "rare")
     decision = model.decide(share=float(after["asked"])).decision_
-    flagged = model.oof_predictions_[:, 0] >= decision.threshold
+    flagged = np.argsort(np.argsort(-model.oof_predictions_[:, 0])) < int(after["flagged"])
+    assert flagged.mean() == pytest.approx(float(after["asked"]), abs=0.005)
     caught = flagged[::40].sum()
-    counts = [int(after[name]) for name in ("flagged", "caught", "missed")]
-    assert counts == [flagged.sum(), caught, 5 - caught]
+    counts = [int(after[name]) for name in ("caught", "missed")]
+    assert counts == [caught, 5 - caught]
     assert after["precision"].startswith(f"{decision.precision.value:.0%} (")
 
 

@@ -20,11 +20,13 @@ SUMMARY = Summary(
     [
         (
             Gain(0.05, 0.02, 0.08),
-            ", ahead of 'standard': accuracy +0.05 (95% interval +0.02 to +0.08).",
+            ". It was ahead of the best on 'standard': accuracy +0.05 "
+            "(95% interval +0.02 to +0.08).",
         ),
         (
             Gain(0.01, -0.02, 0.04),
-            ", not clearly ahead of 'standard': accuracy +0.01 (95% interval -0.02 to +0.04).",
+            ". It was not clearly ahead of the best on 'standard': accuracy +0.01 "
+            "(95% interval -0.02 to +0.04).",
         ),
         (None, "."),
     ],
@@ -36,7 +38,7 @@ def test_a_representation_leads_only_if_its_interval_excludes_zero(gain, ending)
         rival_representation="standard",
         representation_gain=gain,
     )
-    assert summary.findings()[1] == f"The best way to prepare the columns was 'gauss_rank'{ending}"
+    assert summary.findings()[1] == f"The best method worked on 'gauss_rank'{ending}"
 
 
 @pytest.mark.parametrize(

@@ -22,11 +22,8 @@ _BINS, _RAKINGS = 6, 30
 _EM_STEPS, _LARGEST_ERROR = 200, 0.15
 
 
-def unfair_notice(fitted: Fitted, pool: Array | None, classes: Array) -> str | None:
-    """Does the model expect a class far more, or less, often among the labelled rows?"""
-    if pool is None or fitted.class_shares is not None:
-        return None
-    rows = fitted.scored_rows
+def unfair_class(rows: ScoredRows, pool: Array) -> int | None:
+    """A class that the model expects far more, or less, often among the labelled rows."""
     (labelled, error), others = rows.mean(rows.probabilities), pool.mean(axis=0)
     # Few labels may miss a rare class's peak, so the pool's spread counts for them too.
     n_rows = rows.weights.sum() / rows.unit()
@@ -34,14 +31,19 @@ def unfair_notice(fitted: Fitted, pool: Array | None, classes: Array) -> str | N
     gaps = (labelled - others) / np.sqrt(variance + 1e-12)
     odds = (labelled * (1 - others) + 1e-12) / (others * (1 - labelled) + 1e-12)
     is_clear = (np.abs(gaps) > _CLEAR_ERRORS) & (np.abs(np.log(odds)) > np.log(_CLEAR_ODDS))
-    if not is_clear.any():
+    return int(np.where(is_clear, gaps, -np.inf).argmax()) if is_clear.any() else None
+
+
+def unfair_notice(fitted: Fitted, pool: Array | None, classes: Array) -> str | None:
+    rows = fitted.scored_rows
+    if pool is None or fitted.class_shares or (k := unfair_class(rows, pool)) is None:
         return None
-    k = int(np.where(is_clear, gaps, -np.inf).argmax())
     return (
         f"{UNFAIR}: on average the model gives {shown(classes[k])} "
-        f"{labelled[k]:.1%} among them, and {others[k]:.1%} among the unlabelled rows. Scores and "
-        "probabilities may not hold for new rows. Give the true class shares, or have them "
-        "estimated: `decide --class-shares` (with_class_shares in Python)."
+        f"{rows.mean(rows.probabilities[:, k])[0]:.1%} among them, and {pool[:, k].mean():.1%} "
+        "among the unlabelled rows. Scores and probabilities may not hold for new rows. Give the "
+        "true class shares, or have them estimated: `decide --class-shares` (with_class_shares "
+        "in Python)."
     )
 
 

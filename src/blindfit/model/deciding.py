@@ -9,6 +9,7 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.model import thresholds
+from blindfit.model.class_shares import unfair_class
 from blindfit.model.decision import Decision, Rule
 from blindfit.model.rates import Rate, ScoredRows
 from blindfit.model.thresholds import HitRates
@@ -39,20 +40,42 @@ def decide(
             f"No row of the positive class was held out, so its {aim} is unknown. Label more of "
             "its rows and fit again, or ask for a share."
         )
-    rate = None
     if aim == "share":
-        source = (rows.probabilities, rows.weights) if pool is None else (pool, np.ones(len(pool)))
-        threshold = thresholds.for_share(source[0][:, positive], source[1], asked)
-    elif aim == "recall":
-        threshold = thresholds.for_recall(rows, positive, asked, confidence)
+        return _by_share(rows, pool, positive, asked)
+    if aim == "recall":
+        threshold, rate = thresholds.for_recall(rows, positive, asked, confidence), None
     elif aim == "precision":
         threshold, rate = HitRates.of_precision(rows, positive).choose(asked, confidence)
     else:
         threshold, rate = HitRates.of_accuracy(rows).choose(asked, confidence)
     rule = Rule(review_below=threshold) if aim == "accuracy" else Rule(flag_from=threshold)
-    figures = measured(rows, pool, rule, positive, chosen_on_labels=aim != "share")
+    figures = measured(rows, pool, rule, positive, chosen_on_labels=True)
     figures |= {aim: rate.estimate(aim)} if rate else {}
     return rule, Decision(aim, float(asked), confidence and float(confidence), threshold, **figures)
+
+
+def _by_share(
+    rows: ScoredRows, pool: Array | None, positive: int, share: float
+) -> tuple[Rule, Decision]:
+    source = (rows.probabilities, rows.weights) if pool is None else (pool, np.ones(len(pool)))
+    rule = Rule(
+        flag_from=(threshold := thresholds.for_share(source[0][:, positive], source[1], share))
+    )
+    alike = Rule(flag_from=among_labelled(rows, pool, positive, threshold))
+    figures = measured(rows, None, alike, positive)
+    figures["share"] = _share(rows, pool, lambda p: rule.codes(p, positive) == positive)
+    return rule, Decision("share", float(share), None, threshold, **figures)
+
+
+def among_labelled(rows: ScoredRows, pool: Array | None, positive: int, threshold: float) -> float:
+    """The threshold that flags as many of a fair sample as `threshold` does of the pool.
+
+    One fold's probabilities are more spread out than the mean of all, which the pool gets.
+    """
+    if pool is None or unfair_class(rows, pool) is not None:
+        return threshold
+    share = float(np.mean(pool[:, positive] >= threshold))
+    return thresholds.nearest_share(rows.probabilities[:, positive], rows.weights, share)[0]
 
 
 def measured(

@@ -37,15 +37,20 @@ def for_recall(rows: ScoredRows, positive: int, floor: float, confidence: float 
 
 
 def for_share(scores: Array, weights: Array, share: float) -> float:
-    """The threshold that flags as nearly `share` of these rows as their ties allow."""
-    distinct, (flagged,) = _totals_from_the_top(scores, weights / weights.sum())
-    nearest = int(np.abs(flagged - share).argmin())
-    if abs(flagged[nearest] - share) > max(share / 4, 1.5 * weights.max() / weights.sum()):
+    threshold, flagged = nearest_share(scores, weights, share)
+    if abs(flagged - share) > max(share / 4, 1.5 * weights.max() / weights.sum()):
         raise InputError(
             f"No threshold flags a share of {share:g}, because many rows have the same "
-            f"probability. The nearest that can be had is {flagged[nearest]:.3g}: ask for that."
+            f"probability. The nearest that can be had is {flagged:.3g}."
         )
-    return float(distinct[nearest : nearest + 2].mean()) if nearest + 1 < len(distinct) else 0.0
+    return threshold
+
+
+def nearest_share(scores: Array, weights: Array, share: float) -> tuple[float, float]:
+    """The threshold that flags as nearly `share` of these rows as ties allow, and their share."""
+    distinct, (flagged,) = _totals_from_the_top(scores, weights / weights.sum())
+    at = int(np.abs(flagged - share).argmin())
+    return float(distinct[at : at + 2].mean() * (at + 1 < len(distinct))), float(flagged[at])
 
 
 @dataclass(frozen=True)

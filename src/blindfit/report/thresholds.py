@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.model.deciding import decide
+from blindfit.model.deciding import among_labelled, decide
 from blindfit.model.decision import Decision
 from blindfit.model.fitted import Fitted
 from blindfit.problem.classes import Classes
@@ -64,7 +64,8 @@ def slider(fitted: Fitted, target: Classes) -> Slider | None:
     drawn, across = _curves(points, places, str(target.classes[target.positive]))
     texts = []
     for point, x in zip(points, across, strict=True):
-        flagged = rows.probabilities[:, target.positive] >= point.threshold
+        threshold = among_labelled(rows, fitted.pool, target.positive, point.threshold or 0)
+        flagged = rows.probabilities[:, target.positive] >= threshold
         texts.append(
             {
                 "x": f"{x:.2f}%",
@@ -83,7 +84,7 @@ def slider(fitted: Fitted, target: Classes) -> Slider | None:
     if fitted.rule and fitted.rule.flag_from is not None:
         start = np.abs(np.array(list(decisions)) - fitted.rule.flag_from).argmin()
     listed = [texts[i] for i in sorted({np.abs(asked - share).argmin() for share in _LISTED})]
-    label = short(target.classes[target.positive], 40)
+    label = f"'{short(target.classes[target.positive], 40)}'"
     return Slider(drawn, texts, int(start), listed, label, len(rows.y), int(is_positive.sum()))
 
 
@@ -112,9 +113,9 @@ def _curves(points: list[Decision], places: Array, label: str) -> tuple[Picture,
     axes.set(
         xlim=(left, right),
         ylim=(0, 1.02),
-        xlabel=f"threshold on the probability of {short(label, 14)}",
+        xlabel=f"threshold on the probability of '{short(label, 14)}'",
     )
-    legend_below(figure, lines, ["precision", "recall", "share flagged"])
+    legend_below(figure, lines, ["precision", "recall", "flagged"])
     caption = "A lower threshold catches more, and raises more false alarms. Bands: 95% intervals."
     drawn = picture(figure, "Precision and recall", caption)
     frame = axes.get_position()

@@ -154,12 +154,13 @@ class Summary:
         return sentences
 
     def _representation_finding(self) -> str:
-        sentence = f"The best way to prepare the columns was {self._in_words(self.representation)}"
+        sentence = f"The best method worked on {self._in_words(self.representation)}"
         if self.representation_gain is None:
             return f"{sentence}."
         lead = "ahead of" if self.representation_gain.low > 0 else "not clearly ahead of"
         rival = self._in_words(self.rival_representation)
-        return f"{sentence}, {lead} {rival}: {self.compared_by} {self.representation_gain}."
+        gain = f"{self.compared_by} {self.representation_gain}"
+        return f"{sentence}. It was {lead} the best on {rival}: {gain}."
 
     def _in_words(self, name: str | None) -> str:
         words = self.representations.get(name or "", repr(name))

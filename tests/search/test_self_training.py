@@ -18,9 +18,9 @@ from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
-from blindfit.search import rare_class, run, self_training
+from blindfit.search import handful, rare_class, run, self_training
 from blindfit.search.blend import Blend
-from blindfit.search.catalogue import CANDIDATES, Preset, rare_learners, students
+from blindfit.search.catalogue import CANDIDATES, Preset, graph_lesson, rare_learners, students
 from blindfit.search.contender import attempt
 from blindfit.search.graph import neighbour_graph, propagate
 from blindfit.search.options import Options
@@ -120,6 +120,18 @@ def test_a_folds_labels_never_reach_a_rare_class_learners_predictions_for_it(nam
         return search.contenders[-1].trained.oof
 
     assert_isolated(predict, problem_of((ROWS[:60, 0] > 1).astype(int)))
+
+
+def test_a_folds_labels_never_reach_the_cluster_students_predictions_for_it():
+    def predict(problem):
+        search = trained_search(problem, ["linear"])
+        search.table, search.self_trains = replace(search.table, handful=True), True
+        lesson = replace(graph_lesson(search.table, 1), nets=replace(STUDENTS[0].nets, max_steps=10))
+        with mock.patch.object(handful, "graph_lesson", return_value=lesson):
+            handful.learn_from_the_graph(search)
+        return search.contenders[-1].trained.oof
+
+    assert_isolated(predict, problem_of(CLASSES))
 
 
 def test_in_time_order_a_student_learns_only_from_earlier_unlabelled_rows():

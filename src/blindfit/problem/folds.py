@@ -43,6 +43,12 @@ class Folds:
         everything = np.ones_like(self.train[:1])
         return Folds(np.r_[self.train, everything], np.r_[self.held_out, ~everything])
 
+    def always_training_on(self, rows: Array) -> "Folds":
+        """These folds, of which none holds out the rows in the mask `rows`."""
+        held_out = self.held_out & ~rows
+        kept = held_out.any(axis=1) if held_out.any() else np.arange(len(self)) == 0
+        return Folds((self.train | rows)[kept], held_out[kept])
+
     def look_ahead(self, times: Array) -> bool:
         """Whether some fold trains on a row that is later than one that it scores."""
         return any(

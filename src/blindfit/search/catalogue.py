@@ -54,6 +54,9 @@ REPRESENTATIONS: dict[str, Any] = {
     "directions_48": make_pipeline(
         _RANGE, Whitening(n_components=48, exponent=0.2, normalize=True)
     ),
+    "range_160": make_pipeline(_RANGE, Whitening(n_components=160, exponent=0.1, normalize=True)),
+    "angles_48": Whitening(n_components=48, exponent=0.2, normalize=True),
+    "angles_160": Whitening(n_components=160, exponent=0.1, normalize=True),
     "derivative": make_pipeline(Derivative(), _UNCLIPPED),
     "sparse_filtering": make_pipeline(
         *_COMPONENTS, Whitening(exponent=0.35), SparseFiltering(256, max_iter=50), _STANDARD
@@ -76,6 +79,9 @@ _DESCRIPTIONS = {
     "directions_48": "48 components, rows normalised",
     "directions_100": "100 components, rows normalised",
     "directions_160": "160 components, rows normalised",
+    "range_160": "160 components by range, rows normalised",
+    "angles_48": "48 components of the vectors",
+    "angles_160": "160 components of the vectors",
     "derivative": "the spectrum's slope",
     "sparse_filtering": "sparse filters",
     "autoencoder": "an autoencoder's features",
@@ -150,6 +156,13 @@ class BuiltIn:
     called: str = ""
 
     @property
+    def steady(self) -> bool:
+        """Whether it does well on very few labels."""
+        return isinstance(
+            self.learner, Linear | GaussianProcess | ExtraTrees
+        ) and self.representation not in ("leading_6", "derivative")
+
+    @property
     def description(self) -> str:
         kind = type(self.learner).__name__
         learner = self.called or _LEARNER_NAMES.get(kind, kind)
@@ -194,7 +207,7 @@ def _affordable_trees(table: Profile) -> bool:
     return trees * table.columns <= 600 and trees * table.rows <= 60_000
 
 
-def _kernel(name: str, learner: Learner, preset: str, suits: Rule, **more: Any) -> BuiltIn:
+def _kernel(name: str | None, learner: Learner, preset: str, suits: Rule, **more: Any) -> BuiltIn:
     """A kernel solves on a bounded sample, so on many rows the other learners pass it."""
     return BuiltIn(name, learner, preset, lambda t: t.rows <= 6000 and suits(t), **more)
 
@@ -207,6 +220,8 @@ CANDIDATES: dict[str, BuiltIn] = {
     "linear": BuiltIn("standard", Linear(), "fast"),
     "tf_idf_linear": BuiltIn("tf_idf", Linear(), "fast", tables=_SPARSE),
     "sparse_linear": BuiltIn(None, Linear(), "fast", tables=_SPARSE),
+    "cosine_kernel": _kernel(None, GaussianProcess(), "fast", lambda t: t.embedded),
+    "cosine_linear": BuiltIn(None, Linear(), "fast", lambda t: t.embedded),
     "topic_nets": BuiltIn("topics", _NOISY, "fast", teaches=True, tables=_SPARSE),
     "topic_kernel": _kernel("topics", GaussianProcess(), "balanced", _always, tables=_SPARSE),
     "kernel": _kernel("directions_48", GaussianProcess(), "fast", _wide),
@@ -299,6 +314,7 @@ STUDENTS = {
     "student": "The best nets, self-trained on the unlabelled rows",
     "graph_student": "Nets self-trained along similar rows",
     "mixup_student": "Row-mixing nets, self-trained",
+    "cluster_student": "Nets taught by clusters of similar rows",
     "walk": "Walks from the rare rows to similar ones",
     "contrast": "Linear model against the unlabelled rows",
     "tree_student": "Randomised trees, self-trained",
@@ -333,10 +349,38 @@ def student_steps(table: Profile, last_round: bool) -> int:
     return min(max(750 if last_round else 300, table.rows), 1000)
 
 
-# With fewer labels of a rare class than this, nets and boosting add nothing but noise and time.
-FEW_RARE_ROWS = 25
-FOR_FEW_RARE_ROWS = {"linear", "tf_idf_linear", "sparse_linear", "topic_kernel", "extra_trees"}
-FOR_FEW_RARE_ROWS |= {"kernel", "scaled_kernel", "ranked_kernel", "wide_kernel", "whitened_kernel"}
+def is_scarce(table: Profile) -> bool:
+    """So few labels that only the steady candidates add more than noise and time."""
+    return 0 < table.rare < 25 or (table.handful and table.rows <= 500)
+
+
+def prior(name: str) -> float:
+    """A candidate's share of the blend, up to a factor, before a handful of labels tilts it."""
+    return 1.0 if name == "cluster_student" else 0.04
+
+
+@dataclass(frozen=True)
+class GraphLesson:
+    """The representations of the graph and of its kernel, and the nets that they teach."""
+
+    near: str
+    features: str
+    representation: str
+    nets: Nets
+    learns_distances: bool = True
+
+
+def graph_lesson(table: Profile, effort: float) -> GraphLesson:
+    steps = round(750 * max(effort, 0.5))
+    nets = replace(_MIXUP, min_steps=steps, max_steps=steps)
+    if table.sparse:
+        return GraphLesson("topics", "topics", "topics", nets)
+    if table.columns < 10:  # Rows of one length would lose too much.
+        nets = replace(nets, input_noise=0.05, mixup=0.0)
+        return GraphLesson("standard", "standard", "standard", nets, learns_distances=False)
+    if table.embedded:
+        return GraphLesson("angles_48", "angles_160", "angles_160", nets)
+    return GraphLesson("directions_48", "range_160", "range_160", nets)
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class Contender:
             self.status = "failed: it diverged, and some predictions are not finite"
         else:
             self.trained, self.oof, self.in_blend = outcome.trained, oof, True
-            self.merit = problem.scorer.merit(oof)
+            self.merit = problem.scorer.merit(oof) if len(oof) else np.nan
             self.status = "done" if outcome.trained.state is None else "training"
 
 

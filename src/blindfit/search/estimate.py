@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.inference.composite import chain
 from blindfit.inference.rows import Distances
 from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
@@ -16,48 +17,69 @@ from blindfit.search.contender import Contender
 from blindfit.search.decision import decision_weights
 from blindfit.search.result import Result
 from blindfit.search.state import Search
-from blindfit.search.summary import Gain, Standing, Summary
+from blindfit.search.summary import Estimate, Gain, Standing, Summary
 
 
 def estimate(search: Search, blender: Blender, blend: Blend, metric: Metric) -> Result:
-    """Score the way that `blend` was chosen, by `metric`, on rows that had no say in the choice."""
-    problem, scorer, members = search.problem, search.problem.scorer, search.in_blend()
+    """The model that `blend` makes, with an account of it in terms of `metric`."""
+    problem, members = search.problem, search.in_blend()
     predictor = blend.operation([member.operation(problem) for member in members])
-    parts = _parts(problem)
-    oof = np.full((len(problem.y), problem.target.n_outputs), np.nan)
-    oof[problem.folds.scored], decided = blender.cross_fitted(parts)
-    unlabeled_gain, is_student = None, np.array([member.is_student for member in members])
-    if is_student.any():
-        unlabeled_gain = scorer.gain(decided, blender.cross_fitted(parts, ~is_student)[1])
-
     ranked = _ranked(search, blend)
     winners = [contender for _, contender in ranked if contender.in_blend]
-    first, rival, lead = _best_representations(scorer, [w for w in winners if not w.is_student])
-    reported = replace(scorer, metric=metric)
+    holders = chain(predictor, search.novelty or chain())
     summary = Summary(
         n_labelled=len(problem.y),
         n_unlabeled=problem.unlabeled.shape[0],
-        estimate=reported.estimate(decided),
-        baseline=reported.score(reported.best_constant),
-        learned=reported.beats_constant(decided),
+        estimate=Estimate(metric.name, math.nan, math.nan, math.nan),
+        baseline=math.nan,
+        learned=True,
         leaderboard=tuple(standing for standing, _ in ranked),
         seconds=0.0,
-        representation=first,
-        rival_representation=rival,
-        representation_gain=lead,
-        unlabeled_gain=unlabeled_gain,
-        stores_rows=any(isinstance(part, Distances) for part in predictor.walk()),
+        stores_rows=any(isinstance(part, Distances) for part in holders.walk()),
         interrupted=search.interrupted,
         curves={
             m.candidate.name: m.trained.curve for m in members if m.trained and m.trained.curve
         },
         notices=tuple(search.notices),
-        representations={name: describe_representation(name) for name in (first, rival) if name},
-        validation=problem.validation,
+        leaderboard_metric="" if metric is problem.metric else problem.metric.name,
     )
+    oof, rule = np.full((len(problem.y), problem.target.n_outputs), np.nan), None
+    if problem.folds.scored.any():
+        oof[problem.folds.scored], decided = blender.cross_fitted(_parts(problem))
+        summary = _with_scores(summary, replace(problem.scorer, metric=metric), decided)
+        summary = _with_gains(summary, search, blender, decided, winners)
+        summary, rule = replace(summary, validation=problem.validation), blender.rule(blend)
     views = (w.view for w in winners if w.view and w.view.is_dense_and_finite)
     embedding = next((view.operation for view in views if view.labelled.size), None)
-    return Result(predictor, oof, summary, blender.rule(blend), embedding)
+    return Result(predictor, oof, summary, rule, embedding, search.novelty)
+
+
+def _with_scores(summary: Summary, scorer: Scorer, decided: Array) -> Summary:
+    """`decided` comes from blends that were chosen without the rows that they predict."""
+    return replace(
+        summary,
+        estimate=scorer.estimate(decided),
+        baseline=scorer.score(scorer.best_constant),
+        learned=scorer.beats_constant(decided),
+    )
+
+
+def _with_gains(
+    summary: Summary, search: Search, blender: Blender, decided: Array, winners: list[Contender]
+) -> Summary:
+    """What the unlabelled rows added, and how far the best representation leads."""
+    scorer, is_student = search.problem.scorer, np.array([c.is_student for c in search.in_blend()])
+    if is_student.any():
+        without = blender.cross_fitted(_parts(search.problem), ~is_student)[1]
+        summary = replace(summary, unlabeled_gain=scorer.gain(decided, without))
+    first, rival, lead = _best_representations(scorer, [w for w in winners if not w.is_student])
+    return replace(
+        summary,
+        representation=first,
+        rival_representation=rival,
+        representation_gain=lead,
+        representations={name: describe_representation(name) for name in (first, rival) if name},
+    )
 
 
 def _parts(problem: Problem) -> Array:
@@ -84,7 +106,7 @@ def _ranked(search: Search, blend: Blend) -> list[tuple[Standing, Contender]]:
 
 def _standing(search: Search, contender: Contender, weight: float) -> Standing:
     scorer, scores = search.problem.scorer, (math.nan,) * 3
-    if contender.trained is not None and search.deadline.passed:
+    if contender.trained is not None and (search.deadline.passed or not len(scorer.y)):
         scores = (scorer.metric.sign * contender.merit, math.nan, math.nan)
     elif contender.trained is not None:
         found = scorer.estimate(_decided(scorer, contender))

@@ -15,7 +15,7 @@ from blindfit.problem.rows import row_keys, sample_positions, sample_rows
 from blindfit.search.state import Search
 
 _CELLS, _CELLS_A_SECOND = 40_000_000, 300_000
-_FEWEST_TO_TEACH, _ROWS_FOR_A_RARE_CLASS = 50, 5000
+_FEWEST_TO_TEACH, _GRAPH_ROWS = 50, 5000
 _COMPARED_ROWS = 500
 _SCALED_CELLS = 2_000_000
 _NEIGHBOUR = 5
@@ -28,14 +28,20 @@ _SHIFT_SPREADS = 0.25
 def choose_pool(search: Search, time_limit: float | None) -> None:
     """Narrow the problem's pool to the rows that the search learns from."""
     cells = min(_CELLS, _CELLS_A_SECOND * (time_limit or math.inf))
-    rows = min(search.preset.pool, _ROWS_FOR_A_RARE_CLASS if search.table.rare else math.inf)
+    rows = min(
+        search.preset.pool, _GRAPH_ROWS if search.table.rare or search.table.handful else math.inf
+    )
     most = int(min(rows, cells // max(search.table.columns, 1)))
     problem, notices = sampled_pool(search.problem, most)
     search.problem, search.pool_is_alike = problem, not notices
     search.notices += notices
     search.self_trains &= search.table.classes > 0 and problem.pool.shape[0] >= _FEWEST_TO_TEACH
     scored_folds = problem.folds.held_out.any(axis=1)
-    if search.self_trains and problem.pool_by_fold()[scored_folds].sum(1).max() < _FEWEST_TO_TEACH:
+    if (
+        search.self_trains
+        and problem.times
+        and problem.pool_by_fold()[scored_folds].sum(1).max() < _FEWEST_TO_TEACH
+    ):
         search.self_trains = False
         search.notices.append(
             "Too few unlabelled rows are known to be earlier than the rows that were scored, so "

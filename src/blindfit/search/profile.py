@@ -1,23 +1,31 @@
 """The few facts about a table that decide which candidates are worth running."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from blindfit.problem.dataset import Dataset
+from blindfit.arrays import Array
 from blindfit.problem.encoding import indicator_encoding
+from blindfit.problem.problem import Problem
+from blindfit.problem.rows import sample_rows
 from blindfit.problem.spectrum import is_spectrum
 
 _DENSE_COLUMNS = 256
+_HANDFUL = 8
+_FEWEST_DIMENSIONS, _LENGTH_TOLERANCE = 16, 0.02
 
 
 @dataclass(frozen=True)
 class Profile:
     """`columns` counts a category once for each indicator; `classes` is 0 for regression.
 
-    `spectral`: the columns are points along a spectrum. `skewed`: the target is never negative
-    and has a long upper tail. `sparse`: the rows are a sparse matrix. `rare`: the labelled rows
-    of a class that is rare, or 0 if none is.
+    Attributes:
+        spectral: The columns are points along a spectrum.
+        skewed: The target is never negative and has a long upper tail.
+        sparse: The rows are a sparse matrix.
+        embedded: Every row has length 1, as an encoder's vectors do.
+        rare: The labelled rows of a class that is rare, or 0 if none is.
+        handful: The classes have a handful of labels each, and the folds are not in time order.
     """
 
     rows: int
@@ -26,21 +34,36 @@ class Profile:
     spectral: bool = False
     skewed: bool = False
     sparse: bool = False
+    embedded: bool = False
     rare: int = 0
+    handful: bool = False
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Profile":
-        y, schema, X = dataset.y[dataset.weights > 0], dataset.schema, dataset.X
-        rare = 0
-        if dataset.target.is_rare(dataset.y, dataset.weights):
-            rare = int(np.bincount(y).min())
-        if dataset.is_sparse:
-            return cls(len(y), _DENSE_COLUMNS, dataset.target.n_classes, sparse=True, rare=rare)
-        return cls(
-            rows=len(y),
-            columns=indicator_encoding(X, schema.level_counts).width(X.shape[1]),
-            classes=dataset.target.n_classes,
-            rare=rare,
-            spectral=is_spectrum(schema, X),
-            skewed=dataset.target.is_skewed(y) and dataset.y.min() >= 0,
+    def of(cls, problem: Problem) -> "Profile":
+        y, schema, X, target = (
+            problem.y[problem.weights > 0],
+            problem.schema,
+            problem.X,
+            problem.target,
         )
+        table = cls(len(y), _DENSE_COLUMNS, target.n_classes, sparse=problem.is_sparse)
+        if len(y) <= _HANDFUL * target.n_classes and problem.times is None:
+            table = replace(table, handful=True)
+        elif target.is_rare(problem.y, problem.weights):
+            table = replace(table, rare=int(np.bincount(y).min()))
+        if table.sparse:
+            return table
+        return replace(
+            table,
+            columns=indicator_encoding(X, schema.level_counts).width(X.shape[1]),
+            spectral=is_spectrum(schema, X),
+            skewed=target.is_skewed(y) and problem.y.min() >= 0,
+            embedded=_has_unit_rows(X),
+        )
+
+
+def _has_unit_rows(X: Array) -> bool:
+    lengths = np.linalg.norm(sample_rows(X, 100), axis=1)
+    return X.shape[1] >= _FEWEST_DIMENSIONS and bool(
+        (np.abs(lengths - 1) < _LENGTH_TOLERANCE).all()
+    )

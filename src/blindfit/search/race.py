@@ -29,7 +29,7 @@ def race(search: Search) -> None:
         span = (share / 2 * number / len(waves), share / 2 * (number + 1) / len(waves))
         patience = 1.0 if number == len(waves) - 1 else _TIME_SHARE
         _advance(search, ready, FIRST_BUDGET, shared, span, deadline, patience)
-    if not search.workers.deadline.passed:
+    if search.problem.folds.scored.any() and not search.workers.deadline.passed:
         _drop_stragglers(search)
     unfinished = [contender for contender in search.contenders if contender.status == "training"]
     # The slowest go first, so that no core waits long at the end.

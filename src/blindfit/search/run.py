@@ -2,6 +2,7 @@
 
 import importlib
 from dataclasses import replace
+from numbers import Integral
 
 from blindfit.problem.problem import Problem
 from blindfit.runtime.deadline import Deadline
@@ -9,6 +10,7 @@ from blindfit.runtime.parallel import Workers
 from blindfit.runtime.threads import limited, thread_count
 from blindfit.search.catalogue import PRESETS
 from blindfit.search.estimate import estimate
+from blindfit.search.handful import learn_from_the_graph
 from blindfit.search.options import Options
 from blindfit.search.pool import choose_pool
 from blindfit.search.profile import Profile
@@ -17,6 +19,7 @@ from blindfit.search.rare_class import learn_rare_class
 from blindfit.search.result import Result
 from blindfit.search.selection import select_candidates
 from blindfit.search.self_training import self_train
+from blindfit.search.single_labels import learning_single_labels
 from blindfit.search.state import Search
 from blindfit.search.stopping import keeping_what_finished, training_deadline
 
@@ -24,6 +27,8 @@ from blindfit.search.stopping import keeping_what_finished, training_deadline
 def run_search(problem: Problem, options: Options, deadline: Deadline) -> Result:
     """The best blend that can be found by `deadline`, or until Ctrl-C, and its account."""
     problem = replace(problem, folds=problem.folds.covering())
+    if options.cv is None or isinstance(options.cv, Integral):  # A user's folds stay as they are.
+        problem = learning_single_labels(problem)
     table, reported = Profile.of(problem), problem.metric
     if table.rare and options.metric is None:  # Accuracy cannot tell the candidates apart.
         problem = replace(problem, metric=problem.target.metric("average_precision"))
@@ -38,6 +43,7 @@ def run_search(problem: Problem, options: Options, deadline: Deadline) -> Result
             race(search)
             self_train(search)
             learn_rare_class(search)
+            learn_from_the_graph(search)
         search.report("blending", 1.0)
         blender = search.blender(search.in_blend())
         return estimate(search, blender, blender.choose(), reported)

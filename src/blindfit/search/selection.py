@@ -21,12 +21,11 @@ from blindfit.runtime.memory import require_memory
 from blindfit.search.candidate import Candidate
 from blindfit.search.catalogue import (
     CANDIDATES,
-    FEW_RARE_ROWS,
-    FOR_FEW_RARE_ROWS,
     LEARNERS,
     PRESETS,
     STUDENTS,
     find_representation,
+    is_scarce,
 )
 from blindfit.search.contender import Contender
 from blindfit.search.options import Options
@@ -107,7 +106,7 @@ def _preset_names(search: Search, options: Options) -> list[str]:
         if entry.preset in included
         and ("sparse" if search.table.sparse else "dense") in entry.tables
         and entry.suits(search.table)
-        and (not 0 < search.table.rare < FEW_RARE_ROWS or name in FOR_FEW_RARE_ROWS)
+        and (entry.steady or not is_scarce(search.table))
         and (options.store_rows or not _stores_rows(entry.learner))
     ]
 

@@ -45,7 +45,8 @@ class _Course:
 def self_train(search: Search) -> None:
     """Add the students to `search.contenders`. Raises `TimeoutError` at the deadline."""
     teachers, scorer, rounds = search.in_blend(), search.problem.scorer, search.preset.rounds
-    if not search.self_trains or search.table.rare or not teachers:
+    is_for_another_stage = search.table.rare or search.table.handful
+    if not search.self_trains or is_for_another_stage or not teachers or not len(scorer.y):
         return
     search.workers.deadline.check()
     blend = search.blend_of(teachers)

@@ -20,37 +20,45 @@ from blindfit.search.blend import Blend, Blender
 from blindfit.search.greedy import without_crumbs
 
 _FLOOR = 0.003
-_LOGARITHM = chain(Rescale(np.full(2, -_FLOOR), np.ones(2)), Elementwise("log"))
 _PULL_TO_EQUAL, _PULL_TO_ONE, _SMALLEST_TOTAL = 3.0, 0.1, 0.1
 
 
 @dataclass(frozen=True)
 class Stack(Blend):
-    """Each candidate's log odds count by its weight times its strength, and `bias` is added."""
+    """Each candidate's log(probability + `floor`) counts by its weight times its strength.
 
+    `bias` is added for the last class.
+    """
+
+    floor: float = _FLOOR
     bias: float = 0.0
 
     def operation(self, candidates: Sequence[Operation]) -> Operation:
         kept = np.flatnonzero(self.weights).tolist()
-        parts = tuple(chain(candidates[i], _LOGARITHM) for i in kept)
+        parts = tuple(chain(candidates[i], self._logarithm()) for i in kept)
         return chain(Mean(parts, (self.weights * self.strengths)[kept]), self._ending())
 
     def apply(self, predictions: Sequence[Array] | dict[int, Array]) -> Array:
         total = sum(
-            self.weights[i] * self.strengths[i] * _LOGARITHM.apply(predictions[i])
+            self.weights[i] * self.strengths[i] * self._logarithm().apply(predictions[i])
             for i in np.flatnonzero(self.weights).tolist()
         )
         return self._ending().apply(np.asarray(total))
 
+    def _logarithm(self) -> Operation:
+        ones = np.ones(self.target.n_outputs)
+        return chain(Rescale(-self.floor * ones, ones), Elementwise("log"))
+
     def _ending(self) -> Operation:
-        return chain(Rescale(np.array([0, -self.bias]), np.ones(2)), Softmax())
+        ones = np.ones(self.target.n_outputs)
+        return chain(Rescale(np.r_[0 * ones[1:], -self.bias], ones), Softmax())
 
 
 class Stacker(Blender):
     """Chooses stacks by their log loss."""
 
     def choose(self, among: Array | None = None, rows: Array | None = None) -> Stack:
-        log_odds = np.array([np.diff(_LOGARITHM.apply(p))[:, 0] for p in self._sampled])
+        log_odds = np.array([np.diff(np.log(p + _FLOOR))[:, 0] for p in self._sampled])
         spreads = np.maximum(log_odds.std(axis=1), 1e-6)
         standard = (log_odds - log_odds.mean(axis=1, keepdims=True)) / spreads[:, None]
         counted = self._counted(rows)

@@ -3,6 +3,9 @@
 import zlib
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, TrainingData
 from blindfit.problem.problem import Problem
 from blindfit.problem.representations import View
@@ -11,8 +14,9 @@ from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
 from blindfit.search.blend import Blend, Blender
 from blindfit.search.candidate import Candidate
-from blindfit.search.catalogue import Preset, find_representation
+from blindfit.search.catalogue import Preset, find_representation, prior
 from blindfit.search.contender import Contender
+from blindfit.search.prior import PriorStacker
 from blindfit.search.profile import Profile
 from blindfit.search.stack import Stacker
 
@@ -25,6 +29,7 @@ class Search:
         workers: Their deadline ends the training. `deadline` is the later one of the whole fit.
         self_trains: Whether students are wanted. The pool stage withdraws it if they cannot learn.
         pool_is_alike: False if the pool seems to come from another population than the labels.
+        novelty: Encoded rows to a number that is above 1 in a cluster that holds no label.
     """
 
     problem: Problem
@@ -38,6 +43,7 @@ class Search:
     self_trains: bool = False
     pool_is_alike: bool = True
     interrupted: bool = False
+    novelty: Operation | None = None
 
     def view(self, candidate: Candidate, deadline: Deadline) -> View:
         """The candidate's representation, in the form that its learner takes."""
@@ -59,14 +65,22 @@ class Search:
         return [contender for contender in self.contenders if contender.in_blend]
 
     def blender(self, contenders: list[Contender]) -> Blender:
-        is_stacked = self.table.rare and not self.problem.metric.is_users
-        return (Stacker if is_stacked else Blender)(
-            [c.oof for c in contenders], self.problem.scorer, self.deadline
-        )
+        oof, scorer = [contender.oof for contender in contenders], self.problem.scorer
+        is_users = scorer.metric.is_users and len(scorer.y) > 0
+        if self.table.rare and not is_users:
+            return Stacker(oof, scorer)
+        if (self.table.handful and not is_users) or not len(scorer.y):
+            return PriorStacker(
+                oof, scorer, np.array([prior(c.candidate.name) for c in contenders])
+            )
+        return Blender(oof, scorer, self.deadline)
 
     def blend_of(self, contenders: list[Contender]) -> Blend:
         return self.blender(contenders).choose()
 
     def report(self, stage: str, fraction: float) -> None:
-        metric, merits = self.problem.metric, [c.merit for c in self.in_blend()]
+        metric, merits = (
+            self.problem.metric,
+            [c.merit for c in self.in_blend() if np.isfinite(c.merit)],
+        )
         progress.report(stage, fraction, metric.name, metric.sign * max(merits) if merits else None)

@@ -126,7 +126,9 @@ def test_a_folds_labels_never_reach_the_cluster_students_predictions_for_it():
     def predict(problem):
         search = trained_search(problem, ["linear"])
         search.table, search.self_trains = replace(search.table, handful=True), True
-        lesson = replace(graph_lesson(search.table, 1), nets=replace(STUDENTS[0].nets, max_steps=10))
+        lesson = replace(
+            graph_lesson(search.table, 1), nets=replace(STUDENTS[0].nets, max_steps=10)
+        )
         with mock.patch.object(handful, "graph_lesson", return_value=lesson):
             handful.learn_from_the_graph(search)
         return search.contenders[-1].trained.oof

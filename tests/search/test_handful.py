@@ -57,7 +57,16 @@ def test_a_class_with_a_single_label_is_learned_by_every_fold_and_not_scored():
 @pytest.mark.parametrize(("n_rows", "leader"), [(0, 0), (4, 0), (400, 1)])
 def test_labels_overturn_the_prior_only_when_there_are_enough(n_rows, leader):
     y, target = np.arange(n_rows) % 2, Classes(np.arange(2))
-    predictions = [np.full((n_rows, 2), 0.5), 0.3 + 0.4 * np.eye(2)[y]]
+    guesses = np.arange(n_rows) // 2 % 2
+    predictions = [0.3 + 0.4 * np.eye(2)[codes] for codes in (guesses, y)]
     scorer = Scorer(target, target.metric(), y, np.ones(n_rows))
     stack = PriorStacker(predictions, scorer, np.array([1, 0.04])).choose()
     assert stack.weights.argmax() == leader
+
+
+def test_a_single_positive_among_many_negatives_is_fitted_without_an_estimate():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    X[[0, *range(200, 205)]] += 5
+    model = BlindfitClassifier(**FAST).fit(X[:100], np.arange(100) == 0, X_unlabeled=X[100:])
+    assert np.isnan(model.estimate_.value)
+    assert sorted(np.argsort(-model.predict_proba(X[100:])[:, 1])[:5]) == list(range(100, 105))

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import cg
 from scipy.special import softmax
 
 from blindfit.arrays import Array
@@ -22,6 +24,7 @@ _NOISE, _LOGIT_SCALE = 0.05, 12.0
 _FIRST_SCALE, _FIRST_SPECTRAL, _LATER_SCALE, _LATER_SPECTRAL = 0.5, 0.7, 0.6, 1.2
 _REFITS, _RIDGE, _ANCHOR, _TRUST = 6, 0.3, 0.3, 0.8
 _SMOOTHING_STEPS, _FROM_NEIGHBOURS = 10, 0.8
+_LEAK, _SOLVING_STEPS, _POISSON_SCALE = 1e-5, 1000, 6.0
 _LOWEST_LOGIT = -40  # Lower ones give subnormal numbers, which are slow.
 
 
@@ -32,7 +35,8 @@ class GraphTeacher:
     Attributes:
         near: The columns in which neighbours are found.
         features: More of them, for the kernel and the discriminant.
-        learns_distances: False for a table of few columns, whose classes no line may part.
+        learns_distances: False for a table of few columns, whose classes no line may part. There
+            the first graph is good, and the labels simply flow along it.
     """
 
     near: Array
@@ -66,10 +70,9 @@ class GraphTeacher:
     def teach(self, rows: Array, y: Array, deadline: Deadline) -> Array:
         """Probabilities for all rows, from the classes `y` of those at `rows`."""
         truth = np.eye(self.n_classes, dtype=np.float32)[y]
-        logits = _process(self._first_columns(), rows, truth, _FIRST_SCALE)
         if not self.learns_distances:
-            return _smoothed(self.graph, _probabilities(logits), rows, truth)
-        answers = []
+            return _probabilities(_poisson(self.graph, rows, truth, deadline))
+        logits, answers = _process(self._first_columns(), rows, truth, _FIRST_SCALE), []
         # First with the clusters that hold no label as classes of their own: they may be.
         for spare in (np.setdiff1d(self.clusters, self.clusters[rows]), np.zeros(0)):
             learned = self._discriminant(logits, rows, truth, self.clusters[:, None] == spare)
@@ -133,6 +136,20 @@ def _process(columns: Array, rows: Array, truth: Array, scale: float) -> Array:
     kernel, level = _kernel(columns, rows, scale), truth.mean(axis=0)
     weight = np.linalg.solve(kernel[rows] + _NOISE * np.eye(len(rows), dtype="f4"), truth - level)
     return np.asarray(_LOGIT_SCALE * (kernel @ weight + level))
+
+
+def _poisson(graph: Any, rows: Array, truth: Array, deadline: Deadline) -> Array:
+    """Logits by Poisson learning (Calder et al., 2020), with each class as an equal source."""
+    shares = truth / np.maximum(truth.sum(axis=0), 1)
+    sources = np.zeros((graph.shape[0], truth.shape[1]))
+    sources[rows] = shares - shares.mean(axis=1, keepdims=True)
+    laplacian = sparse.diags_array(graph.sum(axis=1).astype(float) * (1 + _LEAK)) - graph
+    potentials = []
+    for source in sources.T:
+        deadline.check()
+        potentials.append(cg(laplacian, source, maxiter=_SOLVING_STEPS)[0])
+    logits = np.array(potentials, np.float32).T
+    return np.asarray(_POISSON_SCALE * logits / (np.median(np.ptp(logits, axis=1)) or 1))
 
 
 def _smoothed(graph: Any, probabilities: Array, rows: Array, truth: Array) -> Array:

@@ -90,7 +90,9 @@ def prepare(
     values = labels.aligned(y, "y", frame.shape[0])
     kind = TARGETS[one_of("task", implied_task(values) if task is None else task, TARGETS)]
     target, encoded_y, labelled = kind.read(values)
-    _require_rows(len(encoded_y))
+    has_pool = X_unlabeled is not None or not labelled.all()
+    if not (has_pool and target.n_classes > 1):  # A pool can spread a single label of each class.
+        _require_rows(len(encoded_y))
     weights = labels.checked_weights(sample_weight, labelled)
     notices = target.check(encoded_y, weights)
     target = target.with_default_positive(encoded_y, weights)

@@ -66,13 +66,11 @@ class Search:
 
     def blender(self, contenders: list[Contender]) -> Blender:
         oof, scorer = [contender.oof for contender in contenders], self.problem.scorer
-        is_users = scorer.metric.is_users and len(scorer.y) > 0
-        if self.table.rare and not is_users:
+        if not len(scorer.y) or (self.table.handful and not scorer.metric.is_users):
+            priors = np.array([prior(contender.candidate.name) for contender in contenders])
+            return PriorStacker(oof, scorer, priors)
+        if self.table.rare and not scorer.metric.is_users:
             return Stacker(oof, scorer)
-        if (self.table.handful and not is_users) or not len(scorer.y):
-            return PriorStacker(
-                oof, scorer, np.array([prior(c.candidate.name) for c in contenders])
-            )
         return Blender(oof, scorer, self.deadline)
 
     def blend_of(self, contenders: list[Contender]) -> Blend:

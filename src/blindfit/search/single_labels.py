@@ -8,7 +8,7 @@ from blindfit.problem.problem import Problem
 
 
 def learning_single_labels(problem: Problem) -> Problem:
-    """With such rows in every fold's training. If half of the classes are such, nothing is scored."""
+    """With such rows in every fold's training. If half of the classes are such, none is scored."""
     if problem.target.classes is None or problem.times is not None:
         return problem
     counts = np.bincount(problem.y, problem.weights > 0)

@@ -5,7 +5,7 @@ import pytest
 from blindfit.features.gauss_rank import GaussRank
 from blindfit.io import table as table_module
 from blindfit.problem.representations import Representations
-from blindfit.search.catalogue import REPRESENTATIONS
+from blindfit.search.representations import REPRESENTATIONS
 
 
 def test_numbers_are_ranked_in_place_and_the_rest_is_copied(run):

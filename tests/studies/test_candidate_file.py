@@ -7,7 +7,7 @@ from sklearn.preprocessing import FunctionTransformer
 from blindfit import BlindfitRegressor, Candidate, InputError, load
 from blindfit.learners.nets import Nets
 from blindfit.problem.representations import pipeline_steps
-from blindfit.search.catalogue import find_representation
+from blindfit.search.representations import find_representation
 from blindfit.studies import REPRESENTATIONS, load_candidate, save_candidate
 from blindfit.studies.candidate_file import _described
 from blindfit.studies.representations import scaled

@@ -92,7 +92,7 @@ def _transformer(name: str, as_in_search: bool) -> Any:
     from sklearn.base import clone
 
     from blindfit.runtime.options import one_of
-    from blindfit.search.catalogue import REPRESENTATIONS
+    from blindfit.search.representations import REPRESENTATIONS
 
     names = REPRESENTATIONS if as_in_search else REPRESENTATIONS | _STEPS
     return clone(REPRESENTATIONS[one_of("--representation", name, names)])

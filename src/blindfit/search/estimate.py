@@ -11,10 +11,10 @@ from blindfit.inference.rows import Distances
 from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
 from blindfit.problem.scorer import Scorer
-from blindfit.search.blend import Blend, Blender
-from blindfit.search.catalogue import describe_representation
+from blindfit.search.blending.blend import Blend, Blender
 from blindfit.search.contender import Contender
 from blindfit.search.decision import decision_weights
+from blindfit.search.representations import describe_representation
 from blindfit.search.result import Result
 from blindfit.search.state import Search
 from blindfit.search.summary import Estimate, Gain, Standing, Summary

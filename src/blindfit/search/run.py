@@ -10,18 +10,18 @@ from blindfit.runtime.parallel import Workers
 from blindfit.runtime.threads import limited, thread_count
 from blindfit.search.catalogue import PRESETS
 from blindfit.search.estimate import estimate
-from blindfit.search.handful import learn_from_the_graph
 from blindfit.search.options import Options
 from blindfit.search.pool import choose_pool
 from blindfit.search.profile import Profile
 from blindfit.search.race import race
-from blindfit.search.rare_class import learn_rare_class
 from blindfit.search.result import Result
 from blindfit.search.selection import select_candidates
-from blindfit.search.self_training import self_train
 from blindfit.search.single_labels import learning_single_labels
 from blindfit.search.state import Search
 from blindfit.search.stopping import keeping_what_finished, training_deadline
+from blindfit.search.teaching.handful import learn_from_the_graph
+from blindfit.search.teaching.rare_class import learn_rare_class
+from blindfit.search.teaching.self_training import self_train
 
 
 def run_search(problem: Problem, options: Options, deadline: Deadline) -> Result:

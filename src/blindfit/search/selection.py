@@ -19,17 +19,12 @@ from blindfit.problem.problem import Problem
 from blindfit.problem.rows import row_keys
 from blindfit.runtime.memory import require_memory
 from blindfit.search.candidate import Candidate
-from blindfit.search.catalogue import (
-    CANDIDATES,
-    LEARNERS,
-    PRESETS,
-    STUDENTS,
-    find_representation,
-    is_scarce,
-)
+from blindfit.search.catalogue import CANDIDATES, LEARNERS, PRESETS, is_scarce
 from blindfit.search.contender import Contender
 from blindfit.search.options import Options
+from blindfit.search.representations import find_representation
 from blindfit.search.state import Search
+from blindfit.search.teaching.catalogue import STUDENTS
 
 DEFAULT = "default"
 _COPIES_OF_THE_TABLE = 12

@@ -12,13 +12,14 @@ from blindfit.problem.representations import View
 from blindfit.runtime import progress
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
-from blindfit.search.blend import Blend, Blender
+from blindfit.search.blending.blend import Blend, Blender
+from blindfit.search.blending.prior import PriorStacker
+from blindfit.search.blending.stack import Stacker
 from blindfit.search.candidate import Candidate
-from blindfit.search.catalogue import Preset, find_representation, prior
+from blindfit.search.catalogue import Preset, prior
 from blindfit.search.contender import Contender
-from blindfit.search.prior import PriorStacker
 from blindfit.search.profile import Profile
-from blindfit.search.stack import Stacker
+from blindfit.search.representations import find_representation
 
 
 @dataclass

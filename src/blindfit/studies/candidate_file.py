@@ -15,8 +15,8 @@ from blindfit.features.sparse_filtering import SparseFiltering
 from blindfit.learners.nets import Nets
 from blindfit.problem.representations import pipeline_steps
 from blindfit.runtime.atomic import replacing
-from blindfit.search import catalogue
 from blindfit.search.candidate import Candidate
+from blindfit.search.representations import REPRESENTATIONS, find_representation
 from blindfit.studies.spaces import SCALERS
 
 FORMAT_VERSION = 1
@@ -53,7 +53,7 @@ def load_candidate(path: str | os.PathLike[str]) -> Candidate:
             raise InputError("it is from a newer blindfit")
         representation = content["representation"]
         if isinstance(representation, str):
-            catalogue.find_representation(representation)
+            find_representation(representation)
         elif representation is not None:
             kinds = _known_transformers()
             steps = [kinds[step["class"]](**_tupled(step["options"])) for step in representation]
@@ -68,7 +68,7 @@ def load_candidate(path: str | os.PathLike[str]) -> Candidate:
 
 
 def _known_transformers() -> dict[str, type]:
-    built_in = (catalogue.find_representation(name) for name in catalogue.REPRESENTATIONS)
+    built_in = (find_representation(name) for name in REPRESENTATIONS)
     kinds: set[type] = {type(step) for each in built_in for step in pipeline_steps(each)}
     kinds |= {DenoisingAutoencoder, SparseFiltering}
     kinds |= {GaussianRandomProjection, SparseRandomProjection, *filter(None, SCALERS.values())}

@@ -14,8 +14,8 @@ from blindfit.problem.tasks import target_of
 from blindfit.runtime.parallel import Workers
 from blindfit.runtime.progress import report
 from blindfit.search.candidate import Candidate
-from blindfit.search.catalogue import find_representation
 from blindfit.search.contender import failure_of
+from blindfit.search.representations import find_representation
 from blindfit.studies.fingerprints import fingerprints
 from blindfit.studies.representations import scaled
 from blindfit.studies.schedule import Schedule, Slot

@@ -4,11 +4,11 @@ from typing import Any
 
 from sklearn.pipeline import make_pipeline
 
-from blindfit.search import catalogue
+from blindfit.search import representations as built_in
 from blindfit.studies.spaces import SCALERS
 
 ORIGINAL = "original"
-REPRESENTATIONS = (ORIGINAL, *catalogue.REPRESENTATIONS)
+REPRESENTATIONS = (ORIGINAL, *built_in.REPRESENTATIONS)
 
 
 def scaled(representation: Any, scaler: str) -> Any:
@@ -17,5 +17,5 @@ def scaled(representation: Any, scaler: str) -> Any:
         representation = None
     if (kind := SCALERS[scaler]) is None:
         return representation
-    first = catalogue.find_representation(representation)
+    first = built_in.find_representation(representation)
     return kind() if first is None else make_pipeline(first, kind())

@@ -18,16 +18,18 @@ from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
-from blindfit.search import handful, rare_class, run, self_training
-from blindfit.search.blend import Blend
-from blindfit.search.catalogue import CANDIDATES, Preset, graph_lesson, rare_learners, students
+from blindfit.search import run
+from blindfit.search.blending.blend import Blend
+from blindfit.search.catalogue import CANDIDATES, Preset
 from blindfit.search.contender import attempt
-from blindfit.search.graph import neighbour_graph, propagate
 from blindfit.search.options import Options
 from blindfit.search.profile import Profile
-from blindfit.search.pseudo_labels import pseudo_labels
 from blindfit.search.selection import select_candidates
 from blindfit.search.state import Search
+from blindfit.search.teaching import handful, rare_class, self_training, student
+from blindfit.search.teaching.catalogue import graph_lesson, rare_learners, students
+from blindfit.search.teaching.graph import neighbour_graph, propagate
+from blindfit.search.teaching.pseudo_labels import pseudo_labels
 
 ROWS = np.random.default_rng(0).normal(size=(140, 45))
 ROWS[:, -1] = np.random.default_rng(0).permutation(140)
@@ -141,9 +143,7 @@ def test_in_time_order_a_student_learns_only_from_earlier_unlabelled_rows():
     problem = replace(problem, folds=problem.folds.covering())
     with mock.patch("blindfit.learners.nets.Nets.train", autospec=True) as train:
         train.return_value.state = None
-        with mock.patch(
-            "blindfit.search.student.fold_predictions", return_value=np.full((4, 80, 3), 1 / 3)
-        ):
+        with mock.patch.object(student, "fold_predictions", return_value=np.ones((4, 80, 3)) / 3):
             taught_student(problem, replace(STUDENTS[0], first_share=1.0))
     used = train.call_args.args[1].extra.weights > 0
     starts = [ROWS[:60, -1][held_out].min() for held_out in problem.folds.held_out[:3]]

@@ -13,8 +13,8 @@ from blindfit.problem.rows import sample_positions
 from blindfit.problem.scorer import Scorer
 from blindfit.problem.target import Target
 from blindfit.runtime.deadline import Deadline
+from blindfit.search.blending.greedy import shares_by_error, shares_by_score
 from blindfit.search.decision import decision_weights
-from blindfit.search.greedy import shares_by_error, shares_by_score
 
 # A few weights need no more rows than this, and the time to choose them stays bounded.
 _CELLS, _FEWEST_ROWS, _MOST_ROWS, _MOST_ROWS_FOR_USERS = 100_000, 200, 10_000, 3000

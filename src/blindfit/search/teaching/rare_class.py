@@ -10,10 +10,10 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.learners.contract import ExtraRows
 from blindfit.search.candidate import Candidate
-from blindfit.search.catalogue import RareLearner, rare_learners
 from blindfit.search.contender import Contender, attempt
-from blindfit.search.self_training import first_teacher
 from blindfit.search.state import Search
+from blindfit.search.teaching.catalogue import RareLearner, rare_learners
+from blindfit.search.teaching.self_training import first_teacher
 
 # In units of the rare class's share: the top of the pool is taken for it, and the next is doubtful.
 _SURE, _DOUBTFUL = 0.6, 3.0

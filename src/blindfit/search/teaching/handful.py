@@ -9,11 +9,11 @@ import numpy as np
 
 from blindfit.learners.graph_teacher import GraphTeacher
 from blindfit.search.candidate import Candidate
-from blindfit.search.catalogue import STUDENTS, graph_lesson
 from blindfit.search.contender import Contender, attempt
-from blindfit.search.novelty import novelty
-from blindfit.search.pseudo_labels import pseudo_labels
 from blindfit.search.state import Search
+from blindfit.search.teaching.catalogue import STUDENTS, graph_lesson
+from blindfit.search.teaching.novelty import novelty
+from blindfit.search.teaching.pseudo_labels import pseudo_labels
 
 _NAME = "cluster_student"
 

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.search.blend import Blend, Blender
+from blindfit.search.blending.blend import Blend, Blender
 from blindfit.search.candidate import Candidate
-from blindfit.search.catalogue import STUDENTS, Student, student_steps, students
 from blindfit.search.contender import Contender, attempt
-from blindfit.search.graph import neighbour_graph
 from blindfit.search.pool import class_shares_differ
 from blindfit.search.state import Search
-from blindfit.search.student import Classroom, Lesson, fold_predictions
+from blindfit.search.teaching.catalogue import STUDENTS, Student, student_steps, students
+from blindfit.search.teaching.graph import neighbour_graph
+from blindfit.search.teaching.student import Classroom, Lesson, fold_predictions
 
 _FEWEST_ROUNDS = 2
 _DONE_BEFORE = 0.5

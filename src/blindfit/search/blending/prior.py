@@ -8,9 +8,9 @@ from scipy.special import log_softmax
 
 from blindfit.arrays import Array
 from blindfit.problem.scorer import Scorer
-from blindfit.search.blend import Blender
-from blindfit.search.greedy import without_crumbs
-from blindfit.search.stack import Stack
+from blindfit.search.blending.blend import Blender
+from blindfit.search.blending.greedy import without_crumbs
+from blindfit.search.blending.stack import Stack
 
 _FLOOR = 0.03
 _PULL_TO_THE_PRIOR, _PULL_TO_ONE = 10.0, 2.0

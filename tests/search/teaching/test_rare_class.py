@@ -6,7 +6,7 @@ from blindfit import BlindfitClassifier, load
 from blindfit.inference.columns import Select
 from blindfit.problem.classes import Classes
 from blindfit.problem.scorer import Scorer
-from blindfit.search.stack import Stacker
+from blindfit.search.blending.stack import Stacker
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 

@@ -6,7 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from blindfit import BlindfitClassifier, load
 from blindfit.problem.classes import Classes
 from blindfit.problem.scorer import Scorer
-from blindfit.search.prior import PriorStacker
+from blindfit.search.blending.prior import PriorStacker
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 FAST = {"preset": "fast", "random_state": 0}

@@ -10,8 +10,8 @@ from blindfit.inference.evaluator import evaluate
 from blindfit.learners.contract import Run, Trained, TrainingData
 from blindfit.learners.nets import Nets
 from blindfit.runtime.deadline import Deadline
-from blindfit.search.graph import propagate
-from blindfit.search.pseudo_labels import pseudo_labels
+from blindfit.search.teaching.graph import propagate
+from blindfit.search.teaching.pseudo_labels import pseudo_labels
 
 # Smoothing over a graph drifts, so each round starts partly from the first teacher again.
 _FIRST_TEACHER_SHARE = 0.3

@@ -5,7 +5,7 @@ from blindfit.inference.columns import Select
 from blindfit.problem.classes import Classes
 from blindfit.problem.number import Number
 from blindfit.problem.scorer import Scorer
-from blindfit.search.blend import Blender
+from blindfit.search.blending.blend import Blender
 
 FOLD = np.arange(400) % 5
 

@@ -16,8 +16,8 @@ from blindfit.inference.columns import Elementwise, Rescale
 from blindfit.inference.composite import Mean, chain
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Softmax
-from blindfit.search.blend import Blend, Blender
-from blindfit.search.greedy import without_crumbs
+from blindfit.search.blending.blend import Blend, Blender
+from blindfit.search.blending.greedy import without_crumbs
 
 _FLOOR = 0.003
 _PULL_TO_EQUAL, _PULL_TO_ONE, _SMALLEST_TOTAL = 3.0, 0.1, 0.1

@@ -1,0 +1,1 @@
+"""The ways to join the candidates into one model."""

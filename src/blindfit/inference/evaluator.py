@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from blindfit.arrays import Array
+from blindfit.inference.one_row import Program
 from blindfit.inference.operation import Operation
 from blindfit.inference.sparse import apply_sparse, as_dense
 
@@ -50,6 +51,11 @@ def evaluate(
 
 def apply(operation: Operation, rows: Any) -> Array:
     """`operation.apply` for one chunk of rows, dense or sparse."""
-    if isinstance(rows, np.ndarray):
+    if not isinstance(rows, np.ndarray):
+        return np.asarray(as_dense(apply_sparse(operation, rows)))
+    if len(rows) != 1 or rows.dtype != np.float64:
         return operation.apply(rows)
-    return np.asarray(as_dense(apply_sparse(operation, rows)))
+    programs: dict[int, Program | None] = vars(operation).setdefault("_programs", {})
+    if (width := rows.shape[1]) not in programs:
+        programs[width] = Program.of(operation, width)
+    return (programs[width] or operation).apply(rows)

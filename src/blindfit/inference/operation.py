@@ -40,7 +40,7 @@ class Operation(ABC):
         return copies[field]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_copies"}
+        return {name: value for name, value in self.__dict__.items() if not name.startswith("_")}
 
     def _require(self, condition: object, rule: str) -> None:
         if not condition:

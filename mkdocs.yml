@@ -30,27 +30,35 @@ validation:
   omitted_files: warn
   anchors: warn
 nav:
-  - index.md
+  - Start: index.md
   - installing.md
-  - Worked jobs:
-      - jobs/contest.md
-      - jobs/spectra.md
-      - jobs/embeddings.md
-      - jobs/review-queue.md
-  - Using it:
-      - files.md
+  - User guide:
+      - guide/data.md
+      - guide/fitting.md
+      - guide/own-parts.md
+      - guide/time.md
+      - guide/large-tables.md
+      - guide/deploying.md
+  - Acting on a model:
       - uncertainty.md
       - decisions.md
       - labelling.md
       - report.md
       - export.md
-      - tuning.md
-      - recipes.md
-      - limits.md
+  - Worked jobs:
+      - jobs/contest.md
+      - jobs/spectra.md
+      - jobs/embeddings.md
+      - jobs/review-queue.md
   - Reference:
       - commands.md
+      - files.md
       - api.md
+      - tuning.md
+      - recipes.md
       - model-file.md
+      - limits.md
+      - glossary.md
   - Measurements:
       - benchmarks.md
       - performance.md

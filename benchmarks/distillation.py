@@ -52,7 +52,7 @@ def measure(data, track, table, seed):
 
 def one_row_ms(path, X):
     """The median time for a row of an array: of floats, or of objects if there are categories."""
-    model, array = blindfit.load(path), X[:50].to_numpy()
+    model, array = blindfit.load(path), X[:25].to_numpy()
     model.predict(array[:1])
     times = [timeit.timeit(lambda row=row: model.predict(row), number=4) for row in array[:, None]]
     return 1e3 * np.median(times) / 4

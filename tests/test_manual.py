@@ -11,7 +11,7 @@ from blindfit.cli import main
 DOCS = Path(__file__).parents[1] / "docs"
 PAGES = ["../README.md", "uncertainty.md", "report.md", "export.md", "limits.md", "contributing.md"]
 PAGES += [f"jobs/{job}.md" for job in ("contest", "spectra", "embeddings", "review-queue")]
-PAGES += ["decisions.md"]
+PAGES += ["decisions.md", *(f"guide/{page.name}" for page in sorted(DOCS.glob("guide/*.md")))]
 
 
 @pytest.mark.parametrize("page", PAGES)

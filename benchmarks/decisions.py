@@ -49,7 +49,7 @@ def reached(model, rows):
         return {"accuracy": np.mean((predicted == y)[~review]), "share": review.mean()}
     flagged, positive = predicted == model.positive_, y == model.positive_
     counted = {"precision": positive[flagged], "recall": flagged[positive], "share": flagged}
-    return {name: hits.mean() for name, hits in counted.items()}
+    return {name: hits.mean() for name, hits in counted.items() if len(hits)}
 
 
 def floors(options):
@@ -64,7 +64,7 @@ def floors(options):
                 runs.append(run)
                 continue
             found = reached(decided, rows)
-            runs.append(run | {"test": found[aim], "met": float(found[aim] >= AIMS[aim])})
+            runs.append(run | {"test": (test := found.get(aim, 0.0)), "met": float(test >= AIMS[aim])})
             for name, value in found.items():
                 said = getattr(decided.decision_, name)
                 figures.append((name, said.value - value, said.low <= value <= said.high))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -43,6 +45,15 @@ def test_with_no_pool_the_odds_change_by_the_ratio_of_the_shares(shifted_rows, c
     for shares in (0.05, [0.5, 0.4], {"ok": 1.0}, {"ok": "x"}, [0, 1], "pol", {}):
         with pytest.raises(InputError, match="add up to 1"):
             model.with_class_shares(shares)
+
+
+def test_a_rule_for_balanced_accuracy_stays_where_it_was(shifted_rows, calibrated):
+    model = calibrated(*shifted_rows(200, 0.5)[:2], 0.5)
+    estimate = replace(model.estimate_, metric="balanced_accuracy")
+    model.summary_ = replace(model.summary_, estimate=estimate)
+    model.fitted_ = replace(model.fitted_, decision_weights=np.ones(2))
+    X = shifted_rows(300, 0.5)[0]
+    assert (model.with_class_shares({"fraud": 0.05}).predict(X) == model.predict(X)).all()
 
 
 def test_a_fair_sample_gets_no_notice(shifted_rows, calibrated):

@@ -3,6 +3,9 @@ import pandas as pd
 import pytest
 
 from blindfit.errors import BlindfitWarning
+from blindfit.model.data_warnings import data_warnings
+from blindfit.model.familiarity import Familiarity
+from blindfit.problem.dataset import prepare
 
 pytestmark = pytest.mark.filterwarnings("error::blindfit.errors.BlindfitWarning")
 
@@ -63,3 +66,12 @@ def test_small_classes_are_kept_and_named(classifier, table):
     with pytest.warns(BlindfitWarning, match=r"classes 'one' \(1\), 'few' \(5\)"):
         classifier.fit(table, y, sample_weight=weights)
     assert classifier.classes_.tolist() == ["few", "one", "x", "y"]
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 12])
+def test_a_leak_is_found_in_any_column_of_a_wide_table(rng, n_classes):
+    X = rng.normal(size=(150, 6000))
+    y = np.arange(150) % n_classes if n_classes else rng.normal(size=150)
+    X[:, 5998] = y + 1e-3 * X[:, 0]
+    dataset = prepare(X, y, task="classification" if n_classes else "regression")
+    assert "Column 'x5998' alone" in data_warnings(dataset, Familiarity.fit(dataset))[0]

@@ -54,6 +54,13 @@ def test_a_shares_figures_allow_for_held_out_probabilities_being_more_spread_out
     assert model.decide(share=0.03).decision_ == wanted
 
 
+def test_a_model_of_version_1_flags_the_class_with_a_plus_sign(classifier, shifted_rows):
+    X, y, _ = shifted_rows(200, 0.6)
+    model = classifier.fit(X, np.where(y == "fraud", "+", "-"))
+    model.fitted_ = replace(model.fitted_, positive=None)
+    assert np.mean(model.decide(recall=0.9).predict(X[y == "fraud"]) == "+") > 0.85
+
+
 def test_review_and_costs_work_for_three_classes(classifier, rng):
     y = np.arange(4600) % 3
     X = rng.normal(size=(4600, 3)) + 2 * np.eye(3)[y]

@@ -22,6 +22,7 @@ from blindfit.model.sets import calibrated, set_limits
 from blindfit.model.summarising import rescored, with_class_findings
 from blindfit.problem.classes import Classes
 from blindfit.problem.problem import Problem
+from blindfit.search.decision import decision_weights
 from blindfit.search.summary import Summary
 
 _PER_CLASS_COLUMNS = ["class", "labels"]
@@ -116,7 +117,8 @@ class TableClassifier(ClassifierMixin, TableModel):
         rule, decision = deciding.decide(fitted.scored_rows, pool, self._target, aims, confidence)
         if notice := class_shares.unfair_notice(fitted, pool, self.classes_):
             warnings.warn(notice, BlindfitWarning, stacklevel=2)
-        return self._copy_with(replace(fitted, rule=rule, decision=decision))
+        positive = self._target.positive if fitted.n_classes == 2 else None  # Version 1 names none.
+        return self._copy_with(replace(fitted, rule=rule, decision=decision, positive=positive))
 
     def needs_review(self, X: Any) -> Array:
         """After `decide(accuracy=...)`, a boolean for each row: should a person look at it?"""
@@ -143,7 +145,12 @@ class TableClassifier(ClassifierMixin, TableModel):
             found = class_shares.estimate_shares(fitted.scored_rows, pool)
         else:
             found = class_shares.read_shares(shares, fitted.scored_rows, self._target)
-        return self._copy_with(class_shares.shifted(fitted, pool, found))
+        fitted = class_shares.shifted(fitted, pool, found)
+        if fitted.decision_weights is not None:
+            scorer = fitted.scorer(self._target, self._metric)
+            weights = decision_weights(scorer, fitted.scored_rows.probabilities)
+            fitted = replace(fitted, decision_weights=weights)
+        return self._copy_with(fitted)
 
     @property
     def _target(self) -> Classes:

@@ -18,8 +18,11 @@ from blindfit.model.rates import ScoredRows
 from blindfit.problem.agreement import NO_ESTIMATE
 from blindfit.problem.copies import agree_by_chance
 from blindfit.problem.estimate import Estimate
+from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import Rows, row_keys, sample_positions
+from blindfit.problem.scorer import Scorer
+from blindfit.problem.target import Target
 from blindfit.search.result import Result
 
 _CHUNK_CELLS, _CHUNK_ROWS = 2**21, 1024
@@ -119,6 +122,10 @@ class Fitted:
         rows = self.scored
         groups = None if self.groups is None else self.groups[rows]
         return ScoredRows.of(self.y[rows], self.oof[rows], self.weights[rows], groups)
+
+    def scorer(self, target: Target, metric: Metric) -> Scorer:
+        """For the rows in `scored`."""
+        return Scorer(target, metric, self.y, self.weights, self.groups).on(self.scored)
 
     def require_labels(self) -> None:
         if not len(self.y):

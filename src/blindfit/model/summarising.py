@@ -10,11 +10,10 @@ from blindfit.model.fitted import Fitted
 from blindfit.problem.classes import Classes
 from blindfit.problem.metrics import ROC_AUC, Metric
 from blindfit.problem.problem import Problem
-from blindfit.problem.scorer import Scorer
 from blindfit.search.summary import Ranking, Summary
 
 # The folds learn from each other's rows, so on noise the errors spread by about 1.4, and not 1.
-_LIKELY_ERRORS, _CLEAR_ERRORS = 2.2, 3.5
+_LIKELY_ERRORS, _CLEAR_ERRORS = 2.8, 3.5
 
 
 def with_class_findings(summary: Summary, fitted: Fitted, problem: Problem) -> Summary:
@@ -23,11 +22,11 @@ def with_class_findings(summary: Summary, fitted: Fitted, problem: Problem) -> S
     notice = unfair_notice(fitted, fitted.pool, target.classes)
     summary = replace(summary, notices=(*summary.notices, *filter(None, [notice])))
     ranking = _ranking(fitted, target)
-    if ranking is None or summary.learned:
-        return replace(summary, ranking=ranking)
+    if ranking is None:
+        return summary
     fold = problem.folds.held_out.argmax(axis=0)[fitted.scored]
     errors = errors_above_chance(fitted.scored_rows, target.positive, fold)
-    # A dozen rows of a class cannot give the evidence that is asked for elsewhere.
+    # This replaces the search's verdict, whose bootstrap a dozen rows of a class mislead.
     learned = errors > _LIKELY_ERRORS or (errors > 0 and a_column_differs(problem))
     return replace(
         summary, ranking=replace(ranking, is_clear=errors > _CLEAR_ERRORS), learned=learned
@@ -40,7 +39,7 @@ def rescored(
     """`summary`, for a model whose rule or class shares have changed."""
     is_shifted = fitted.class_shares is not before.class_shares
     if metric.uses_decisions or is_shifted:
-        scorer, outputs = _scorer(fitted, target, metric), fitted.scored_rows.probabilities
+        scorer, outputs = fitted.scorer(target, metric), fitted.scored_rows.probabilities
         outputs = target.matrix(fitted.decide(outputs)) if metric.uses_decisions else outputs
         estimate, baseline = scorer.estimate(outputs), scorer.score(scorer.best_constant)
         summary = replace(summary, estimate=estimate, baseline=baseline)
@@ -53,10 +52,6 @@ def rescored(
     return replace(summary, ranking=ranking, notices=notices)
 
 
-def _scorer(fitted: Fitted, target: Classes, metric: Metric) -> Scorer:
-    return Scorer(target, metric, fitted.y, fitted.weights, fitted.groups).on(fitted.scored)
-
-
 def _ranking(fitted: Fitted, target: Classes) -> Ranking | None:
     rows = fitted.scored_rows
     if not target.is_rare(rows.y, rows.weights) or not np.ptp(rows.y):
@@ -65,6 +60,6 @@ def _ranking(fitted: Fitted, target: Classes) -> Ranking | None:
     rare = int(shares.argmin())
     # Average precision says little of a positive class that nearly every row has.
     metric = target.metric("average_precision") if rare == target.positive else ROC_AUC
-    scorer = _scorer(fitted, target, metric)
+    scorer = fitted.scorer(target, metric)
     label, chance = str(target.classes[rare]), scorer.score(scorer.best_constant)
     return Ranking(scorer.estimate(rows.probabilities), chance, label, float(shares[rare]))

@@ -10,12 +10,14 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.inference.columns import Fill, Rescale, Select
 from blindfit.inference.composite import chain
+from blindfit.inference.evaluator import apply
 from blindfit.inference.limits import checked_width
 from blindfit.inference.operation import Operation
 from blindfit.inference.sparse import as_dense
 from blindfit.problem.dataset import Dataset
 from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.rows import Rows
+from blindfit.runtime.jit import kernel
 
 _MAX_AXES = 24
 _MAX_ROWS, _MIN_ROWS, _MAX_CELLS = 3000, 300, 1_500_000
@@ -67,7 +69,11 @@ class Familiarity:
 
     def remoteness(self, rows: Rows) -> Array:
         """For each row, a number that is above 1 where it is unlike the training rows."""
-        ratios: Array = (self._distances(self._watched(rows)) / self.limits).max(axis=1)
+        rows = self._watched(rows)
+        if len(rows) == 1:
+            scaled = apply(self.scaler, rows)[0]
+            return _remoteness_of_one(rows[0], scaled, self.axes, self.spreads, self.limits)
+        ratios: Array = (self._distances(rows) / self.limits).max(axis=1)
         return np.where(np.isnan(ratios), np.inf, ratios)
 
     def check(self, n_inputs: int) -> int:
@@ -119,3 +125,23 @@ class Familiarity:
         # Few rows show less of the tail, so their limit gets more room.
         limits = usual * (_MARGIN + 3 / len(distances))
         return replace(self, limits=np.maximum(limits, [3, 2, 0.5 + n_columns / 4]))
+
+
+@kernel
+def _remoteness_of_one(
+    row: Array, scaled: Array, axes: Array, spreads: Array, limits: Array
+) -> Array:
+    """`Familiarity.remoteness` in one call, since one row's time goes on NumPy's calls."""
+    along, away, inside, missing = np.zeros(len(spreads)), 0.0, 0.0, 0
+    for i in range(len(scaled)):
+        cell = 3 * np.arcsinh(scaled[i] / 3)
+        away += cell * cell
+        for k in range(len(along)):
+            along[k] += cell * axes[i, k]
+    for k in range(len(along)):
+        away -= along[k] ** 2
+        inside += (along[k] / spreads[k]) ** 2
+    for i in range(len(row)):
+        missing += np.isnan(row[i])
+    far = max(np.sqrt(inside) / limits[0], np.sqrt(max(away, 0)) / limits[1], missing / limits[2])
+    return np.full(1, np.inf if np.isnan(inside + away) else far)

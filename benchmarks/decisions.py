@@ -64,7 +64,8 @@ def floors(options):
                 runs.append(run)
                 continue
             found = reached(decided, rows)
-            runs.append(run | {"test": (test := found.get(aim, 0.0)), "met": float(test >= AIMS[aim])})
+            test = found.get(aim, 0.0)
+            runs.append(run | {"test": test, "met": float(test >= AIMS[aim])})
             for name, value in found.items():
                 said = getattr(decided.decision_, name)
                 figures.append((name, said.value - value, said.low <= value <= said.high))

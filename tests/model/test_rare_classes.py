@@ -5,9 +5,10 @@ import pytest
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 
 from blindfit.errors import BlindfitWarning
-from blindfit.model.evidence import errors_above_chance
+from blindfit.model.evidence import a_column_differs, errors_above_chance
 from blindfit.model.rates import ScoredRows
 from blindfit.model.suspects import Suspects
+from blindfit.problem.dataset import prepare
 
 GAP_OF_AUC_08 = 1.19
 
@@ -36,6 +37,15 @@ def test_a_fold_that_rates_every_row_lower_hides_no_ranking():
     p = (np.arange(200) + 1) / 1000
     rows = ScoredRows.of(y.astype(int), np.c_[1 - p, p], np.ones(200), None)
     assert errors_above_chance(rows, 1, 0 * fold) < 2 and errors_above_chance(rows, 1, fold) > 5
+
+
+def test_replicates_of_a_rare_row_are_no_evidence_that_a_column_differs(shifted_rows):
+    X, y, _ = shifted_rows(100, 0.04, gap=0)
+    X[y == "fraud", 0] = 0.8
+    rows = np.repeat(np.arange(100), 10)
+    for groups, differs in ((None, True), (rows, False)):
+        dataset = prepare(X[rows], y[rows], task="classification", groups=groups)
+        assert a_column_differs(dataset) is differs
 
 
 def test_sets_by_class_cover_the_rare_one_and_plain_sets_say_that_they_do_not(

@@ -31,9 +31,11 @@ def errors_above_chance(rows: ScoredRows, label: int, fold: Array) -> float:
 
 def a_column_differs(dataset: Dataset) -> bool:
     """Whether some column sets the rarer class apart more than any does for shuffled labels."""
-    counted = dataset.weights > 0
-    rare, common = sorted((np.flatnonzero(counted & (dataset.y == k)) for k in (0, 1)), key=len)
-    if len(rare) > _MOST_RARE_ROWS or dataset.groups is not None:
+    rows = np.flatnonzero(dataset.weights > 0)
+    if dataset.groups is not None:  # Replicates are no further evidence.
+        rows = rows[np.unique(2 * dataset.groups[rows] + dataset.y[rows], return_index=True)[1]]
+    rare, common = sorted((rows[dataset.y[rows] == k] for k in (0, 1)), key=len)
+    if len(rare) > _MOST_RARE_ROWS:
         return False
     rows = np.r_[rare, common[sample_positions(len(common), _MOST_COMMON_ROWS)]]
     scores = np.column_stack([*map(_normal_scores, dataset.checked(dataset.X[rows]).T)])

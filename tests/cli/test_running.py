@@ -12,7 +12,7 @@ import pytest
 
 import blindfit
 from blindfit.cli import main
-from blindfit.io.reading import read_frame
+from blindfit.io.reading import open_table
 
 
 def python(*arguments, **options):
@@ -111,7 +111,8 @@ def test_output_to_a_named_pipe(run, name):
         received = pool.submit(Path(name).read_bytes)
         run(f"predict classes.blindfit train.csv -o {name}")
     Path("received").write_bytes(received.result())
-    assert read_frame("received").shape == (40, 2)
+    received = open_table("received")
+    assert (received.n_rows, len(received.names)) == (40, 2)
 
 
 def test_output_to_the_device_of_standard_output(run):

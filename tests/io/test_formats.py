@@ -14,8 +14,11 @@ from scipy import io as scipy_io
 from scipy import sparse
 
 from blindfit.errors import InputError
-from blindfit.io.reading import open_table, read_frame
+from blindfit.io.matching import model_batches, open_for
+from blindfit.io.reading import open_table
 from blindfit.io.table import ReadOptions
+from blindfit.tables.columns import Column
+from blindfit.tables.schema import Schema
 
 X = np.array([[1.5, 0.0], [0.0, 4.25], [3.0, 1.0]])
 FRAME = pl.DataFrame({"a": X[:, 0], "b": ["é x", None, "y"]})
@@ -45,6 +48,7 @@ def zipped(**members):
 FILES = {
     "t.arff": ARFF.format("{'é x', y}").encode(),
     "strings.arff": ARFF.format("string").encode(),
+    "tabs.arff": ARFF.format('date "x"').replace("e ", "e\t").replace("'b'", '"b"').encode(),
     "t.jsonl": FRAME.write_ndjson().encode(),
     "t.json": FRAME.write_json().encode("utf-16"),
     "t.jsonl.gz": gzip.compress(FRAME.write_ndjson().encode(), mtime=0),
@@ -81,7 +85,10 @@ def test_json_lines_with_nan_and_a_broken_line(tmp_path):
 
 def test_a_frame_of_the_cells_as_written(tmp_path):
     (tmp_path / "t.csv").write_text("a;b\n01;1,50\n02;\n")
-    assert read_frame(tmp_path / "t.csv").rows() == [("01", "1,50"), ("02", None)]
+    assert open_table(tmp_path / "t.csv").read(["a", "b"], text=["a", "b"]).rows() == [
+        ("01", "1,50"),
+        ("02", None),
+    ]
 
 
 @pytest.mark.parametrize("name", ["t.npz", "t.mat", "t.zip"])
@@ -114,7 +121,39 @@ def test_libsvm_by_suffix_or_format_only(tmp_path, lines):
         open_table(tmp_path / "t.txt")
 
 
+@pytest.mark.parametrize("lines", ["1 1:0.3\n0 2:1\n", "cat\t1:3\t2:1\t\n", "1:0.3 2:1\n"])
+def test_other_forms_of_libsvm_are_not_read_as_categories(tmp_path, lines):
+    (tmp_path / "t.txt").write_text(lines)
+    with pytest.raises(InputError, match="--format libsvm"):
+        open_table(tmp_path / "t.txt")
+
+
+def test_times_of_day_are_not_libsvm(tmp_path):
+    (tmp_path / "t.txt").write_text("1 10:30 11:45\n2 09:15 12:00\n")
+    assert values(tmp_path / "t.txt")[0, 1] == timedelta(hours=10.5)
+
+
+def test_json_with_nested_objects_and_whole_numbers_in_a_vector(tmp_path):
+    (tmp_path / "t.jsonl").write_text('{"a": {"b": 1}, "v": [0, 2.5]}\n{"v": [1, 2]}\n')
+    found = values(tmp_path / "t.jsonl").to_dict(as_series=False)
+    assert found == {"a.b": [1, None], "v": [[0, 2.5], [1, 2]]}
+
+
+def test_a_stream_of_arrow(tmp_path):
+    FRAME.write_ipc_stream(tmp_path / "t.arrow")
+    assert values(tmp_path / "t.arrow").equals(FRAME)
+
+
+def test_a_sparse_file_for_a_model_that_leaves_a_column_out(tmp_path):
+    sparse.save_npz(tmp_path / "t.npz", sparse.csr_matrix(X))
+    schema = Schema((Column("x0", "ignored"), Column("x1")), named=False)
+    ((batch, _),) = model_batches(open_for(tmp_path / "t.npz", ReadOptions(), schema), schema, None)
+    np.testing.assert_array_equal(schema.encode(batch), X[:, 1:])
+
+
 def test_a_training_file_of_fann(tmp_path):
+    (tmp_path / "even.data").write_text("1 3 3\n1 2 3\n0 0 1\n")
+    assert values(tmp_path / "even.data").rows() == [(1, 2, 3, 0, 0, 1)]
     (tmp_path / "xor.data").write_text("3 2 1\n-1 -1\n-1\n-1 0.5 \n1\n1 1\n-1\n")
     assert values(tmp_path / "xor.data").rows() == [(-1, -1, -1), (-1, 0.5, 1), (1, 1, -1)]
     (tmp_path / "cut.fann").write_text("3 2 1\n-1 -1\n-1\n")

@@ -23,6 +23,23 @@ def test_the_header_that_pandas_writes_above_text(opened):
     assert table.read(["vector"])["vector"].to_list() == [[0.1, -2], [0.3, 4], [0.5, 6]]
 
 
+def test_the_header_that_pandas_writes_where_a_name_is_also_a_value(opened):
+    assert opened(",red,y\n0,red,a\n1,blue,b\n").names[1:] == ["red", "y"]
+
+
+@pytest.mark.parametrize("mark", "\t;|")
+def test_commas_inside_a_vector_are_not_the_separator(opened, mark):
+    table = opened("v~y\n[0.1, -2, 3e-05]~a\n[0.3, 4, 5]~b\n".replace("~", mark))
+    assert table.read(table.names).rows() == [([0.1, -2, 3e-5], "a"), ([0.3, 4, 5], "b")]
+
+
+def test_whole_numbers_with_spaces_before_a_tab(opened):
+    table = opened('18 8 307\t"a b"\n15 4 97\t"c"\n')
+    assert table.read(table.names).row(0) == (18, 8, 307, "a b")
+    table = opened("n\tm\n1 200 300\t1\n2 400 000\t2\n")
+    assert table.read(table.names).row(0) == (1_200_300, 1)
+
+
 @pytest.mark.parametrize("gap", ["   ", " "])
 def test_numbers_aligned_with_spaces_before_a_tab(opened, gap):
     lines = '18.0 8 307.0\t"ford~torino"\n15.0 4 97.0\t"vw"\n16.5 6 199.0\t"amc~hornet"\n'
@@ -92,6 +109,18 @@ def test_samples_in_columns(opened):
     table = opened(content, transpose=True)
     assert table.names == ["gene", "g1", "g2", "label"]
     assert table.read(table.names).row(0) == ("s1", 1.5, 4, "a")
+
+
+def test_samples_in_columns_below_a_header_that_is_one_cell_short(opened):
+    table = opened("s1\ts2\ng1\t1.5\t2\ng2\t4\t5\n", transpose=True)
+    assert table.read(table.names).rows() == [("s1", 1.5, 4), ("s2", 2, 5)]
+    with pytest.raises(InputError, match=r"line 3 has 2 cell.*cut off"):
+        opened("gene,s1,s2\ng1,1.5,2\ng2,4", transpose=True)
+
+
+def test_bytes_that_no_usual_encoding_has_point_to_the_encoding(opened):
+    with pytest.raises(InputError, match=r"Windows-1252 text.*--encoding"):
+        opened("重量,分類\n1,甲\n2,乙\n".encode("shift_jis"))
 
 
 def test_garbled_names_point_to_the_encoding(opened):

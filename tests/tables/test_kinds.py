@@ -9,8 +9,9 @@ import pytest
 from msgspec.structs import replace
 
 from blindfit.errors import BlindfitWarning, InputError
-from blindfit.model.chunks import encoded_chunks
+from blindfit.model.chunks import as_one_table, encoded_chunks
 from blindfit.problem.encoding import indicator_encoding
+from blindfit.tables import spellings
 from blindfit.tables.frames import as_frame
 from blindfit.tables.kinds import infer_schema
 from blindfit.tables.schema import Schema
@@ -39,6 +40,13 @@ def infer(X, *options):
         ([time(9, 30), None], "number", [34200, np.nan]),
         (["[0.12, -0.4]", "[ 1e-3 -4.\n ]", None], "list", [0.12, -0.4, 1e-3, -4, np.nan, np.nan]),
         (["[np.float32(0.5), np.float32(2.0)]"], "list", [0.5, 2]),
+        (["array([1., 2.], dtype=float32)", "tensor([[3, 4]])"], "list", [1, 2, 3, 4]),
+        (["NA", "NA", "NA", "{1,2}", "(3, None)"], "list", [*[np.nan] * 6, 1, 2, 3, np.nan]),
+        (["(0, 5]", "(5, 10]"], "category", [0, 1]),
+        (["[wait ... what]", "[no]"], "category", [1, 0]),
+        (pd.period_range("2024-03", periods=1, freq="Q"), "date", [FEB_1 - 31 * 86400]),
+        (pd.period_range("2024-01-13", periods=1, freq="W"), "date", [JAN_13 - 5 * 86400]),
+        (["2024-01-13 00:00:01 UTC"], "date", [JAN_13 + 1]),
         (["2010-11", "2011-12", "2012-13"], "category", [0, 1, 2]),
         (["[a, b]", "[c, d]"], "category", [0, 1]),
     ],
@@ -48,6 +56,21 @@ def test_text_in_a_frame_is_read_as_in_a_file(cells, kind, expected):
     schema, _ = infer(frame)
     assert schema.columns[0].kind == kind
     np.testing.assert_array_equal(schema.encode(frame).ravel(), expected)
+
+
+def test_text_is_typed_once_for_the_schema_and_its_rows(monkeypatch):
+    frame = as_frame(pd.DataFrame({"c": ["1,5", "2,25"]}))
+    schema, _ = infer(frame)
+    monkeypatch.setattr(spellings, "read", None)
+    assert schema.encode(frame).tolist() == [[1.5], [2.25]]
+
+
+def test_unknown_levels_are_counted_over_all_batches():
+    schema, _ = infer(pl.DataFrame({"c": ["a", "b"]}))
+    with pytest.warns(BlindfitWarning, match="3 of 5 rows") as caught, as_one_table():
+        for cells in (["a", "x"], ["x", "y", "b"]):
+            list(encoded_chunks(schema, pl.DataFrame({"c": cells}), 100))
+    assert len(caught) == 1
 
 
 def test_a_shortened_vector_is_refused():

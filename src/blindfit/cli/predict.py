@@ -38,6 +38,7 @@ def predict(
     from blindfit.io.matching import find_id, open_for
     from blindfit.io.writing import check_format
     from blindfit.loading import load
+    from blindfit.model.chunks import as_one_table
 
     output = table_path(output)
     check_output(output, [model_file, file])
@@ -46,7 +47,7 @@ def predict(
     check_format(output, table.n_rows)
     id_column = find_id(table, id_column, model.schema_.roles)
     predictions = Predictions(model, id_column, proba, coverage, unfamiliar, by_class, positive)
-    with options.cluster(scheduler):
+    with options.cluster(scheduler), as_one_table():
         batches = predictions.on_cluster(table) if scheduler else predictions.of(table)
         save_table(batches, output, escape_formulas)
     note(*table.notices, *predictions.notices)

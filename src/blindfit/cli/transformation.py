@@ -20,7 +20,8 @@ from blindfit.tables.cells import CellError
 from blindfit.tables.columns import Column
 from blindfit.tables.frames import as_frame
 from blindfit.tables.kinds import infer_schema
-from blindfit.tables.schema import Roles, Schema
+from blindfit.tables.roles import Roles
+from blindfit.tables.schema import Schema
 
 _MOST_ROWS, _MOST_CELLS = 500_000, 2**27
 

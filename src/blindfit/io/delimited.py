@@ -14,7 +14,7 @@ from blindfit.io.table import Request, Table
 from blindfit.tables.limits import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, check_memory, check_width
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
-_ALIGNED = re.compile(r"^ *[-+]?(\d*\.\d+ |\d+\.?  ) *[-+.]?\d", re.MULTILINE)
+_ALIGNED = re.compile(r" *[-+]?((\d*\.\d+ |\d+\.?  ) *[-+.]?\d|\d+ \d\d? [\d .]+\t)")
 
 
 def read_delimited(text: IO[str], request: Request) -> Table:
@@ -26,10 +26,8 @@ def read_fann(text: IO[str], request: Request) -> Table:
     n_rows, *widths = map(int, grid.row(0))
     if len(grid) != 1 + 2 * n_rows or (grid.widths[1:].reshape(-1, 2) != widths).any():
         raise ValueError("its first line counts other rows, inputs or outputs than follow")
-    joined = grid.rows[1::2] + JOINT + grid.rows[2::2]
-    rows = replace(
-        grid[1::2], rows=joined, details=[f"FANN with {widths[0]} inputs, then the outputs"]
-    )
+    joined = dict(zip(grid.lines[1::2], grid.rows[1::2] + JOINT + grid.rows[2::2], strict=True))
+    rows = Grid.of(grid.name, "line", [f"FANN with {widths[0]} inputs, then the outputs"], joined)
     table = GridTable(rows, replace(request, options=replace(request.options, header=False)))
     table.target = table.names[-1] if widths[1] == 1 else None
     return table
@@ -37,39 +35,45 @@ def read_fann(text: IO[str], request: Request) -> Table:
 
 def is_fann(opening: str) -> bool:
     """Whether the first line counts the cells of the next two, which a table's would not."""
-    counts, *rows = [line.split() for line in opening.split("\n") if line.strip()][:3] or [[]]
-    return len(counts) == 3 and counts[1:] == [str(len(row)) for row in rows] != ["3", "3"]
+    counts, *rows = [line.split() for line in opening.split("\n") if line.strip()] or [[]]
+    widths = [str(len(row)) for row in rows[:2]]
+    # With three inputs and three outputs, only the count of rows tells it from a table.
+    is_counted = counts[:1] == [str(len(rows) // 2)]
+    return len(counts) == 3 and counts[1:] == widths and (widths != ["3", "3"] or is_counted)
 
 
 def _grid(text: IO[str], request: Request, separator: str | None) -> Grid:
-    name, opening = request.name, text.read(20_000)
+    name, options, opening = request.name, request.options, text.read(20_000)
     text.seek(0)
-    lines = _lines(text, name)
-    if declared := re.match(r'"?sep=(.)"?\n', opening):
-        separator = separator or declared[1]
-        lines = chain([next(lines) and "\n"], lines)
-    separator = separator or _find_separator(opening, request.options.skip or 0)
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    rows, start = {}, 1
-    try:
-        for row in reader:
-            check_width(len(row), f"{name}, line {start}")
-            rows[start], start = JOINT.join(row), reader.line_num + 1
-    except csv.Error:
-        raise InputError(
-            f"{name}, line {start}: a quoted cell is not closed properly, or a cell is longer "
-            f"than the limit of {MAX_CELL_CHARACTERS:,} characters. Check its quotation marks, "
-            "and that the file is not cut off."
-        ) from None
+    declared = re.match(r'"?sep=(.)"?\n', opening)  # Excel's own first line
+    separator = separator or (declared and declared[1]) or _find_separator(opening, options.skip)
+    rows, lines = {}, _lines(text, name, separator == " ")
+    for number, line in lines:
+        row = line.replace(separator, JOINT)
+        if '"' in line or separator == " ":
+            row = _quoted_row(chain([line], (more for _, more in lines)), separator, name, number)
+        if not options.transpose:
+            check_width(row.count(JOINT) + 1, f"{name}, line {number}")
+        rows[number] = "" if declared and number == 1 else row
     word = next((word for word, mark in SEPARATORS.items() if mark == separator), repr(separator))
     encoding = text.encoding.lower().removesuffix("-sig")  # type: ignore[attr-defined]
     details = [f"{word}-separated"] * (separator != JOINT) + [encoding]
     return replace(Grid.of(name, "line", details, rows), separator=separator, opening=opening)
 
 
-def _lines(text: IO[str], name: str) -> Iterator[str]:
+def _quoted_row(lines: Iterator[str], separator: str, name: str, number: int) -> str:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        return JOINT.join(next(reader))
+    except csv.Error:
+        raise InputError(
+            f"{name}, line {number}: a quoted cell is not closed properly, or a cell is longer "
+            f"than the limit of {MAX_CELL_CHARACTERS:,} characters. Check its quotation marks, "
+            "and that the file is not cut off."
+        ) from None
+
+
+def _lines(text: IO[str], name: str, is_aligned: bool) -> Iterator[tuple[int, str]]:
     size = checked = 0
     for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_BYTES + 1), ""), 1):
         if len(line) > MAX_LINE_BYTES:
@@ -84,14 +88,17 @@ def _lines(text: IO[str], name: str) -> Iterator[str]:
             )
         if (size := size + len(line) + 50) > 2 * checked:
             check_memory(6 * (checked := size), f"Reading {name} beyond line {number:,}")
-        yield line.removeprefix("\ufeff") if number == 1 else line
+        line = line.removeprefix("\ufeff") if number == 1 else line
+        yield number, line.replace("\t", " ").strip(" \n") + "\n" if is_aligned else line
 
 
-def _find_separator(opening: str, skip: int) -> str:
+def _find_separator(opening: str, skip: int | None) -> str:
     # Slow to import, and other formats do not need it.
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
 
+    # The commas and spaces inside a vector say nothing about the separator.
+    opening = re.sub(r"\[[-+.\de ,]+", "[", opening)
     lines = [line.strip(" ") for line in opening.split("\n")[skip:] if line.strip()]
     lines = ([line for line in lines if not line.startswith("# ")] or lines)[:100]
     sample = "\n".join(lines).replace("\0", "")
@@ -101,7 +108,8 @@ def _find_separator(opening: str, skip: int) -> str:
     scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
     mark = str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
     # Numbers that are aligned with spaces may be followed by a tab.
-    return " " if mark == "\t" and 2 * len(_ALIGNED.findall(sample)) > len(lines) else mark
+    is_aligned = 2 * sum(bool(_ALIGNED.match(line)) for line in lines) > len(lines)
+    return " " if mark == "\t" and is_aligned else mark
 
 
 def _is_one_column(lines: list[str]) -> bool:

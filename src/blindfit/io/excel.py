@@ -41,12 +41,11 @@ def _check_size(path: Path, name: str) -> None:
         check_unpacked(sum(entry.file_size for entry in archive.infolist()), name)
         # A sheet is read as a full rectangle, however few of its cells are filled.
         for sheet in (n for n in archive.namelist() if "/worksheets/" in n and n.endswith(".xml")):
-            for _, element in islice(iterparse(archive.open(sheet), ["start"]), 10):
-                if element.tag.endswith("dimension"):
-                    corner = element.get("ref", "A1").rpartition(":")[2]
-                    row, column = xl_cell_to_rowcol(corner)
-                    what = f"{name}, with a cell as far out as {corner},"
-                    check_memory(100 * (row + 1) * (column + 1), what)
+            with archive.open(sheet) as part:
+                tags = (tag for _, tag in islice(iterparse(part, ["start"]), 10))
+                extent = next((t.get("ref", "A1") for t in tags if "dimension" in t.tag), "A1")
+            row, column = xl_cell_to_rowcol(corner := extent.rpartition(":")[2])
+            check_memory(100 * (row + 1) * (column + 1), f"{name}, with a cell as far as {corner},")
 
 
 def _read_sheet(sheet: CalamineSheet, name: str) -> Grid:

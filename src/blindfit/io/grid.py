@@ -1,7 +1,6 @@
 """A text file or a worksheet as rows of text, before any is known to be the header."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
@@ -21,6 +20,7 @@ class Grid:
     unit: str  # what `lines` counts
     details: list[str]
     rows: pl.Series  # those that are not blank
+    widths: Array
     lines: Array  # where each is in the file, from 1
     n_lines: int
     separator: str | None = None
@@ -39,18 +39,15 @@ class Grid:
                     f"{max(lengths):,} characters and the limit is {MAX_CELL_CHARACTERS:,}. "
                     "Shorten or remove it."
                 )
-        filled = np.flatnonzero(rows.str.strip_chars(JOINT) != "")
-        return cls(name, unit, details, rows.gather(filled), lines[filled], max(by_line, default=0))
+        widths = rows.str.count_matches(JOINT, literal=True).to_numpy().astype(int) + 1
+        grid = cls(name, unit, details, rows, widths, lines, max(by_line, default=0))
+        return grid[np.flatnonzero(rows.str.len_bytes().to_numpy() >= widths)]
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, rows: slice) -> "Grid":
-        return replace(self, rows=self.rows[rows], lines=self.lines[rows])
-
-    @cached_property
-    def widths(self) -> Array:
-        return np.asarray(self.rows.str.count_matches(JOINT, literal=True) + 1, int)
+    def __getitem__(self, at: slice | Array) -> "Grid":
+        return replace(self, rows=self.rows[at], widths=self.widths[at], lines=self.lines[at])
 
     def row(self, index: int) -> list[str]:
         return str(self.rows[index]).split(JOINT)
@@ -67,8 +64,9 @@ class Grid:
             truncate_ragged_lines=True,
         ).get_columns()
 
-    def transposed(self) -> "Grid":
-        columns = zip_longest(*map(self.row, range(len(self))), fillvalue="")
+    def transposed(self, first: list[str]) -> "Grid":
+        """With these cells in place of the first row."""
+        columns = zip_longest(first, *map(self.row, range(1, len(self))), fillvalue="")
         rows = dict(enumerate(map(JOINT.join, columns), 1))
         grid = Grid.of(self.name, "column", [*self.details, "transposed"], rows)
         exact = set(range(len(self)) if self.exact else ())

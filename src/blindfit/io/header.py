@@ -63,14 +63,9 @@ def is_value(cell: str) -> bool:
 
 
 def _sample(grid: Grid) -> list[list[str]]:
-    rows: list[list[str]] = []
-    size = 0
-    for index in range(min(len(grid), 300)):
-        rows.append(grid.row(index))
-        size += len(rows[-1])
-        if size > _SAMPLE_CELLS and sum(len(r) == len(rows[-1]) for r in rows) > 8:
-            break
-    return rows
+    """The first rows: few if they are wide."""
+    n_rows = int(np.sum(np.cumsum(grid.widths[:300]) < _SAMPLE_CELLS)) + 9
+    return [grid.row(index) for index in range(min(n_rows, len(grid), 300))]
 
 
 def _valued_columns(rows: list[list[str]]) -> list[int]:
@@ -141,7 +136,8 @@ def _is_header(row: list[str], below: list[list[str]], valued: list[int], place:
     recurs, stands_out = _compare_words(row, below, valued)
     # pandas and R leave the name of the index empty.
     is_indexed = not row[0] and all(row[1:]) and all(other[0] for other in below)
-    if is_indexed and not recurs and not any(map(is_value, names)):
+    is_counted = [other[0] for other in below] == list(map(str, range(len(below))))
+    if is_indexed and (is_counted or not recurs) and not any(map(is_value, names)):
         return True
     if not valued:
         return not recurs or stands_out
@@ -150,7 +146,8 @@ def _is_header(row: list[str], below: list[list[str]], valued: list[int], place:
         return False
     if len(row) > 2 and row == [str(i) for i in range(len(row))] and row not in below:
         return True
-    numbers = np.array([[_number(other, i) for i in valued] for other in [row, *below]], float)
+    cells = ([other[i] if i < len(other) else "" for i in valued] for other in [row, *below])
+    numbers = np.array([[as_number(c.replace(",", ".")) for c in some] for some in cells], float)
     is_axis = _is_ordered(numbers[0]) and not any(map(_is_ordered, numbers[1:21]))
     is_apart = _is_apart(numbers[0, :50], numbers[1:, :50])
     if (words or stands_out) and (is_axis or is_apart or (words and stands_out)):
@@ -172,10 +169,6 @@ def _compare_words(row: list[str], below: list[list[str]], valued: list[int]) ->
         repeats = column.total() >= 10 and min(column.values()) > 2
         stands_out |= bool(row[i]) and row[i] not in column and repeats
     return recurs, stands_out
-
-
-def _number(row: list[str], position: int) -> float | None:
-    return as_number(row[position].replace(",", ".")) if position < len(row) else None
 
 
 def _is_ordered(numbers: Array) -> bool:

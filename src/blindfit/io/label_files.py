@@ -118,18 +118,17 @@ def _by_file_and_row(file: Table, tables: Sequence[Table]) -> _Matches:
 
 
 def _by_position(file: Table, column: str, tables: Sequence[Table]) -> _Matches:
-    rows, positions = Rows(tables), list(range(file.n_rows))
+    rows = Rows(tables)
     if file.n_rows != rows.n_rows:
         # In a file of one column, a blank line is a row without a label.
-        lines = file.lines_below_header() if isinstance(file, GridTable) else range(0)
-        if len(file.names) > 1 or len(lines) != rows.n_rows:
-            is_turned = len(tables[0].names) - file.n_rows in (0, 1)
-            raise InputError(
-                f"{file.name} has {file.n_rows:,} rows and {' with '.join(t.name for t in tables)} "
-                f"has {rows.n_rows:,}, so the labels cannot be matched by position."
-                + (TRANSPOSE if is_turned else " Give one for each row, or join them with --id.")
-            )
-        positions = list(map(lines.index, file.rows.lines.tolist()))  # type: ignore[attr-defined]
+        if isinstance(file, GridTable) and len(file.names) == 1 and len(file.lines) == rows.n_rows:
+            return (([line - file.lines.start], "") for line in file.rows.lines.tolist())
+        is_turned = len(tables[0].names) - file.n_rows in (0, 1)
+        raise InputError(
+            f"{file.name} has {file.n_rows:,} rows and {rows.name} has {rows.n_rows:,}, so the "
+            "labels cannot be matched by position."
+            + (TRANSPOSE if is_turned else " Give one for each row, or join them with --id.")
+        )
     shared = [n for n in file.names if n != column and all(n in t.names for t in tables)]
     for name in shared[:1] if file.has_header else ():
         pairs = zip(_ids(file, name), (i for t in tables for i in _ids(t, name)), strict=True)
@@ -138,4 +137,4 @@ def _by_position(file: Table, column: str, tables: Sequence[Table]) -> _Matches:
                 f"{file.place(row)}: column {name!r} differs from {rows.place(row)}, so the rows "
                 f"are in another order. Give --id {name} to join on that column."
             )
-    return (([row], "") for row in positions)
+    return (([row], "") for row in range(file.n_rows))

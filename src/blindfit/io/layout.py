@@ -1,15 +1,14 @@
 """A grid as named columns over rows of one length. Each guess is stated, and has its option."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from blindfit.errors import InputError
-from blindfit.io.grid import JOINT, Grid
+from blindfit.io.grid import Grid
 from blindfit.io.header import find_header, has_units, is_value
 from blindfit.io.table import TRANSPOSE, FrameTable, Request, numbered_names
 from blindfit.tables.cells import name_key
 from blindfit.tables.frames import refuse_repeated_names
+from blindfit.tables.limits import check_width
 from blindfit.tables.text import Notation, read_text
 
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"}
@@ -25,9 +24,12 @@ class GridTable(FrameTable):
         grid = grid[np.count_nonzero(grid.lines <= (options.skip or 0)) :]
         if not len(grid):
             raise InputError(f"{grid.name} is empty. Check that it was saved in full.")
-        grid = grid.transposed() if options.transpose else grid
+        if options.transpose:
+            grid = grid.transposed(_one_for_each_cell(grid.row(0), grid[1:]))
+        check_width(int(grid.widths.max()), grid.name)
         first, has_header = find_header(grid, options, request.expected, notices)
-        self.header_line = int(grid.lines[first]) if has_header else options.skip or 0
+        above = grid.lines[first] if has_header else options.skip or 0
+        self.lines = range(above + 1, grid.n_lines + 1)  # of the rows, with any blank ones
         names, rows = grid.row(first) if has_header else [], grid[first + has_header :]
         if options.units or (options.units is None and has_header and has_units(grid[first:])):
             notices.append(f"{rows.place(0)} was skipped as units; --no-units keeps it.")
@@ -36,7 +38,6 @@ class GridTable(FrameTable):
             notices.append(f"{grid.place(-1)} was skipped as totals; --no-footer keeps it.")
             rows = rows[:-1]
         names = _one_for_each_cell(names, rows)
-        _check_widths(names, rows, has_header)
         columns = rows.columns(len(names))
         kept = [i for i, name in enumerate(names) if name or columns[i].count()]
         if kept and not has_header:
@@ -58,9 +59,6 @@ class GridTable(FrameTable):
 
     def place(self, row: int) -> str:
         return self.rows.place(row)
-
-    def lines_below_header(self) -> range:
-        return range(self.header_line + 1, self.rows.n_lines + 1)
 
     def advice(self, name: str, usual: str = "") -> str:
         if name_key(name) in map(name_key, self.columns[0][:100_000].drop_nulls()):
@@ -93,11 +91,28 @@ def _has_totals(rows: Grid, notices: list[str]) -> bool:
     return False
 
 
-def _one_for_each_cell(names: list[str], rows: Grid) -> list[str]:
-    """A name is empty where the header gives none."""
+def _one_for_each_cell(header: list[str], rows: Grid) -> list[str]:
+    """A name is empty where the header gives none. Only empty cells may be lacking or left over."""
     width = int(np.bincount(rows.widths[:1000]).argmax()) if len(rows) else 0
-    if not names:
-        return [""] * width
+    names = _completed(header, rows, width) if header else [""] * width
+    needed = max((i + 1 for i, name in enumerate(names) if name), default=len(names))
+    for row in map(int, np.flatnonzero(rows.widths != len(names))):
+        cells = rows.row(row)
+        if len(cells) < needed or any(cells[len(names) :]):
+            remedy = (
+                "The row is incomplete or the file is cut off: complete or remove the row."
+                if len(cells) < needed
+                else "Give each column a name, quote any cell that holds the separator, or give "
+                "--separator."
+            )
+            others = "the header has" if header else "other rows have"
+            raise InputError(
+                f"{rows.place(row)} has {len(cells)} cell(s), but {others} {len(names)}. {remedy}"
+            )
+    return names
+
+
+def _completed(names: list[str], rows: Grid, width: int) -> list[str]:
     # numpy.savetxt writes the header as a comment.
     names = names[1:] if names[0] == "#" and len(names) == width + 1 else names
     names[0] = names[0].removeprefix("# ") if rows.unit == "line" else names[0]
@@ -113,20 +128,3 @@ def _one_for_each_cell(names: list[str], rows: Grid) -> list[str]:
         if is_sure and len(set(firsts)) == len(rows) and last.count():
             return ["", *names]
     return names
-
-
-def _check_widths(names: list[str], rows: Grid, has_header: bool) -> None:
-    """Only empty cells may be lacking, or left over."""
-    needed = max(i + 1 for i, name in enumerate(names) if name) if any(names) else len(names)
-    short = rows.widths < needed
-    trimmed = replace(rows, rows=rows.rows.str.strip_chars_end(JOINT))
-    for row in np.flatnonzero(short | (trimmed.widths > len(names)))[:1]:
-        remedy = (
-            "The row is incomplete or the file is cut off: complete or remove the row."
-            if short[row]
-            else "Put any cell that holds the separator in quotation marks, or give --separator."
-        )
-        others = "the header has" if has_header else "other rows have"
-        raise InputError(
-            f"{rows.place(row)} has {rows.widths[row]} cell(s), but {others} {len(names)}. {remedy}"
-        )

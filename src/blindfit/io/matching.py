@@ -10,7 +10,8 @@ import polars as pl
 from blindfit.errors import InputError
 from blindfit.io.reading import open_table
 from blindfit.io.table import ReadOptions, Table
-from blindfit.tables.schema import Roles, Schema, match_names
+from blindfit.tables.roles import Roles
+from blindfit.tables.schema import Schema, match_names
 
 
 def open_like(
@@ -47,6 +48,8 @@ def open_for(source: str | Path, options: ReadOptions, schema: Schema) -> Table:
     """Open a file of rows for a fitted model, and check that it has the model's columns."""
     names = [column.name for column in schema.columns]
     table = open_like(source, options, names, schema.roles, schema.named)
+    # A sparse matrix has no names by which to leave columns out.
+    table.is_sparse &= all(column.width for column in schema.columns)
     table.require(model_columns(schema)[0])
     return table
 

@@ -1,5 +1,6 @@
 """Files that hold a matrix, dense or sparse: NumPy's, MATLAB's and libsvm's."""
 
+import re
 from collections.abc import Iterator, Sequence
 from io import BytesIO
 from pathlib import Path
@@ -36,7 +37,8 @@ class MatrixTable(Table):
             matrix = self.array[:, self.positions(columns)].astype(float)
             matrix.data = self._blanked(pl.Series(matrix.data)).to_numpy(writable=True)
             return matrix
-        return self.array if list(columns) == self.names and not self.options.na else None
+        is_whole = isinstance(self.array, np.ndarray) and list(columns) == self.names
+        return self.array if is_whole and not self.options.na else None
 
     def _batches(self, positions: list[int]) -> Iterator[Sequence[pl.Series]]:
         dtype = self.array.dtype.newbyteorder("=")
@@ -44,7 +46,9 @@ class MatrixTable(Table):
         step = batch_rows(len(positions))
         for start in range(0, self.n_rows, step):
             block = self.array[start : start + step, positions]
-            block = (block.toarray() if self.is_sparse else block).astype(dtype, copy=False)
+            block = (block if isinstance(block, np.ndarray) else block.toarray()).astype(
+                dtype, copy=False
+            )
             yield list(map(pl.Series, np.ascontiguousarray(block.T)))
 
 
@@ -66,6 +70,14 @@ def read_mat(path: Path, request: Request) -> Table:
 
     name = request.choose([found[0] for found in whosmat(path, appendmat=False)], "array")
     return MatrixTable(request, loadmat(path, appendmat=False, variable_names=[name])[name])
+
+
+def is_libsvm(opening: str) -> bool:
+    """Whether each line's later cells are like 3:0.5, and are not all times of day."""
+    lines = opening.split("\n")[:50]
+    cells = " ".join([c for line in lines for c in line.partition("#")[0].split()[1:]][:1000]) + " "
+    is_times = re.fullmatch(r"(\d\d?:[0-5]\d )+", cells)
+    return not is_times and bool(re.fullmatch(r"((qid|\d+):[-+.\deE]+ )+", cells))
 
 
 def read_libsvm(text: IO[str], request: Request) -> Table:

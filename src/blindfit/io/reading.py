@@ -45,11 +45,15 @@ _BINARY_READERS: dict[str, Callable[[Path, Request], Table]] = {
 }
 # Other names of the formats: suffixes, and the last part of a media type.
 _ALIASES = {"tsv": "csv", "jsonl": "json", "svm": "libsvm", "xls": "xlsx", "npz": "zip"}
-_ALIASES |= {"vnd.apache.arrow.file": "feather", "vnd.apache.parquet": "parquet"}
+_ALIASES |= {
+    "arrow": "feather",
+    "vnd.apache.arrow.file": "feather",
+    "vnd.apache.parquet": "parquet",
+}
 _OPENINGS: dict[str, Callable[[str], Any]] = {
     "json": re.compile(r'\s*(\[\s*)?\{\s*"').match,
     "arff": re.compile(r"(?i)(\s*%.*\n)*\s*@relation\s").match,
-    "libsvm": re.compile(r'(?m)[^"]*?^[-+.\d]+([ \t]+(qid|\d+):[-+.\deE]+){2,} *(#|$)').match,
+    "libsvm": matrices.is_libsvm,
     "fann": delimited.is_fann,
 }
 _NOUNS = {
@@ -59,12 +63,6 @@ _NOUNS = {
     "mat": "MATLAB 4 to 7",
     "fann": "FANN's training file",
 }
-
-
-def read_frame(source: str | Path, options: ReadOptions | None = None) -> pl.DataFrame:
-    """A file's cells as they are stored, which for CSV and workbooks is text."""
-    table = open_table(source, options)
-    return table.read(table.names, text=table.names)
 
 
 def open_table(
@@ -107,10 +105,10 @@ def _open(path: Path, request: Request) -> Table:
             return _TEXT_READERS[kind](text, request)
     except (InputError, MemoryError, PermissionError):
         raise
-    except UnicodeDecodeError as error:
+    except UnicodeError:
         raise InputError(
-            f"{name} is not {options.encoding or error.encoding} text. Give its --encoding or its "
-            "--format. Save an old or password-protected workbook again as .xlsx."
+            f"{name} is not {options.encoding or 'UTF-8, UTF-16 or Windows-1252'} text. Give its "
+            "--encoding or its --format. Save an old or password-protected workbook again as .xlsx."
         ) from None
     except (Exception, pl.exceptions.PanicException) as error:  # Each library has its own.
         fault = f"cannot be read as {_NOUNS.get(kind or '', kind)}"

@@ -11,9 +11,12 @@ import polars as pl
 from blindfit.io.parquet import without_extension
 from blindfit.io.table import FrameTable, Request, Table
 
+_DECLARATION = re.compile(r"""(?im)^[ \t]*(@\w+)[ \t]+('.*?'|".*?"|[^\s{]+)[ \t]*(date\b.*)?""")
+
 
 def read_feather(path: Path, request: Request) -> Table:
-    columns = pl.read_ipc(path.read_bytes())
+    content = path.read_bytes()
+    columns = (pl.read_ipc if content.startswith(b"ARROW") else pl.read_ipc_stream)(content)
     return FrameTable(request, list(map(without_extension, columns)), "Feather")
 
 
@@ -23,13 +26,14 @@ def read_json(text: IO[str], request: Request) -> Table:
     if not content.startswith("["):
         content = "[" + re.sub(r"\}(?=\s*\n\s*\{)", "},", content) + "]"
     # Python writes NaN, which polars' own readers refuse.
-    frame = pl.from_dicts(json.loads(content), infer_schema_length=None)
+    frame = pl.json_normalize(json.loads(content), infer_schema_length=None, strict=False)
     return FrameTable(request, frame.get_columns(), "JSON")
 
 
 def read_arff(text: IO[str], request: Request) -> Table:
-    # SciPy's reader takes neither strings, accents nor sparse rows. This one lacks only dates.
-    content = re.sub(r"(?im)^(\s*@attribute\s+('.*?'|\S+)\s+)date\b.*", r"\1string", text.read())
+    # SciPy's reader takes neither strings, accents nor sparse rows. This one lacks dates, and
+    # wants single spaces.
+    content = _DECLARATION.sub(lambda m: f"{m[1]} {m[2]} {'string' * bool(m[3])}", text.read())
     found = arff.loads(content)
     columns = []
     for i, (name, kind) in enumerate(found["attributes"]):

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from msgspec.structs import replace
+
 from blindfit.errors import InputError
 from blindfit.io.table import Table
 from blindfit.tables.roles import Roles
@@ -22,56 +24,39 @@ class Columns:
 
 def assign_roles(table: Table, wanted: Roles, categorical: Sequence[str] = ()) -> Columns:
     """`wanted` holds names and patterns as typed. Its target need not be in the table."""
-    id_column, weight, group, time = (
-        None if name is None else table.find(name, flag)
-        for name, flag in (
-            (wanted.id, "--id"),
-            (wanted.weight, "--weight"),
-            (wanted.group, "--group"),
-            (wanted.time, "--time"),
-        )
-    )
-    if wanted.target is not None and wanted.target in (id_column, weight):
-        raise InputError(f"Column {wanted.target!r} is the target, and cannot be --id or --weight.")
+    asked = {role: getattr(wanted, role) for role in ("id", "weight", "group", "time")}
+    found = {role: table.find(name, f"--{role}") for role, name in asked.items() if name}
     dropped = _matching(table, wanted.drop, "--drop")
-    taken = {wanted.target, id_column, weight, group, *dropped}
+    roles = replace(wanted, **found, drop=dropped, na=table.options.na, header=tuple(table.names))
+    if roles.target and roles.target in (roles.id, roles.weight):
+        raise InputError(f"Column {roles.target!r} is the target, and cannot be --id or --weight.")
     declared = set(_matching(table, categorical, "--categorical"))
-    others = {"--target": [wanted.target], "--id": [id_column], "--weight": [weight]}
-    others |= {"--group": [group], "--drop": [*dropped], "--categorical": [*declared]}
-    for flag in (flag for flag, names in others.items() if time is not None and time in names):
+    aside = {getattr(roles, role): role for role in ("group", "weight", "id", "target")}
+    aside = dict.fromkeys(dropped, "drop") | aside
+    if roles.time and (role := aside.get(roles.time, "categorical" * (roles.time in declared))):
         raise InputError(
-            f"Column {time!r} is given to both --time and {flag}. The model learns from the time "
-            f"column as a date or a number, so leave it out of {flag}."
+            f"Column {roles.time!r} is given to both --time and --{role}. The model learns from "
+            f"the time column as a date or a number, so leave it out of --{role}."
         )
-    kept = [name for name in _matching(table, wanted.keep, "--keep") if name not in taken]
-    index = {table.row_index, *_PANDAS_INDEX}.intersection(table.names) - taken - {*kept, time}
-    taken.update(index)
-    features = [name for name in table.names if name not in taken]
+    kept = tuple(name for name in _matching(table, wanted.keep, "--keep") if name not in aside)
+    index = {table.row_index, *_PANDAS_INDEX}.intersection(table.names)
+    index -= {*aside, *kept, roles.time}
+    features = [name for name in table.names if name not in aside and name not in index]
     if not features:
         raise InputError(
             f"{table.name} has no column left to learn from. Check --drop, and --separator if "
             "the file has more columns than were found."
         )
-    header, na = tuple(table.names), table.options.na
-    roles = Roles(
-        wanted.target,
-        id_column,
-        weight,
-        group,
-        tuple(dropped),
-        na,
-        header,
-        keep=(*kept,),
-        time=time,
-    )
     table.notices += [
         f"Left out as the row names that pandas or R wrote: {name!r}. --keep uses such a column."
         for name in index
     ]
-    return Columns(roles, features, [name for name in features if name in declared])
+    return Columns(
+        replace(roles, keep=kept), features, [name for name in features if name in declared]
+    )
 
 
-def _matching(table: Table, patterns: Sequence[str], flag: str) -> list[str]:
+def _matching(table: Table, patterns: Sequence[str], flag: str) -> tuple[str, ...]:
     """The columns that names, globs and comma-separated lists of them stand for."""
     found: list[str] = []
     for pattern in patterns:
@@ -79,4 +64,4 @@ def _matching(table: Table, patterns: Sequence[str], flag: str) -> list[str]:
             glob = part.casefold()
             matches = [name for name in table.names if fnmatchcase(name.casefold(), glob)]
             found += matches if matches and not table.get(part) else [table.find(part, flag)]
-    return list(dict.fromkeys(found))
+    return tuple(dict.fromkeys(found))

@@ -13,7 +13,8 @@ from msgspec import structs
 from blindfit.errors import InputError
 from blindfit.tables.cells import CellError
 from blindfit.tables.limits import check_width
-from blindfit.tables.schema import Roles, match_names, missing_columns
+from blindfit.tables.roles import Roles
+from blindfit.tables.schema import match_names, missing_columns
 from blindfit.tables.text import Notation, Reading, read_text
 
 TRANSPOSE = " If each column is a sample, give --transpose."

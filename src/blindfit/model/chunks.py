@@ -3,6 +3,9 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,26 @@ from blindfit.tables.frames import Batches, Frame
 from blindfit.tables.schema import Schema
 
 _SLICE_CELLS, _SLICE_ROWS = 2**22, 2**16
+
+
+@dataclass
+class _Tally:
+    n_rows: int = 0
+    unknown: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+
+_TALLY: ContextVar[_Tally | None] = ContextVar("tally", default=None)
+
+
+@contextmanager
+def as_one_table() -> Iterator[None]:
+    """Count unknown levels over all the tables encoded inside, and warn of them at the end."""
+    token = _TALLY.set(tally := _Tally())
+    try:
+        yield
+    finally:
+        _TALLY.reset(token)
+    _warn_of_unknown_levels(tally.unknown, tally.n_rows)
 
 
 def encoded_chunks(schema: Schema, X: Any, chunk_rows: int) -> Iterator[Array]:
@@ -28,7 +51,10 @@ def encoded_chunks(schema: Schema, X: Any, chunk_rows: int) -> Iterator[Array]:
         for start in range(0, len(rows), chunk_rows):
             yield np.ascontiguousarray(rows[start : start + chunk_rows], float)
         done += len(rows)
-    if unknown:
+    if (tally := _TALLY.get()) is not None:
+        tally.n_rows += done
+        tally.unknown += unknown
+    elif unknown:
         _warn_of_unknown_levels(unknown, done)
     if not done:
         yield np.empty((0, len(schema.feature_names)))

@@ -41,6 +41,7 @@ class Frame:
         self.named = names is not None  # whether later tables are to be matched by these names
         self.roles = Roles()
         self.version = 2  # of the rules that type it; a stored study keeps its own
+        self.typed: dict[int, Array] = {}  # cells as `infer_schema` read them, to read them once
 
     def __len__(self) -> int:
         return int(self.shape[0])
@@ -58,6 +59,9 @@ class Frame:
 
     def cells(self, position: int) -> Array:
         """One column: numeric, datetime64, or objects. Fixed-length lists come as a matrix."""
+        return self.typed[position] if position in self.typed else self._cells(position)
+
+    def _cells(self, position: int) -> Array:
         return np.asarray(self.data[:, position])
 
 
@@ -71,7 +75,7 @@ class SparseFrame(Frame):
         check_memory(n_bytes, f"A sparse matrix of shape {self.shape}, made dense,")
         return np.asarray(self.matrix[:, positions].toarray())
 
-    def cells(self, position: int) -> Array:
+    def _cells(self, position: int) -> Array:
         return self.numbers([position])[:, 0]
 
 
@@ -79,7 +83,7 @@ class _DataFrame(Frame):
     """Of pandas or polars, which are indexed alike. narwhals would triple the time for one row."""
 
     def __init__(self, frame: Any) -> None:
-        super().__init__(frame, tuple(map(str, frame.columns)))
+        super().__init__(frame, tuple(map(str, np.asarray(frame.columns, object))))
         refuse_repeated_names(self.names or (), "X")
         self.types, self.indexed = list(map(type, frame.dtypes)), getattr(frame, "iloc", frame)
 
@@ -93,23 +97,23 @@ class _DataFrame(Frame):
         whole = list(positions) == list(range(self.shape[1]))
         return np.asarray((self.data if whole else self.indexed[:, list(positions)]).to_numpy())
 
-    def cells(self, position: int) -> Array:
+    def _cells(self, position: int) -> Array:
         return cells_of(self.indexed[:, position])
 
 
 def cells_of(series: Any) -> Array:
-    """A series of any library, as `Frame.cells` gives it."""
+    """A pandas or polars series, as `Frame.cells` gives it."""
+    if getattr(series.dtype, "kind", None) == "O":
+        return np.asarray(series.to_numpy(object))
+    if isinstance(series.dtype, pl.List | pl.Array):
+        lists = series.cast(pl.List(series.dtype.inner))
+        is_even = not lists.null_count() and lists.list.len().n_unique() == 1 and len(lists[0])
+        return np.asarray((lists.list.to_array(len(lists[0])) if is_even else lists).to_numpy())
     column = nw.from_native(series, series_only=True)
     dtype = column.dtype
-    if dtype in (nw.List, nw.Array) and column.implementation.is_polars():
-        lists = column.to_native()
-        lists = lists.arr.to_list() if dtype == nw.Array else lists
-        if not lists.null_count() and lists.list.len().n_unique() == 1 and len(lists[0]):
-            lists = lists.list.to_array(len(lists[0]))
-        return np.asarray(lists.to_numpy())
     # Beside a missing value, NumPy would round large whole numbers and lose booleans.
-    is_whole = (dtype.is_integer() or dtype == nw.Boolean) and dtype not in (nw.Int128, nw.UInt128)
-    is_whole = is_whole and not column.null_count()
+    is_whole = (dtype.is_integer() or dtype == nw.Boolean) and not column.null_count()
+    is_whole = is_whole and dtype not in (nw.Int128, nw.UInt128)
     if is_whole or dtype.is_float() or dtype in (nw.Datetime, nw.Duration, nw.Date):
         return np.asarray(column.to_numpy())
     return np.fromiter(column.to_list(), object, len(column))

@@ -34,6 +34,7 @@ def infer_schema(
     time_column: Any = None,
 ) -> tuple[Schema, list[str]]:
     """The schema, and notices about the choices made. Levels come from the labelled rows."""
+    frame.typed = {}
     names = frame.names or tuple(f"x{i}" for i in range(frame.shape[1]))
     declared = _positions(categorical_features, names, "categorical_features")
     kept = _positions(keep_features, names, "keep_features")
@@ -52,16 +53,18 @@ def infer_schema(
     for i, values in cells.items():
         text = readings.get(names[i])
         may_be_values = i in is_open and (frame.version > 1 or not text or _was_read(values))
-        column = _valued(names[i], values, text, remarks[i]) if may_be_values else None
-        if column is None:
+        if may_be_values and (text is None or _holds_values(text, remarks[i])):
+            cells[i] = values if text is None else cells_of(text.values)
+            column = _valued(names[i], cells[i])
+            blocks += [] if column.length else [([i], column.encode(cells[i], None))]
+        else:
             column, n_levels = _category(names[i], values[labelled], remarks[i])
             if not n_levels:
                 left_out[i] = _EMPTY
             elif n_levels == labelled.sum() >= _MIN_ROWS_FOR_ID and i not in declared:
                 left_out[i] = _TEXT_ID
-        elif column.kind != "list":
-            blocks.append(([i], column.encode(values, text)))
         columns[i] = replace(column, version=2)
+    frame.typed = cells
     left_out = {
         i: why for i, why in (left_out | _useless(blocks, labelled)).items() if i not in kept
     }
@@ -106,12 +109,8 @@ def _positions(features: Any, names: tuple[str, ...], option: str) -> set[int]:
     return positions
 
 
-def _valued(name: str, cells: Array, text: Reading | None, notices: list[str]) -> Column | None:
-    """The column, if it holds numbers, dates or lists."""
-    if text is not None:
-        if not _holds_values(text, notices):
-            return None
-        cells = cells_of(text.values)
+def _valued(name: str, cells: Array) -> Column:
+    """A column of numbers, dates or lists."""
     if cells.ndim > 1:
         return Column(name, "list", length=cells.shape[1])
     if not holds_lists(cells):

@@ -18,8 +18,6 @@ from blindfit.tables.frames import Batches, Frame, as_frame
 from blindfit.tables.limits import MAX_COLUMNS
 from blindfit.tables.roles import Roles
 
-__all__ = ["Roles", "Schema", "match_names", "missing_columns"]
-
 _CHUNK_CELLS = 2**22
 _SPILL_BYTES = 2**28
 _INFINITE = "infinity is not a usable value. Replace it, or make it missing."

@@ -31,9 +31,9 @@ def read(text: pl.Series) -> Iterator[tuple[str, Array]]:
         (r"^[^:/]*(\d|inf)[^:/]*$", _numbers),
         (r"^\d\d?:\d\d", lambda cells: {"time": _time_of_day(cells)}),
         (_SPAN, _durations),
-        (r"^\w+[-/., ]+\w.*\d", _dates),
+        (r"^\w+[-/., ]+\w.*\d|^\d{4}q[1-4]$", _dates),
     ):
-        rows = np.flatnonzero(unread & text.str.contains(pattern).to_numpy())
+        rows = np.flatnonzero(unread.any() and unread & text.str.contains(pattern).to_numpy())
         for way, found in reader(text.gather(rows)).items() if len(rows) else ():
             values = np.full(len(text), np.nan)
             values[rows] = found
@@ -67,7 +67,9 @@ def _iso_dates(text: pl.Series) -> _Ways:
 
 def _dates(text: pl.Series) -> _Ways:
     """Microseconds since 1970 in UTC, with the day first and with the month first."""
-    text = text.str.replace(r"^((19|20)\d\d-\d\d)$", "${1}-01")
+    # A quarter, a month or a week is its first day.
+    text = text.str.replace_many(["q1", "q2", "q3", "q4"], ["-01", "-04", "-07", "-10"])
+    text = text.str.replace(r"^((19|20)\d\d-\d\d)$", "${1}-01").str.replace(r"/\d{4}(-..){2}$", "")
     # ISO 8601 may leave out the minutes, or the colons.
     text = text.str.replace(r"t(\d\d)$", "t${1}:00").str.replace(_COMPACT, "t${1}:${2}:${3}")
     at_clock = text.str.replace(r",?[ t]+(\d\d?:\d\d)", "@${1}")
@@ -96,7 +98,7 @@ def _durations(text: pl.Series) -> _Ways:
 
 def _time_of_day(clock: pl.Series) -> pl.Series:
     """Microseconds since midnight."""
-    clock = clock.str.replace_many([" ", ",", "z"], ["", ".", "Z"])
+    clock = clock.str.replace_many([" ", ",", "z", "utc"], ["", ".", "Z", "Z"])
     return _parsed("1970-01-01 " + clock, (f"%F {form}" for form in _CLOCKS))
 
 

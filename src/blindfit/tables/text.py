@@ -14,7 +14,8 @@ _GROUP_CELLS = 2**20
 # The ways in which a cell can be read, for each kind of value.
 _WAYS = {"number": (".", ","), "date": ("dmy", "mdy"), "time": ("time", "time")}
 _DTYPES = {"date": pl.Datetime("us"), "time": pl.Duration("us")}
-_VECTOR = r"^\s*\[\s*(np\.\w+\()?([-+]?\.?\d|nan|NaN)[^\[\]]*\]\s*$"
+# [1, 2], [1 2], {1,2} or (1, 2), perhaps as NumPy or PyTorch shows it. (1,200) is an amount.
+_VECTOR = r"(?s)^\s*(?:(?:array\(|tensor\()?\[(.*)\](?:[^\[\]]*\))?|\{(.*)\}|\((.*, .*)\))\s*$"
 
 
 @dataclass
@@ -55,7 +56,7 @@ def read_text(columns: Sequence[pl.Series], notation: Notation) -> list[Reading]
         way, other = sorted(_WAYS[kind], key=lambda way: -counts[way])
         words = np.flatnonzero(np.isnan(cells[way]) & np.isnan(cells["missing"]))
         reading = Reading(text, kind, _typed(cells[way], kind), words, int(counts[way]))
-        if len(words) and text.drop_nulls().head(3).str.contains(_VECTOR).any():
+        if len(words) and text.gather(words[:3]).str.contains(_VECTOR).any():
             reading = _read_vectors(text, np.isnan(cells["missing"])) or reading
         readings.append(reading)
         if reading.kind == "list" or counts[way] <= len(words) or text.name in notation.exact:
@@ -107,19 +108,20 @@ def _read_cells(columns: Sequence[pl.Series]) -> Iterator[tuple[pl.Series, dict[
     for start in range(0, len(columns), step):
         group = columns[start : start + step]
         text = pl.concat(group, rechunk=True)
-        plain = text.cast(pl.Float64, strict=False).fill_nan(None)
-        point = plain.to_numpy(writable=True)
-        has_point = text.str.contains(".", literal=True).fill_null(False).to_numpy()
-        cells = {".": point, ",": np.where(has_point, np.nan, point)}
+        point = text.cast(pl.Float64, strict=False).to_numpy(writable=True)
+        decimals = text.str.len_bytes() - text.str.find(".", literal=True) - 1
+        cells = {".": point, ",": np.where(decimals.is_null(), point, np.nan)}
         cells |= {way: np.full(len(text), np.nan) for way in ("dmy", "mdy", "time", "missing")}
         # The slow readers see each other spelling once. 1.234 may be over a thousand.
-        rows = (plain.is_null() | text.str.contains(r"^[-+]?[1-9]\d?\d?\.\d{3}$")).arg_true()
+        rows = np.flatnonzero(
+            np.isnan(point) | ((decimals.to_numpy() == 3) & (abs(point) >= 1) & (abs(point) < 1000))
+        )
         odd = text.gather(rows).fill_null("")
         distinct = odd.unique()
         at = odd.cast(pl.Enum(distinct)).to_physical().to_numpy()
         for way, values in spellings.read(distinct):
             found = ~np.isnan(values[at])
-            cells[way][rows.to_numpy()[found]] = values[at[found]]
+            cells[way][rows[found]] = values[at[found]]
         split = {way: values.reshape(len(group), -1) for way, values in cells.items()}
         for i, column in enumerate(group):
             yield column, {way: values[i] for way, values in split.items()}
@@ -127,11 +129,10 @@ def _read_cells(columns: Sequence[pl.Series]) -> Iterator[tuple[pl.Series, dict[
 
 def _read_vectors(text: pl.Series, present: Array) -> Reading | None:
     """Nothing, unless most of the cells are lists of equally many numbers."""
-    inside = text.str.replace_all(r"np\.\w+\(([^)]*)\)", "${1}").str.extract(
-        r"(?s)^\s*\[(.*)\]\s*$"
-    )
-    items = inside.str.extract_all(r"[^\s,\[\]]+")
-    if len(cut := items.list.contains("...").arg_true()):
+    inside = text.zip_with(text.str.contains(_VECTOR).fill_null(False), text.clear(len(text)))
+    inside = inside.str.replace(_VECTOR, "${1}${2}${3}").str.replace_all("None|null", "nan")
+    items = inside.str.replace_all(r"np\.\w+\(|\)", "").str.extract_all(r"[^\s,\[\]]+")
+    if len(cut := inside.str.contains(r"[\d.],?\s+\.\.\.,?\s+-?\d").arg_true()):
         problem = (
             f"{shown(text[cut[0]])} is a vector that NumPy shortened with '...', so most of its "
             "numbers are lost. Save it again as a list (with .tolist()), or in Parquet."
@@ -141,7 +142,7 @@ def _read_vectors(text: pl.Series, present: Array) -> Reading | None:
     is_whole = (values.list.drop_nulls().list.len() == items.list.len()).fill_null(False)
     values = values.zip_with(is_whole, values.clear(len(values)))
     lengths = values.list.len().drop_nulls().to_numpy()
-    if 2 * np.bincount(lengths).max(initial=0) <= present.sum():
+    if 2 * np.bincount(lengths)[1:].max(initial=0) <= present.sum():
         return None
     words = np.flatnonzero(present & values.is_null().to_numpy())
     return Reading(text, "list", values, words, len(lengths))

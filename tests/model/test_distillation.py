@@ -102,7 +102,7 @@ def test_the_decision_rule_is_kept_without_its_figures():
 
 
 def test_sparse_rows_stay_sparse(monkeypatch):
-    X = sparse.random_array((1100, 2000), density=0.01, format="lil", rng=0)
+    X = sparse.random_array((1100, 2000), density=0.01, format="lil", random_state=0)
     y = np.arange(1100) % 2
     X[np.arange(1100), y] = 1
     X = X.tocsr()

@@ -1,4 +1,5 @@
 import numpy as np
+from scipy import sparse
 
 from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
@@ -42,3 +43,11 @@ def test_other_class_shares_are_noticed():
 
     assert class_shares_differ(rows(100, 100), rows(800, 200), np.ones(200))
     assert not class_shares_differ(rows(100, 100), rows(530, 470), np.ones(200))
+
+
+def test_sparse_rows_from_one_source_get_no_notice():
+    counts = sparse.random_array((600, 5000), density=0.004, format="csr", random_state=0)
+    dataset = prepare(
+        counts[:150], X[:150, 0], task=None, X_unlabeled=counts[150:], keep_sparse=True
+    )
+    assert sampled_pool(build_problem(dataset, cv=5, seed=0), 5000)[1] == []

@@ -11,7 +11,7 @@ from scipy import sparse
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.inference.sparse import as_dense
-from blindfit.problem.rows import Rows, busiest_columns, sample_positions, stacked
+from blindfit.problem.rows import Rows, busiest_columns, sample_positions, sample_rows, stacked
 from blindfit.problem.target import Target
 from blindfit.problem.tasks import TARGETS, implied_task
 from blindfit.runtime.options import one_of
@@ -47,7 +47,10 @@ class Dataset:
     def checked_columns(self) -> Array:
         """The columns in which to look for odd rows: all, unless that would take long."""
         if self.is_sparse:
-            return busiest_columns(self.X, _CHECKED_SPARSE_COLUMNS)
+            # From as many rows of each kind, or the choice would make them seem to differ.
+            count = min(self.X.shape[0], self.unlabeled.shape[0])
+            both = [sample_rows(rows, count) for rows in (self.X, self.unlabeled)]
+            return busiest_columns(stacked(both) if count > 20 else self.X, _CHECKED_SPARSE_COLUMNS)
         return sample_positions(self.X.shape[1], _CHECKED_COLUMNS)
 
     @property

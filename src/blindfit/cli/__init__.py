@@ -21,7 +21,7 @@ from blindfit.cli.fit import fit
 from blindfit.cli.inspect import inspect
 from blindfit.cli.predict import predict
 from blindfit.cli.report import report
-from blindfit.cli.running import as_command
+from blindfit.cli.running import Command, as_command
 from blindfit.cli.suggest import suggest
 from blindfit.cli.transform import transform
 from blindfit.cli.tune import tune
@@ -49,7 +49,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for _command in COMMANDS:
-    app.command()(as_command(_command))
+    app.command(cls=Command)(as_command(_command))
 
 
 def _show_version(wanted: bool) -> None:

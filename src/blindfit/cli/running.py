@@ -12,10 +12,19 @@ from contextlib import contextmanager
 from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from blindfit.errors import BlindfitWarning, InputError
 
 FAILED, BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 1, 2, 130, 141
+
+
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """The last `--target` would win, and the others would silently become features."""
+        if sum(argument.partition("=")[0] == "--target" for argument in args) > 1:
+            ctx.fail("A model has one --target. Fit one for each, and --drop the other targets.")
+        return super().parse_args(ctx, args)
 
 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from blindfit.cli import figures
 from blindfit.cli.figures import figure, interval, percent
 from blindfit.cli.terminal import say, section, show_table
-from blindfit.io.training import Training
+from blindfit.labelling.training import Training
 from blindfit.tables.schema import Schema
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from blindfit.cli.outputs import check_output, check_suffix, saving
 from blindfit.errors import BlindfitWarning, InputError
 
 if TYPE_CHECKING:
-    from blindfit.io.scoring import ScoringRows
+    from blindfit.labelling.scoring import ScoringRows
 
 
 def distill(
@@ -34,7 +34,7 @@ def distill(
     """
     from blindfit.cli import describing
     from blindfit.cli.terminal import progress_bar, section, show_json
-    from blindfit.io.scoring import ScoringRows
+    from blindfit.labelling.scoring import ScoringRows
     from blindfit.loading import load
 
     check_output(output, [model_file, file, validation])

@@ -30,7 +30,7 @@ def evaluate(
 ) -> None:
     """Score a model on labelled rows that it has not seen."""
     from blindfit.cli.terminal import note, section, show_json
-    from blindfit.io.scoring import ScoringRows
+    from blindfit.labelling.scoring import ScoringRows
     from blindfit.loading import load
     from blindfit.model.evaluation import Evaluation
 

@@ -14,7 +14,7 @@ from blindfit.errors import InputError
 
 if TYPE_CHECKING:
     from blindfit.io.table import ReadOptions
-    from blindfit.io.training import Training
+    from blindfit.labelling.training import Training
 
 
 class Task(StrEnum):
@@ -170,7 +170,7 @@ class Labelled:
         weight: str | None = None,
         time: str | None = None,
     ) -> "Training":
-        from blindfit.io.training import Training
+        from blindfit.labelling.training import Training
         from blindfit.tables.roles import Roles
 
         drop, keep = tuple(self.drop or ()), tuple(self.keep or ())

@@ -21,7 +21,7 @@ def report(
     """Write a report on a model, as one HTML page."""
     from blindfit.cli.describing import show_saved
     from blindfit.cli.terminal import note
-    from blindfit.io.scoring import ScoringRows
+    from blindfit.labelling.scoring import ScoringRows
     from blindfit.loading import load
     from blindfit.report import write_report
 

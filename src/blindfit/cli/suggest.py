@@ -28,9 +28,9 @@ def suggest(
     import polars as pl
 
     from blindfit.cli.terminal import note
-    from blindfit.io.label_files import FILE_COLUMN, ROW_COLUMN
     from blindfit.io.matching import find_id
-    from blindfit.io.scoring import ScoringRows
+    from blindfit.labelling.label_files import FILE_COLUMN, ROW_COLUMN
+    from blindfit.labelling.scoring import ScoringRows
     from blindfit.loading import load
 
     output = table_path(output)

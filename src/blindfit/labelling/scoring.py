@@ -9,11 +9,11 @@ import numpy as np
 from msgspec import structs
 
 from blindfit.arrays import Array
-from blindfit.io.label_files import gather_labels, open_labels
 from blindfit.io.matching import model_columns, open_for
 from blindfit.io.rows import Rows
 from blindfit.io.table import ReadOptions
-from blindfit.io.targets import as_target
+from blindfit.labelling.label_files import gather_labels, open_labels
+from blindfit.labelling.targets import as_target
 from blindfit.tables.cells import as_level, as_number, shown
 from blindfit.tables.labels import checked_weights, group_codes
 from blindfit.tables.schema import Schema

@@ -6,7 +6,7 @@ import pytest
 
 from blindfit.errors import InputError
 from blindfit.io.table import ReadOptions
-from blindfit.io.training import Training
+from blindfit.labelling.training import Training
 from blindfit.problem.dataset import prepare
 from blindfit.tables.schema import Roles
 

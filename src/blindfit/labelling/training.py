@@ -11,13 +11,13 @@ from msgspec import structs
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.io import targets
-from blindfit.io.label_files import gather_labels, label_column, open_labels
 from blindfit.io.matching import open_like
 from blindfit.io.reading import open_table
 from blindfit.io.roles import assign_roles
 from blindfit.io.rows import Rows
 from blindfit.io.table import ReadOptions, Table
+from blindfit.labelling import targets
+from blindfit.labelling.label_files import gather_labels, label_column, open_labels
 from blindfit.tables.frames import as_frame
 from blindfit.tables.roles import Roles
 from blindfit.tables.tasks import Task

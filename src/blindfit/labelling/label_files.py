@@ -10,7 +10,7 @@ from blindfit.io.layout import GridTable
 from blindfit.io.reading import open_table
 from blindfit.io.rows import Rows
 from blindfit.io.table import TRANSPOSE, ReadOptions, Table
-from blindfit.io.targets import Label, read_labels
+from blindfit.labelling.targets import Label, read_labels
 from blindfit.tables.cells import as_level, shown
 
 # The columns that name a row where there is no id.

@@ -1,0 +1,1 @@
+"""Labels from files, joined to the rows that they describe."""

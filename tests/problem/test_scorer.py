@@ -53,3 +53,11 @@ def test_an_interval_from_a_sample_of_many_rows_is_as_wide_as_theory_says():
     found = Scorer(Number(), Number().metric(), np.zeros(80_000), np.ones(80_000)).estimate(errors)
     assert found.high - found.low == pytest.approx(2 * 1.96 / np.sqrt(2 * 80_000), rel=0.2)
     assert found.low < found.value < found.high
+
+
+@pytest.mark.parametrize(("n_lucky", "is_clear"), [(1, False), (3, False), (12, True)])
+def test_a_few_lucky_rows_are_no_clear_lead(n_lucky, is_clear):
+    rival = np.eye(2)[np.r_[1 - Y[:n_lucky], Y[n_lucky:]]]
+    gain = scorer("accuracy").cautious_gain(np.eye(2)[Y], rival)
+    assert gain.value == pytest.approx(n_lucky / 100)
+    assert (gain.low > 0) is is_clear

@@ -101,7 +101,7 @@ class Evaluation:
     def against(self, rival: Answers, metric: Metric) -> tuple[float, Gain]:
         """The rival's score, and the model's paired lead over it."""
         scorer, theirs = Scorer(self.target, metric, *self._labels), rival.suiting(metric)
-        return scorer.score(theirs), scorer.gain(self.answers.suiting(metric), theirs)
+        return scorer.score(theirs), scorer.cautious_gain(self.answers.suiting(metric), theirs)
 
     def class_table(self) -> ClassTable | None:
         if (classes := self._model._target.classes) is None or self.target.classes is None:

@@ -15,6 +15,7 @@ _Z = 1.96
 _CLEAR_ERRORS = 3.5
 _RESAMPLED_CELLS = 2_000_000
 _RESAMPLED_ROWS = 20_000
+_SWAPS, _SWAPPED_CELLS = 200, 50_000
 # A user's scorer is called once for each resampling.
 _USERS_RESAMPLINGS, _USERS_ROWS = 100, 4000
 
@@ -55,6 +56,24 @@ class Scorer:
         value = sign * (self.score(predictions) - self.score(rival))
         low, high = _middle(sign * (self._resampled(predictions) - self._resampled(rival)))
         return Gain(value + 0.0, float(min(low, value)) + 0.0, float(max(high, value)) + 0.0)
+
+    def cautious_gain(self, predictions: Array, rival: Array) -> Gain:
+        """`gain`, with an interval that also covers what swapping the two at random gives.
+
+        A bootstrap sees only the differences that occurred, so one lucky row would convince it.
+        """
+        gain, rng, by_chance = self.gain(predictions, rival), np.random.default_rng(0), []
+        if predictions.size > _SWAPPED_CELLS:
+            return gain
+        groups = np.arange(len(self.y)) if self.groups is None else self.groups
+        for _ in range(_SWAPS):
+            swap = (rng.random(groups.max() + 1) < 0.5)[groups, None]
+            ours, theirs = np.where(swap, rival, predictions), np.where(swap, predictions, rival)
+            by_chance.append(abs(self.score(ours) - self.score(theirs)))
+        reach = float(np.quantile(np.nan_to_num(by_chance), 0.95)) * (1 + 1e-9)
+        return Gain(
+            gain.value, min(gain.low, gain.value - reach), max(gain.high, gain.value + reach)
+        )
 
     @cached_property
     def best_constant(self) -> Array:

@@ -154,7 +154,8 @@ class Summary:
         return sentences
 
     def _representation_finding(self) -> str:
-        sentence = f"The best method worked on {self._in_words(self.representation)}"
+        kind = " that learned from the labels alone" * (self.unlabeled_gain is not None)
+        sentence = f"The best method{kind} worked on {self._in_words(self.representation)}"
         if self.representation_gain is None:
             return f"{sentence}."
         lead = "ahead of" if self.representation_gain.low > 0 else "not clearly ahead of"

@@ -134,7 +134,7 @@ def test_a_file_that_is_no_study_is_left_alone(tmp_path, content):
 
 
 def test_a_newer_study_is_refused(tmp_path):
-    (tmp_path / "study").write_text(STORED.read_text().replace('"format":1', '"format":2'))
+    (tmp_path / "study").write_text(STORED.read_text().replace('"format":1', '"format":3'))
     with pytest.raises(InputError, match="newer blindfit"):
         tune(X, y, storage=tmp_path / "study", **OPTIONS)
 
@@ -211,3 +211,15 @@ def test_mistakes_are_refused_before_any_work(attempts, change, message):
     with pytest.raises(InputError, match=message):
         compare(**{"X": X, "y": y} | change)
     assert not attempts
+
+
+def test_a_study_of_format_1_keeps_the_later_class_as_its_positive_one(tmp_path):
+    path, labels = tmp_path / "study", (y > -0.5).astype(int)  # Today 0, the rarer, is positive.
+    options = OPTIONS | {"n_trials": 2, "max_epochs": 1, "metric": "f1", "storage": path}
+    tune(X, labels, positive=1, **options)
+    with pytest.raises(InputError, match="another positive class"):
+        tune(X, labels, **options)
+    old = path.read_text().replace('"positive class":"1",', "").replace('"format":2', '"format":1')
+    path.write_text(old)
+    tune(X, labels, **options)
+    assert "positive class" not in path.read_text()

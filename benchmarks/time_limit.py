@@ -3,6 +3,7 @@
     python benchmarks/time_limit.py [--limits 5 15] [--shapes NAME ...] [--preset P] [--n-jobs N]
 
 The promise is 1.15 times the limit plus 2 seconds. The tables are made up, with a linear signal.
+Each cell has the time of `fit`, and the accuracy or R² on new rows.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from pages import markdown
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
@@ -74,15 +76,11 @@ def measure(shape, limit, **options):
     start = time.perf_counter()
     model.fit(**rows)
     seconds = time.perf_counter() - start
-    members = [row.candidate for row in model.summary_.leaderboard if row.weight]
-    line = (
-        f"{shape}, limit {limit:g} s: {seconds:.1f} s ({seconds / (1.15 * limit + 2):.0%} of the "
-        f"promise); score {model.score(X[-TEST_ROWS:], y[-TEST_ROWS:]):.3f}; {', '.join(members)}"
-    )
+    score = f"{model.score(X[-TEST_ROWS:], y[-TEST_ROWS:]):.3f}"
     if sparse.issparse(X):
-        peer = LogisticRegression().fit(rows["X"], rows["y"])
-        line += f"; logistic regression {peer.score(X[-TEST_ROWS:], y[-TEST_ROWS:]):.3f}"
-    return line
+        peer = LogisticRegression(max_iter=1000).fit(rows["X"], rows["y"])
+        score += f" (logistic regression {peer.score(X[-TEST_ROWS:], y[-TEST_ROWS:]):.3f})"
+    return f"{seconds:.1f} s; {score}"
 
 
 def main():
@@ -95,9 +93,9 @@ def main():
     options = vars(parser.parse_args())
     warnings.simplefilter("ignore", BlindfitWarning)
     shapes, limits = options.pop("shapes"), options.pop("limits")
-    for shape in shapes:
-        for limit in limits:
-            print(measure(shape, limit, **options), flush=True)
+    rows = [(shape, *(measure(shape, limit, **options) for limit in limits)) for shape in shapes]
+    header = (f"Limit {limit:g} s, promise {1.15 * limit + 2:.3g} s" for limit in limits)
+    print(markdown(("Labelled rows x columns", *header), rows))
 
 
 if __name__ == "__main__":

@@ -212,3 +212,10 @@ def test_periods_that_pandas_wrote_to_parquet_are_dates(tmp_path):
     months = pd.period_range("2024-01", periods=2, freq="M")
     pd.DataFrame({"m": months}).to_parquet(tmp_path / "t.parquet")
     assert values(tmp_path / "t.parquet")["m"].to_list() == list(months.to_timestamp())
+
+
+@pytest.mark.parametrize("suffix", ["svm", "fann", "xlsx", "parquet", "npy"])
+def test_an_empty_file_is_called_so_in_any_format(suffix, tmp_path):
+    (path := tmp_path / f"rows.{suffix}").touch()
+    with pytest.raises(InputError, match="is empty"):
+        open_table(path)

@@ -94,6 +94,8 @@ def split_sheet(source: str) -> tuple[Path, str | None]:
 
 def _open(path: Path, request: Request) -> Table:
     name, options = request.name, request.options
+    if path.is_file() and not path.stat().st_size:
+        raise InputError(f"{name} is empty. Check that it was saved in full.")
     kind, opener = ("parquet", open) if path.is_dir() else _format(path, options.format)
     if options.sheet is not None and kind not in ("xlsx", "zip", "mat"):
         raise InputError(f"{name} holds one table, so it has no sheet {options.sheet!r}.")

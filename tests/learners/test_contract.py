@@ -1,5 +1,6 @@
 """What every learner promises, whatever its algorithm."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -114,3 +115,11 @@ def test_a_class_that_a_fold_has_not_seen_keeps_its_column(learner):
     assert oof.shape == (90, 3)
     assert oof[0, 1] < 0.2
     assert np.mean(oof.argmax(axis=1) == 2 * data.y) > 0.8
+
+
+@pytest.mark.parametrize("learner", [*SCHEDULED[1:], Screened(Linear())], ids=named)
+def test_a_step_that_cannot_end_in_time_is_not_begun(learner, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: 0.0)  # The deadline itself never passes.
+    data = replace(table(2, 3000), X=np.zeros((3000, 500), "f4"))
+    with pytest.raises(TimeoutError):
+        learner.train(data, Run(deadline=Deadline(0.01)))

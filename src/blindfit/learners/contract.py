@@ -141,12 +141,20 @@ class Trained:
         curve: tuple[float, ...] = (),
     ) -> "Trained":
         """Score the lowered members, so that what is scored is what is saved."""
-        oof, times = np.zeros((len(data.y), data.n_outputs)), data.folds.held_out.sum(axis=0)
-        for member, held_out in zip(members, data.folds.held_out, strict=True):
-            if held_out.any():
-                oof[held_out] += evaluate(member, data.X[held_out])
-        oof /= np.where(times > 0, times, np.nan)[:, None]
-        return cls(tuple(members), oof, state, curve)
+        outputs = [_held_out_outputs(member, data, fold) for fold, member in enumerate(members)]
+        return cls(tuple(members), _out_of_fold(outputs, data), state, curve)
+
+
+def _held_out_outputs(member: Operation, data: TrainingData, fold: int) -> Array:
+    rows = data.folds.held_out[fold]
+    return evaluate(member, data.X[rows]) if rows.any() else np.empty((0, data.n_outputs))
+
+
+def _out_of_fold(outputs: list[Array], data: TrainingData) -> Array:
+    totals, times = np.zeros((len(data.y), data.n_outputs)), data.folds.held_out.sum(axis=0)
+    for output, rows in zip(outputs, data.folds.held_out, strict=True):
+        totals[rows] += output
+    return np.asarray(totals / np.where(times > 0, times, np.nan)[:, None])
 
 
 def train_each_fold(
@@ -155,13 +163,14 @@ def train_each_fold(
     """The contract for a learner that is quick and has no schedule: `fit(fold)`, once."""
     if resume is not None:
         return resume
-    members, start = [], time.perf_counter()
+    members, outputs, start = [], [], time.perf_counter()
     for fold in range(len(data.folds)):
         # Give up as soon as the pace shows that the last fold would end too late.
         pace = (time.perf_counter() - start) / fold if fold else 0.0
         run.deadline.check(_SUREST_PACE * pace * (len(data.folds) - fold))
         members.append(fit(fold))
-    return Trained.from_members(members, data)
+        outputs.append(_held_out_outputs(members[-1], data, fold))
+    return Trained(tuple(members), _out_of_fold(outputs, data))
 
 
 class Learner(Protocol):

@@ -14,6 +14,7 @@ from blindfit.learners.forest import Tree, join_trees
 
 # The rest of the time goes on packing the trees and running them.
 _GROWING_SHARE = 0.6
+_CELLS_A_SECOND = 3e6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +31,10 @@ class ExtraTrees:
         forests = (
             [list(trees) for trees in resume.state] if resume else [[] for _ in data.folds.train]
         )
-        run.deadline.check()
+        n_columns = math.ceil(data.X.shape[1] ** self.column_power)
+        # Each fold needs a tree, and a tree cannot be interrupted.
+        cells = data.folds.train.sum() * n_columns * (1 + data.n_outputs / 20)
+        run.deadline.check(cells / _CELLS_A_SECOND)
         folds = [data.fold_rows(fold) for fold in range(len(data.folds))]
         kind = ExtraTreeClassifier if data.n_classes else ExtraTreeRegressor
         labels = [t.argmax(axis=1) if data.n_classes else t[:, 0] for _, t, _ in folds]
@@ -40,7 +44,7 @@ class ExtraTrees:
                 if (growing if forests[fold] else run.deadline).passed:
                     break
                 tree = kind(
-                    max_features=math.ceil(X.shape[1] ** self.column_power),
+                    max_features=n_columns,
                     # Larger leaves on large tables bound the size of the model.
                     min_samples_leaf=max(self.min_leaf_rows, len(X) // 4000),
                     random_state=(run.seed + index * len(folds) + fold) % 2**32,

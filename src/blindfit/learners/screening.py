@@ -12,6 +12,7 @@ from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Folds, Learner, Run, Trained, TrainingData, train_each_fold
 
 _SCREENING_ROWS = 2000
+_CELLS_A_SECOND = 2e6
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,10 @@ class Screened:
         # Among fewer columns the trees meet the interacting ones more often, so narrow twice.
         for count in (4 * self.keep, self.keep):
             if len(columns) > count:
+                # The forest cannot be interrupted.
+                run.deadline.check(len(rows) * len(columns) * data.n_outputs / _CELLS_A_SECOND)
                 use = _importance(X[np.ix_(rows, columns)], targets[rows], weights[rows], run.seed)
                 columns = np.sort(columns[np.argsort(-use, kind="stable")[:count]])
-            run.deadline.check()
         alone = Folds(data.folds.train[[fold]], data.folds.held_out[[fold]])
         narrowed = replace(data, X=data.X[:, columns], folds=alone, extra=None)
         member = self.learner.train(narrowed, replace(run, budget=1.0)).members[0]

@@ -19,6 +19,9 @@ from blindfit.search.result import Result
 from blindfit.search.state import Search
 from blindfit.search.summary import Estimate, Gain, Standing, Summary
 
+# The final estimate's interval matters more than the candidates'.
+_SECONDS_KEPT_FOR_A_SCORER = 3.0
+
 
 def estimate(search: Search, blender: Blender, blend: Blend, metric: Metric) -> Result:
     """The model that `blend` makes, with an account of it in terms of `metric`."""
@@ -106,7 +109,8 @@ def _ranked(search: Search, blend: Blend) -> list[tuple[Standing, Contender]]:
 
 def _standing(search: Search, contender: Contender, weight: float) -> Standing:
     scorer, scores = search.problem.scorer, (math.nan,) * 3
-    if contender.trained is not None and (search.deadline.passed or not len(scorer.y)):
+    is_late = search.deadline.remaining <= _SECONDS_KEPT_FOR_A_SCORER * scorer.metric.is_users
+    if contender.trained is not None and (is_late or not len(scorer.y)):
         scores = (scorer.metric.sign * contender.merit, math.nan, math.nan)
     elif contender.trained is not None:
         found = scorer.estimate(_decided(scorer, contender))

@@ -5,13 +5,13 @@ from unittest import mock
 
 import numpy as np
 import tracks
-from blindfit.studies.opening import prepared_study
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
 
 from blindfit import GaussRank, compare
 from blindfit.inference.evaluator import evaluate
 from blindfit.recipes import Jahrer, JahrerRegressor, jahrer
+from blindfit.studies.preparation import prepared_study
 
 PARTS = ("train", "validation", "test")
 TABLES = ("spambase", "pol", "california_housing", "magic")
@@ -47,7 +47,7 @@ def kin8nm_study(data, storage):
     }
     with prepared_study(
         *train,
-        {"task": "regression", "X_unlabeled": X_test},
+        {"task": "regression", "X_unlabeled": X_test, "positive": None},
         representations,
         space="fastml",
         n_trials=None,

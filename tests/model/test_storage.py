@@ -131,7 +131,10 @@ def test_a_cut_file_is_called_truncated(path, kept):
 
 def test_a_flipped_byte_and_an_edited_manifest_are_called_altered(path):
     whole = path.read_bytes()
-    path.write_bytes(whole[:2000] + bytes([whole[2000] ^ 1]) + whole[2001:])
+    with zipfile.ZipFile(path) as members:  # Inside the content: a zip's headers have unused bytes.
+        arrays = members.getinfo(archive.ARRAYS)
+    at = arrays.header_offset + arrays.compress_size * 3 // 4
+    path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
     with pytest.raises(InputError, match="altered"):
         load(path)
     path.write_bytes(whole)

@@ -1,4 +1,5 @@
 import _thread
+import signal
 import time
 
 import pytest
@@ -12,8 +13,11 @@ def test_results_come_back_in_the_order_of_the_tasks():
         assert workers.map(pow, [(2, k) for k in range(9)]) == [2**k for k in range(9)]
 
 
-def test_ctrl_c_that_wakes_no_wait_still_stops_a_running_task():
+def test_ctrl_c_that_wakes_no_wait_still_stops_a_running_task(request):
     """`interrupt_main` only sets a flag, as Ctrl-C does on Windows."""
+    # A shell starts its background jobs with Ctrl-C ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     deadline, was_stopped = Deadline(), []
 
     def task():

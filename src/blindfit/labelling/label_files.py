@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
 from blindfit.errors import InputError
@@ -10,6 +11,13 @@ from blindfit.io.layout import GridTable
 from blindfit.io.reading import open_table
 from blindfit.io.rows import Rows
 from blindfit.io.table import TRANSPOSE, ReadOptions, Table
+from blindfit.labelling.saved_labels import (
+    is_saved_labels,
+    open_saved_labels,
+    saved_labels,
+    target_column,
+    was_saved_by_page,
+)
 from blindfit.labelling.targets import Label, read_labels
 from blindfit.tables.cells import as_level, shown
 
@@ -21,6 +29,8 @@ _Matches = Iterator[tuple[list[int], str]]
 
 def open_labels(source: str, options: ReadOptions, expected: Sequence[str]) -> Table:
     """The options that describe the layout of the training file do not apply to it."""
+    if was_saved_by_page(source):
+        return open_saved_labels(source)
     options = replace(options, format=None, sheet=None, skip=None, units=None, footer=None)
     file = open_table(source, replace(options, transpose=False), expected)
     # MATLAB has no vectors, and stores one as a row.
@@ -30,6 +40,8 @@ def open_labels(source: str, options: ReadOptions, expected: Sequence[str]) -> T
 
 def label_column(file: Table, target: str | None, id_column: str | None) -> str:
     """The column named `target`, or else the only one that can hold the labels."""
+    if is_saved_labels(file):
+        return target_column(file, target)
     keys = {_id_column(file, id_column), file.row_index}
     keys |= {FILE_COLUMN, ROW_COLUMN} if file.names[:2] == [FILE_COLUMN, ROW_COLUMN] else set()
     others = [name for name in file.names if name not in keys]
@@ -59,7 +71,7 @@ def gather_labels(
     for table in tables:
         column = table.get(target) if target and table in own else None
         labels += read_labels(table, column) if column else [None] * table.n_rows
-    for file in files:
+    for file in filterfalse(is_saved_labels, files):
         column, key = label_column(file, target, id_column), _id_column(file, id_column)
         if file.names[:2] == [FILE_COLUMN, ROW_COLUMN] and key is None:
             matches = _by_file_and_row(file, tables)
@@ -72,6 +84,10 @@ def gather_labels(
                 raise InputError(f"{file.place(label.row)}: {problem}")
             for row in rows if label else ():
                 labels[row] = label and label.merged(labels[row])
+    # The labelling page shows a row's earlier label, so what it saved is a correction.
+    for file in filter(is_saved_labels, files):
+        for row, label in saved_labels(file, tables, target, strict).items():
+            labels[row] = label
     return labels
 
 

@@ -31,6 +31,7 @@ class Label:
     table: Table
     column: str
     row: int
+    task: Task | None = None  # where its file says so
 
     def error(self, problem: str) -> Exception:
         error = CellError(self.column, self.row, f"{shown(self.given)} {problem}")
@@ -77,6 +78,8 @@ def read_labels(table: Table, column: str) -> list[Label | None]:
 def choose_task(found: list[Label | None]) -> tuple[Task, str]:
     """The task, and the reason for it."""
     labels = list(filter(None, found))
+    if task := next((label.task for label in labels if label.task), None):
+        return task, "as in the labelling page"
     numbers = [label.number for label in labels if label.number is not None]
     words = [label for label in labels if label.number is None]
     if words and 2 * len(words) < len(labels) and (len(set(numbers)) > 10 or len(words) <= 2):

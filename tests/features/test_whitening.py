@@ -5,6 +5,7 @@ from sklearn.decomposition import PCA
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from blindfit import Whitening
+from blindfit.features.whitening import Rewhitening
 
 X = np.random.default_rng(0).normal(size=(80, 6)) * [9, 5, 3, 2, 1, 0.5] + 100
 
@@ -47,3 +48,10 @@ def test_timestamps_a_second_apart_stay_apart():
 def test_a_gpu_finds_the_same_components():
     on_cpu, on_gpu = (Whitening(device=d).fit_transform(X) for d in ("cpu", "cuda"))
     np.testing.assert_allclose(on_gpu, on_cpu, atol=1e-2)
+
+
+def test_components_are_whitened_again_without_another_decomposition():
+    components = Whitening(exponent=0.0).fit_transform(X)
+    again = Rewhitening(n_components=3, normalize=True).fit_transform(components)
+    direct = Whitening(n_components=3, normalize=True).fit_transform(X)
+    np.testing.assert_allclose(again, direct, atol=1e-4)

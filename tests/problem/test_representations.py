@@ -6,6 +6,8 @@ from sklearn.random_projection import GaussianRandomProjection
 
 from blindfit.inference.composite import Foreign
 from blindfit.inference.evaluator import evaluate
+from blindfit.problem import representations
+from blindfit.problem.deferred import Deferred
 from blindfit.problem.representations import Representations
 from blindfit.search.representations import REPRESENTATIONS
 
@@ -61,3 +63,23 @@ def test_categories_become_indicators_and_unknown_ones_set_none():
 def test_short_lived_transformers_each_get_their_own_view(views):
     tops = [views.view(MinMaxScaler((0, top))).unlabelled.max() for top in range(1, 9)]
     assert tops == pytest.approx(range(1, 9))
+
+
+@pytest.mark.parametrize("name", ["standard", "gauss_rank", "directions_48", None])
+def test_a_large_pool_is_not_copied_and_gives_the_same_rows(name, monkeypatch):
+    rows = np.c_[ROWS, np.arange(80) % 3]
+    rows[::7, 2] = np.nan
+
+    def made():
+        views = Representations([0] * 8 + [3], rows[:30], rows[30:])
+        return views.view(REPRESENTATIONS.get(name)), views.encoded_view()
+
+    kept = made()
+    monkeypatch.setattr(representations, "_KEPT_CELLS", 0)
+    deferred = made()
+    assert isinstance(deferred[0].on_pool, Deferred) == (name in ("standard", None))
+    for view, expected in zip(deferred, kept, strict=True):
+        assert view.on_pool.dtype == expected.unlabelled.dtype
+        np.testing.assert_allclose(view.labelled, expected.labelled, atol=1e-6)
+        np.testing.assert_allclose(view.unlabelled, expected.unlabelled, atol=1e-6)
+        np.testing.assert_allclose(view.on_pool[5:99], expected.unlabelled[5:], atol=1e-6)

@@ -8,24 +8,47 @@ from scipy import sparse
 from blindfit.arrays import Array
 from blindfit.runtime.deadline import Deadline
 
-_CHUNK_ROWS = 512
+_CHUNK_CELLS, _FEWEST_CHUNK_ROWS = 2**20, 64
+_GROUP_ROWS = 16
 
 
 def nearest(rows: Array, count: int, deadline: Deadline) -> tuple[Array, Array]:
-    """The positions of each row's `count` nearest others, and their squared distances, rising."""
-    import torch
+    """The positions of each row's `count` nearest others, and their squared distances, rising.
 
-    points, count = torch.from_numpy(rows), min(count, len(rows) - 1)
-    lengths = points.square().sum(dim=1)
-    # One buffer for all chunks: between the small results, the allocator would reuse none.
-    buffer = points.new_empty(_CHUNK_ROWS, len(points))
-    found = []
-    for chunk in points.split(_CHUNK_ROWS):
+    Selecting costs more than the distances do. So the others are put in groups, and only the
+    groups whose minima are least are searched: the nearest rows can be in no other.
+    """
+    n_rows, count = len(rows), min(count, len(rows) - 1)
+    size = max(1, min(_GROUP_ROWS, n_rows // (8 * (count + 1))))
+    n_groups, lengths = -(-n_rows // size), np.einsum("ij,ij->i", rows, rows)
+    # With a column of ones, one product gives the squared distance less the row's own length.
+    others = np.zeros((rows.shape[1] + 1, size * n_groups), rows.dtype)
+    others[:-1, :n_rows], others[-1, :n_rows] = -2 * rows.T, lengths
+    padded = np.c_[rows, np.ones(n_rows, rows.dtype)]
+    neighbours, squared = np.empty((n_rows, count), int), np.empty((n_rows, count), rows.dtype)
+    step = min(n_rows, max(_FEWEST_CHUNK_ROWS, _CHUNK_CELLS // n_rows))
+    buffer = np.empty((step, size * n_groups), rows.dtype)
+    for start in range(0, n_rows, step):
         deadline.check()
-        distances = torch.addmm(lengths, chunk, points.T, alpha=-2, out=buffer[: len(chunk)])
-        found.append(distances.topk(count + 1, largest=False))
-    squared = (torch.cat([f.values for f in found]) + lengths[:, None]).numpy()[:, 1:].clip(0)
-    return torch.cat([f.indices for f in found]).numpy()[:, 1:], squared
+        chunk = slice(start, min(start + step, n_rows))
+        distances = np.matmul(padded[chunk], others, out=buffer[: chunk.stop - start])
+        each = np.arange(len(distances))[:, None]
+        distances[:, n_rows:] = distances[each, start + each] = np.inf
+        minima = distances.reshape(-1, size, n_groups).min(axis=1)
+        groups = _least(minima, count)[..., None]
+        members = (groups + n_groups * np.arange(size)).reshape(len(each), -1)
+        neighbours[chunk] = members[each, _least(distances[each, members], count)]
+        squared[chunk] = distances[each, neighbours[chunk]]
+    return neighbours, (squared + lengths[:, None]).clip(0)
+
+
+def _least(values: Array, count: int) -> Array:
+    """The positions of each row's least `values`, rising. For a few, this beats a partition."""
+    positions, each = np.empty((len(values), count), int), np.arange(len(values))
+    for column in positions.T:
+        column[:] = values.argmin(axis=1)
+        values[each, column] = np.inf
+    return positions
 
 
 def links(neighbours: Array, squared: Array, decay: float = 4.0) -> Any:
@@ -40,3 +63,17 @@ def links(neighbours: Array, squared: Array, decay: float = 4.0) -> Any:
 def averaging(graph: Any) -> Any:
     """The matrix that replaces each row's value by the mean of its neighbours' in `graph`."""
     return (sparse.diags_array(1 / graph.sum(axis=1)) @ graph).astype(np.float32).tocsr()
+
+
+def smoothed(
+    walk: Any, start: Array, openness: Any, steps: int, deadline: Deadline | None = None
+) -> Array:
+    """In each step a row is `openness` of its neighbours' mean, and for the rest its `start`."""
+    values, anchor = start, (1 - openness) * start
+    for _ in range(steps):
+        if deadline is not None:
+            deadline.check()
+        values = walk @ values
+        values *= openness
+        values += anchor
+    return values

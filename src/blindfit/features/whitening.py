@@ -1,6 +1,7 @@
 """Principal components, partly equalised."""
 
 import numbers
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from blindfit.errors import InputError
 from blindfit.features.base import Representation
 from blindfit.inference.columns import Fill, Rescale
 from blindfit.inference.composite import chain
+from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, RowNorm
 from blindfit.problem.rows import sample_rows
@@ -63,15 +65,8 @@ class Whitening(ClassNamePrefixFeaturesOutMixin, Representation):
         if not isinstance(self.exponent, numbers.Real) or not 0 <= self.exponent <= 1:
             raise InputError(f"exponent must be between 0 and 1; got {self.exponent!r}.")
         rows = sample_rows(self._validated(X, reset=True))
-        require_memory(24 * min(rows.shape) ** 2, "Whitening", "Use fewer rows or columns.")
-        if deadline is not None:  # The decomposition cannot be interrupted.
-            deadline.check(min(rows.shape) ** 2 * sum(rows.shape) / _PRODUCTS_A_SECOND)
-        centring = _centring(rows)
         count = min(self.n_components, *rows.shape)
-        variances, axes = with_cpu_fallback(
-            lambda device: _principal_axes(rows, centring, count, device),
-            resolve_device(self.device),
-        )
+        centring, variances, axes = self._components(rows, count, deadline or Deadline())
         # A direction without variance holds only rounding error, which must not be blown up.
         real = variances > _NEGLIGIBLE_VARIANCE * variances[0]
         gains = np.zeros(count)
@@ -83,11 +78,34 @@ class Whitening(ClassNamePrefixFeaturesOutMixin, Representation):
         self.operation_ = chain(*steps)
         return self
 
+    def _components(
+        self, rows: Array, count: int, deadline: Deadline
+    ) -> tuple[Operation, Array, Array]:
+        """What centres the rows, and then their largest variances and the directions of those."""
+        require_memory(24 * min(rows.shape) ** 2, "Whitening", "Use fewer rows or columns.")
+        # The decomposition cannot be interrupted.
+        deadline.check(min(rows.shape) ** 2 * sum(rows.shape) / _PRODUCTS_A_SECOND)
+        centring = _centring(rows)
+        work = partial(_principal_axes, rows, centring, count)
+        return centring, *with_cpu_fallback(work, resolve_device(self.device))
+
+
+class Rewhitening(Whitening):
+    """`Whitening` of columns that are principal components already, so that several share them."""
+
+    def _components(
+        self, rows: Array, count: int, deadline: Deadline
+    ) -> tuple[Operation, Array, Array]:
+        variances = np.square(rows[:, :count]).mean(axis=0, dtype=float)
+        return chain(), variances, np.eye(rows.shape[1], count)
+
 
 def _centring(rows: Array) -> Operation:
     """Subtract the means and bring all values near 1, before anything is cast to float32."""
-    present = ~np.isnan(rows)
-    mean = rows.sum(axis=0, where=present, dtype=float) / np.maximum(present.sum(axis=0), 1)
+    mean = rows.mean(axis=0, dtype=float)
+    if np.isnan(mean).any():
+        present = ~np.isnan(rows)
+        mean = rows.sum(axis=0, where=present, dtype=float) / np.maximum(present.sum(axis=0), 1)
     extent = np.nan_to_num(np.fmax.reduce(rows, axis=0) - mean).max()
     return chain(
         Rescale(mean, np.full(len(mean), 1 / extent if extent > 0 else 1.0)),
@@ -99,26 +117,34 @@ def _principal_axes(
     rows: Array, centring: Operation, count: int, device: str
 ) -> tuple[Array, Array]:
     """The `count` largest variances, in falling order, and their directions as columns."""
-    import torch
-
-    chunks = (
-        centring.apply(rows[start : start + _CHUNK_ROWS].astype(float))
-        for start in range(0, len(rows), _CHUNK_ROWS)
-    )
     if len(rows) < rows.shape[1]:
-        centred = np.concatenate(list(chunks))
+        centred = evaluate(centring, rows)
         values, vectors = _leading(centred @ centred.T, count)
         axes = centred.T @ vectors / np.sqrt(np.maximum(values, 1e-30))
     else:
-        scatter = torch.zeros(rows.shape[1], rows.shape[1], dtype=torch.float64, device=device)
-        for chunk in chunks:
-            part = torch.from_numpy(chunk).to(device, torch.float32)
-            scatter += part.T @ part
-        values, axes = _leading(scatter.cpu().numpy(), count)
+        scatter = np.zeros((rows.shape[1], rows.shape[1]))
+        for start in range(0, len(rows), _CHUNK_ROWS):
+            chunk = evaluate(centring, rows[start : start + _CHUNK_ROWS], dtype=np.float32)
+            scatter += _scatter(chunk, device)
+        values, axes = _leading(scatter, count)
     signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(count)])
     return values / len(rows), axes * signs
 
 
+def _scatter(rows: Array, device: str) -> Array:
+    if device == "cpu":  # NumPy computes only one triangle.
+        return np.asarray(rows.T @ rows)
+    import torch
+
+    on_device = torch.from_numpy(rows).to(device)
+    return (on_device.T @ on_device).cpu().numpy()
+
+
 def _leading(matrix: Array, count: int) -> tuple[Array, Array]:
-    values, vectors = eigh(matrix, subset_by_index=(len(matrix) - count, len(matrix) - 1))
-    return np.maximum(values[::-1], 0), vectors[:, ::-1]
+    """Of a symmetric matrix, which it may overwrite."""
+    if len(matrix) < 4 * count:  # Then the method that finds them all is quicker.
+        values, vectors = np.linalg.eigh(matrix)
+    else:
+        wanted = (len(matrix) - count, len(matrix) - 1)
+        values, vectors = eigh(matrix.T, subset_by_index=wanted, overwrite_a=True)
+    return np.maximum(values[::-1][:count], 0), vectors[:, ::-1][:, :count]

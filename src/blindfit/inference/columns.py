@@ -10,17 +10,28 @@ from blindfit.inference.operation import Operation
 
 
 def _sigmoid(x: Array) -> Array:
-    return 0.5 + 0.5 * np.tanh(0.5 * x)
+    return _over_one_plus_exp(1, x)
 
 
 def _silu(x: Array) -> Array:
-    half = 0.5 * x
-    return half + half * np.tanh(half)
+    return _over_one_plus_exp(x, x)
+
+
+def _over_one_plus_exp(top: Array | float, x: Array) -> Array:
+    result: Array = -x
+    with np.errstate(over="ignore"):
+        np.exp(result, out=result)
+    result += 1
+    np.divide(top, result, out=result)
+    return result
 
 
 def _matern(squared_distance: Array) -> Array:
-    scaled: Array = np.sqrt(3 * squared_distance)
-    return (1 + scaled) * np.exp(-scaled)  # type: ignore[no-any-return]
+    scaled: Array = 3 * squared_distance
+    decay = -np.sqrt(scaled, out=scaled)
+    scaled += 1
+    scaled *= np.exp(decay, out=decay)
+    return scaled
 
 
 FUNCTIONS: dict[str, Callable[[Array], Array]] = {

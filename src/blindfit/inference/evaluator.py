@@ -22,6 +22,7 @@ def evaluate(
     precision: DTypeLike = np.float64,
     dtype: DTypeLike | None = None,
     keep_sparse: bool = False,
+    out: Array | None = None,
 ) -> Array:
     """`operation` applied to the rows of `X`, computed in `precision` and returned as `dtype`.
 
@@ -42,7 +43,7 @@ def evaluate(
     if keep_sparse and sparse.issparse(first):
         rows: Array = sparse.vstack([first, *map(chunk, starts)], "csr", dtype or precision)
         return rows
-    result = np.empty((X.shape[0], first.shape[1]), dtype or precision)
+    result = np.empty((X.shape[0], first.shape[1]), dtype or precision) if out is None else out
     result[:step] = as_dense(first)
     for start in starts:
         result[start : start + step] = as_dense(chunk(start))

@@ -65,7 +65,7 @@ class Distances(Operation):
     def apply(self, x: Array) -> Array:
         if _is_one_row(x, self.rows.shape[1], self.rows):
             return _squared_distances(x[0], self.rows)[None]
-        rows = self._cast("rows", x)
+        rows = self.rows.astype(x.dtype, copy=False)  # Too large to keep a copy of.
         result: Array = (-2 * x) @ rows.T
         result += np.einsum("ij,ij->i", x, x)[:, None]
         result += np.einsum("ij,ij->i", rows, rows)

@@ -13,7 +13,7 @@ from scipy.sparse.linalg import cg
 from scipy.special import softmax
 
 from blindfit.arrays import Array
-from blindfit.features.neighbours import averaging, links, nearest
+from blindfit.features.neighbours import averaging, links, nearest, smoothed
 from blindfit.features.spectral import spectral_rows
 from blindfit.inference.columns import FUNCTIONS
 from blindfit.inference.rows import Distances, RowNorm
@@ -86,11 +86,8 @@ class GraphTeacher:
         """For all rows: how little those at `rows` say about it. It is high in other clusters."""
         kernel = _kernel(self._first_columns(), rows, _LATER_SCALE)
         precision = np.linalg.inv(kernel[rows] + _NOISE * np.eye(len(rows)))
-        start = values = 1 - (kernel @ precision * kernel).sum(axis=1)
-        walk = averaging(self.graph)
-        for _ in range(_SMOOTHING_STEPS):
-            values = _FROM_NEIGHBOURS * (walk @ values) + (1 - _FROM_NEIGHBOURS) * start
-        return np.asarray(values)
+        start = 1 - (kernel @ precision * kernel).sum(axis=1)
+        return smoothed(averaging(self.graph), start, _FROM_NEIGHBOURS, _SMOOTHING_STEPS)
 
     def _first_columns(self) -> Array:
         return np.asarray(np.c_[self.features, _FIRST_SPECTRAL * self.spectral])
@@ -155,10 +152,7 @@ def _poisson(graph: Any, rows: Array, truth: Array, deadline: Deadline) -> Array
 def _smoothed(graph: Any, probabilities: Array, rows: Array, truth: Array) -> Array:
     start, openness = probabilities.copy(), np.full((len(probabilities), 1), _FROM_NEIGHBOURS, "f4")
     start[rows], openness[rows] = truth, 0
-    walk, values = averaging(graph), start
-    for _ in range(_SMOOTHING_STEPS):
-        values = openness * (walk @ values) + (1 - openness) * start
-    return values
+    return smoothed(averaging(graph), start, openness, _SMOOTHING_STEPS)
 
 
 def _probabilities(logits: Array) -> Array:

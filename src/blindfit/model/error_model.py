@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn import config_context
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
@@ -92,7 +93,10 @@ def _grow(features: Array, errors: Array, seed: int) -> list[Tree]:
     tree = ExtraTreeRegressor(
         min_samples_leaf=max(10, len(errors) // 50), random_state=np.random.RandomState(seed)
     )
-    return [lower_tree(tree.fit(features, errors), 1) for _ in range(_TREES_PER_PART)]
+    rows = features.astype(np.float32)
+    with config_context(skip_parameter_validation=True):  # The checks take longer than a tree.
+        fits = (tree.fit(rows, errors, check_input=False) for _ in range(_TREES_PER_PART))
+        return [lower_tree(fitted, 1) for fitted in fits]
 
 
 def _average(trees: list[Tree]) -> Operation:

@@ -142,7 +142,7 @@ class Fitted:
         return int(np.clip(_CHUNK_CELLS // self.check(), 1, _CHUNK_ROWS))
 
     def outputs(self, rows: Rows) -> Array:
-        """Probabilities or a column of targets, for at most `chunk_rows` float64 rows."""
+        """Probabilities or a column of targets, for at most `chunk_rows` rows."""
         outputs = apply(self.predictor, rows)
         outputs = normalised(outputs) if self.n_classes else outputs
         finite = np.isfinite(outputs).all(axis=1, keepdims=True)
@@ -226,7 +226,8 @@ class Fitted:
         most = int(np.clip(most, 5 * _FEWEST_POOL_ROWS, _MOST_POOL_ROWS))
         rows, step = sample_positions(pool.shape[0], most), self.chunk_rows
         pieces = np.split(rows, range(step, len(rows), step))
-        outputs = np.concatenate([self.outputs(pool[piece].astype(float)) for piece in pieces])
+        # In the rows' own precision, since float32 is three times as quick.
+        outputs = np.concatenate([self.outputs(pool[piece]) for piece in pieces], dtype=float)
         return np.asarray(outputs[np.argsort(outputs[:, 0])])  # The order would tell which rows.
 
     def _constant(self) -> Array:

@@ -15,9 +15,10 @@ def column_moments(rows: Array) -> tuple[Array, Array]:
     count, total, squares = np.zeros((3, rows.shape[1]))
     for start in range(0, len(rows), step):
         chunk = rows[start : start + step] - origin
-        missing = np.isnan(chunk)
-        chunk[missing] = 0
-        count += len(chunk) - missing.sum(axis=0)
+        count += len(chunk)
+        if (missing := np.isnan(chunk)).any():
+            chunk[missing] = 0
+            count -= missing.sum(axis=0)
         total += chunk.sum(axis=0)
         squares += np.einsum("ij,ij->j", chunk, chunk)
     count = np.maximum(count, 1)

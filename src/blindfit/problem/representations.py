@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,17 +13,20 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from blindfit.inference.columns import Fill, Select
-from blindfit.inference.composite import Chain, chain
+from blindfit.inference.columns import Clip, Elementwise, Equals, Fill, Rescale, Select
+from blindfit.inference.composite import Chain, Join, chain
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.problem.column_moments import column_moments
+from blindfit.problem.deferred import Deferred
 from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.lowering import lower
 from blindfit.problem.rows import Rows, busiest_columns, stacked
 from blindfit.runtime.deadline import Deadline
 
 _DENSE_CELLS, _DENSE_COLUMNS = 2**23, (64, 1000)
+_KEPT_CELLS = 2**22
+_LIGHT_STEPS = (Chain, Clip, Elementwise, Equals, Fill, Join, Rescale, Select)
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,12 @@ class _Stage:
 
     @cached_property
     def outputs(self) -> Rows:
+        """`Deferred`, for as long as a large table has only been scaled."""
         if isinstance(self.step, Chain) and not self.step.parts:
             return self.inputs
+        is_light = all(isinstance(part, _LIGHT_STEPS) for part in self.step.walk())
+        if is_light and isinstance(self.inputs, Deferred):
+            return replace(self.inputs, operation=self.operation)
         return evaluate(self.step, self.inputs, dtype=self.inputs.dtype, keep_sparse=not self.dense)
 
     def then(self, step: Operation, *, dense: bool = False) -> "_Stage":
@@ -57,6 +64,14 @@ class View:
     @property
     def is_dense_and_finite(self) -> bool:
         return not self._as_encoded and not sparse.issparse(self.labelled)
+
+    @property
+    def on_pool(self) -> Rows:
+        """`unlabelled` for `evaluate`, which needs only a chunk of a large table at a time."""
+        if not isinstance(rows := self._stage.outputs, Deferred):
+            return self.unlabelled
+        dtype = rows.dtype if self._as_encoded else np.dtype(np.float32)
+        return Deferred(self.operation, rows.parts[1:], dtype)
 
     @cached_property
     def unlabelled(self) -> Rows:
@@ -84,11 +99,13 @@ class Representations:
     ) -> None:
         rows = stacked([labelled, unlabelled]) if unlabelled.shape[0] else labelled
         encoding = chain() if sparse.issparse(rows) else indicator_encoding(rows, level_counts)
+        if unlabelled.shape[0] and not sparse.issparse(rows) and rows.size > _KEPT_CELLS:
+            rows = Deferred(chain(), (labelled, unlabelled), rows.dtype)
         self._labelled, self._seed, self._device = labelled, seed, device
         self._stages = {"": _Stage(encoding, rows, encoding)}
         self._views: dict[str, View] = {}
-        # Kept alive, since a freed transformer's id may be given to another.
-        self._transformers: list[Any] = []
+        # Each transformer is kept alive, since a freed one's id may be given to another.
+        self._names: dict[int, tuple[str, Any]] = {}
 
     def view(
         self, representation: Any, deadline: Deadline | None = None, *, keep_sparse: bool = False
@@ -97,9 +114,10 @@ class Representations:
         key = ""
         for transformer in pipeline_steps(representation):
             key = key if get_tags(transformer).input_tags.sparse else self._densified(key)
-            before, key = self._stages[key], key + _fingerprint(transformer)
+            if id(transformer) not in self._names:
+                self._names[id(transformer)] = _fingerprint(transformer), transformer
+            before, key = self._stages[key], key + self._names[id(transformer)][0]
             if key not in self._stages:
-                self._transformers.append(transformer)
                 step = self._fit(transformer, before.outputs, deadline or Deadline())
                 self._stages[key] = before.then(step)
         key = key if keep_sparse else self._densified(key)
@@ -142,12 +160,11 @@ class Representations:
             transformer.set_params(device=self._device)
         before: Operation = chain()
         if not sparse.issparse(rows):
+            rows = rows[:]
             if not get_tags(transformer).input_tags.allow_nan:
                 before = Fill(column_moments(rows)[0])
                 rows = before.apply(rows)
-            # Other candidates read these rows too.
-            rows = rows.view()
-            rows.flags.writeable = False
+            rows.flags.writeable = False  # Other candidates read these rows too.
         if "deadline" in inspect.signature(transformer.fit).parameters:
             transformer.fit(rows, deadline=deadline)
         else:

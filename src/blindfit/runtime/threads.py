@@ -6,9 +6,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 
 import joblib
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from blindfit.errors import InputError
 
@@ -30,7 +31,7 @@ def thread_count(n_jobs: int | None = None) -> int:
 
 def _allowed_threads() -> int:
     """The least of the container's quota, OpenMP's limit and a share of a parallel loop."""
-    limits = [joblib.cpu_count(), *_threads_now(ThreadpoolController(), "openmp")]
+    limits = [joblib.cpu_count(), *_threads_now(_pools(), "openmp")]
     # OpenMP reads its variable only as it loads. A local Dask cluster leaves one behind that is
     # meant for its workers.
     variable = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
@@ -40,6 +41,16 @@ def _allowed_threads() -> int:
     if not variable and joblib.parallel.get_active_backend()[0].nesting_level:
         limits.append(1)
     return int(min(limits))
+
+
+def _pools() -> ThreadpoolController:
+    """Finding the loaded libraries takes 10 ms, and only an import loads another."""
+    return _pools_among(len(sys.modules))
+
+
+@lru_cache(1)
+def _pools_among(n_modules: int) -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _threads_now(pools: ThreadpoolController, api: str) -> list[int]:
@@ -53,7 +64,7 @@ def limited(threads: int) -> Iterator[None]:
     """Hold BLAS, OpenMP and PyTorch (if it is imported) to `threads`, then restore them."""
     torch = sys.modules.get("torch")
     before = torch.get_num_threads() if torch else 0
-    pools = ThreadpoolController()
+    pools = _pools()
     blas = min([threads, *_threads_now(pools, "blas")])  # The user may have held it lower.
     token = _limit.set(threads)
     try:
@@ -70,4 +81,4 @@ def limited(threads: int) -> Iterator[None]:
 def limit_this_thread(threads: int) -> None:
     """Hold one of a pool's threads to `threads`. OpenMP keeps its limit for each thread."""
     _limit.set(threads)
-    threadpool_limits(threads, user_api="openmp")
+    _pools().limit(limits=threads, user_api="openmp")

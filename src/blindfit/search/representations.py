@@ -13,14 +13,21 @@ from blindfit.features.scaling import RobustStandardizer
 from blindfit.features.sparse_filtering import SparseFiltering
 from blindfit.features.term_weights import TermWeights
 from blindfit.features.topics import Topics
-from blindfit.features.whitening import Whitening
+from blindfit.features.whitening import Rewhitening, Whitening
 
 _STANDARD = RobustStandardizer(scale="std")
 _UNCLIPPED = RobustStandardizer(scale="std", soft_clip=False)
 _RANGE = RobustStandardizer(scale="range")
 _RANKED = (GaussRank(), _STANDARD)
-# One decomposition, from which each whitening takes its own count and exponent.
-_COMPONENTS = (_UNCLIPPED, Whitening(n_components=160, exponent=0.0))
+# One decomposition for each scaling, from which a whitening takes its own count and exponent.
+_ROTATION = Whitening(n_components=160, exponent=0.0)
+_COMPONENTS = (_UNCLIPPED, _ROTATION)
+
+
+def _directions(count: int, exponent: float, *scaling: Any) -> Any:
+    leading = Rewhitening(n_components=count, exponent=exponent, normalize=True)
+    return make_pipeline(*scaling, _ROTATION, leading)
+
 
 REPRESENTATIONS: dict[str, Any] = {
     "standard": _STANDARD,
@@ -28,23 +35,17 @@ REPRESENTATIONS: dict[str, Any] = {
     "robust": RobustStandardizer(),
     "range": _RANGE,
     "gauss_rank": make_pipeline(*_RANKED),
-    "leading_6": make_pipeline(*_COMPONENTS, Whitening(n_components=6, exponent=0.0)),
-    "whitened": make_pipeline(*_COMPONENTS, Whitening(n_components=32, exponent=0.4)),
-    "directions_100": make_pipeline(
-        *_COMPONENTS, Whitening(n_components=100, exponent=0.35, normalize=True)
-    ),
-    "directions_160": make_pipeline(
-        *_COMPONENTS, Whitening(n_components=160, exponent=0.2, normalize=True)
-    ),
-    "directions_48": make_pipeline(
-        _RANGE, Whitening(n_components=48, exponent=0.2, normalize=True)
-    ),
-    "range_160": make_pipeline(_RANGE, Whitening(n_components=160, exponent=0.1, normalize=True)),
-    "angles_48": Whitening(n_components=48, exponent=0.2, normalize=True),
-    "angles_160": Whitening(n_components=160, exponent=0.1, normalize=True),
+    "leading_6": make_pipeline(*_COMPONENTS, Rewhitening(n_components=6, exponent=0.0)),
+    "whitened": make_pipeline(*_COMPONENTS, Rewhitening(n_components=32, exponent=0.4)),
+    "directions_100": _directions(100, 0.35, _UNCLIPPED),
+    "directions_160": _directions(160, 0.2, _UNCLIPPED),
+    "directions_48": _directions(48, 0.2, _RANGE),
+    "range_160": _directions(160, 0.1, _RANGE),
+    "angles_48": _directions(48, 0.2),
+    "angles_160": _directions(160, 0.1),
     "derivative": make_pipeline(Derivative(), _UNCLIPPED),
     "sparse_filtering": make_pipeline(
-        *_COMPONENTS, Whitening(exponent=0.35), SparseFiltering(256, max_iter=50), _STANDARD
+        *_COMPONENTS, Rewhitening(exponent=0.35), SparseFiltering(256, max_iter=50), _STANDARD
     ),
     "autoencoder": make_pipeline(*_RANKED, DenoisingAutoencoder((128, 128), max_epochs=10), _RANGE),
     "random_projection": make_pipeline(_STANDARD, GaussianRandomProjection(64), _STANDARD),

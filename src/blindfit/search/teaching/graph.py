@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.features.neighbours import averaging, links, nearest
+from blindfit.features.neighbours import averaging, links, nearest, smoothed
 from blindfit.learners.contract import TrainingData
 from blindfit.runtime.deadline import Deadline
 
@@ -33,8 +33,5 @@ def propagate(graph: Any, data: TrainingData, taught: Array, deadline: Deadline)
     openness: Array = np.full(start.shape, _FROM_NEIGHBOURS, np.float32)
     openness[:n_labelled] = ~known
     values, openness = start.reshape(len(start), -1), openness.reshape(len(start), -1)
-    anchor = (1 - openness) * values
-    for _ in range(_STEPS):
-        deadline.check()
-        values = openness * (graph @ values) + anchor
+    values = smoothed(graph, values, openness, _STEPS, deadline)
     return values.reshape(start.shape)[n_labelled:].transpose(1, 0, 2)

@@ -83,7 +83,7 @@ def first_teacher(search: Search, teachers: list[Contender], blend: Blend) -> Ar
     for teacher in used.values():
         assert teacher.view is not None
         workers.deadline.check()
-        tasks.append((teacher.trained, workers.share(teacher.view.unlabelled), workers.deadline))
+        tasks.append((teacher.trained, workers.share(teacher.view.on_pool), workers.deadline))
     predictions = dict(zip(used, workers.map(fold_predictions, tasks), strict=True))
     taught = []
     for fold in range(len(search.problem.folds)):

@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 from timing import best_time, product_rate
 
-from blindfit.learners import net_training
+from blindfit.learners import nets as nets_module
 from blindfit.learners.contract import Folds, Run, TrainingData
 from blindfit.learners.nets import Nets
 
@@ -47,7 +47,7 @@ def over_the_product_rate(precision):
 
 def measure(data):
     rows = [over_a_loop((64, 64, 64)), over_a_loop((128, 128))]
-    if net_training.has_native_bfloat16("cpu"):
+    if nets_module.has_native_bfloat16("cpu"):
         rows.append(over_the_product_rate("bfloat16"))
-    with mock.patch.object(net_training, "has_native_bfloat16", lambda device: False):
+    with mock.patch.object(nets_module, "has_native_bfloat16", lambda device: False):
         return [*rows, over_the_product_rate("float32")]

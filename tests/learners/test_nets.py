@@ -8,6 +8,9 @@ from blindfit.errors import InputError
 from blindfit.inference.evaluator import evaluate
 from blindfit.learners import net_stack
 from blindfit.learners.contract import Folds, Run, TrainingData
+from blindfit.learners.net_autograd import AutogradSteps
+from blindfit.learners.net_batches import Batch, Batches
+from blindfit.learners.net_fused import FusedSteps
 from blindfit.learners.net_settings import CHOICES
 from blindfit.learners.nets import Nets
 
@@ -25,18 +28,45 @@ SMALL = Nets(hidden=(12, 12), batch_size=32, epochs=30, learning_rate=0.03)
 )
 def test_the_lowered_net_is_the_trained_one(options):
     nets = replace(SMALL, **options)
-    generator = torch.Generator().manual_seed(0)
+    rng = np.random.default_rng(0)
     start = net_stack.initial_parameters(nets, 2, 3, 4, seed=0)
-    parameters = {k: p + 0.3 * torch.randn(p.shape, generator=generator) for k, p in start.items()}
-    rows = torch.from_numpy(X).expand(2, -1, -1)
-    expected = net_stack.forward(nets, parameters, rows, torch.float32, None)
+    parameters = {k: p + 0.3 * rng.standard_normal(p.shape, "f4") for k, p in start.items()}
+    steps = AutogradSteps(nets, True, parameters, None)
+    expected = steps.forward(Batch(np.stack([X, X]), None, [])).detach()
     for fold in range(2):
         lowered = net_stack.lower_net(nets, parameters, fold, X)
         np.testing.assert_allclose(evaluate(lowered, X), expected[fold], atol=1e-4)
 
 
-def test_stopping_and_going_on_equals_one_run():
-    nets = replace(SMALL, dropout=0.1, input_noise=0.1, mixup=0.2)
+@pytest.mark.parametrize("n_classes", [0, 3])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"dropout": 0.2, "mixup": 0.3, "input_noise": 0.1},
+        {"activation": "relu", "loss": "mae", "column_gates": 0.01},
+        {"activation": "abs", "symmetric": True, "weight_decay": 0.5},
+        {"periodic": 3, "column_gates": 0.01},
+        {"periodic": 2, "hidden": ()},
+    ],
+    ids=str,
+)
+def test_the_written_out_gradients_train_the_net_that_autograd_does(options, n_classes):
+    nets = replace(SMALL, **options)
+    data = replace(DATA, y=X.argmax(axis=1), n_classes=3) if n_classes else DATA
+    start = net_stack.initial_parameters(nets, 2, 3, data.n_outputs, seed=0)
+    ours, theirs = (kind(nets, n_classes > 0, start, None) for kind in (FusedSteps, AutogradSteps))
+    batches = Batches(nets, data, seed=0)
+    for step in range(6):
+        batch = batches.draw(step)
+        assert ours.step(batch, 0.01, step) == pytest.approx(theirs.step(batch, 0.01, step), 1e-3)
+    for name, values in theirs.state()[0].items():
+        # The mean, since Adam magnifies the rounding of a gradient that happens to cancel.
+        assert np.abs(ours.state()[0][name] - values).mean() < 2e-4, name
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "rmsprop"])
+def test_stopping_and_going_on_equals_one_run(optimizer):
+    nets = replace(SMALL, dropout=0.1, input_noise=0.1, mixup=0.2, optimizer=optimizer)
     resumed = nets.train(DATA, Run(), nets.train(DATA, Run(budget=0.4)))
     np.testing.assert_array_equal(resumed.oof, nets.train(DATA, Run()).oof)
 

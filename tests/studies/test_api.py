@@ -13,7 +13,7 @@ import pytest
 from sklearn.preprocessing import FunctionTransformer
 
 from blindfit import BlindfitRegressor, BlindfitWarning, InputError, compare, tune
-from blindfit.learners import net_training
+from blindfit.learners.net_batches import Batches
 from blindfit.learners.nets import Nets
 from blindfit.studies.spaces import SCALERS
 from blindfit.studies.trials import Trials
@@ -57,8 +57,8 @@ def test_fit_takes_the_best_complete_trial(finished):
 
 
 def test_survivors_go_on_training_and_the_others_stop(monkeypatch, tmp_path):
-    steps, step = [], net_training._Objective.__call__
-    monkeypatch.setattr(net_training._Objective, "__call__", lambda *a: steps.append(1) or step(*a))
+    steps, step = [], Batches.draw
+    monkeypatch.setattr(Batches, "draw", lambda *a: steps.append(1) or step(*a))
     tune(X, y, storage=tmp_path / "study", **OPTIONS)
     reached = [max(scores) for _, _, scores in trials(tmp_path / "study").values()]
     assert min(reached) == 1

@@ -9,6 +9,8 @@ from .estimators import NetEnsembleClassifier as NetEnsembleClassifier
 from .estimators import NetEnsembleRegressor as NetEnsembleRegressor
 from .export import export_onnx as export_onnx
 from .features.autoencoder import DenoisingAutoencoder as DenoisingAutoencoder
+from .features.encoders import ImageEncoder as ImageEncoder
+from .features.encoders import TextEncoder as TextEncoder
 from .features.gauss_rank import GaussRank as GaussRank
 from .features.scaling import RobustStandardizer as RobustStandardizer
 from .features.sparse_filtering import SparseFiltering as SparseFiltering

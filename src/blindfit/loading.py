@@ -2,6 +2,7 @@
 
 import os
 import reprlib
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -24,11 +25,17 @@ KINDS = {
 }
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str], *, encoder: Any = None) -> Any:
     """Open a model file as the fitted estimator that saved it.
 
     No code from the file is run, and everything in it is checked first. Parameters that are not
     plain data, such as a splitter or a `Candidate`, come back as their defaults.
+
+    Args:
+        path: The file.
+        encoder: For a model with a text or image column: its encoder's name or folder, or a list
+            of them. It is needed only if the encoder has moved, or is not a default and is not on
+            this machine yet. It must have the weights that the model was fitted with.
 
     Raises:
         InputError: The file is missing, truncated, altered, not a model, of a newer format, or
@@ -43,4 +50,6 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise InputError("The classes disagree with the kind of model.")
     for name in model.get_params(deep=False).keys() & stored.parameters.keys():
         setattr(model, name, stored.parameters[name])
+    if encoder is not None:
+        stored = replace(stored, schema=stored.schema.with_encoders(encoder))
     return model._adopt(stored)

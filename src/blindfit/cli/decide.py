@@ -51,6 +51,7 @@ def decide(
     unlabeled: Annotated[
         str | None, text_option("FILE", "Rows like those to come. Default: those given to `fit`.")
     ] = None,
+    encoder: options.ModelEncoder = None,
     reading: options.Reading,
     as_json: options.Json = False,
 ) -> None:
@@ -69,7 +70,7 @@ def decide(
         check_suffix(output, "decide saves a model", ".blindfit")
     aim = given(precision=precision, recall=recall, share=share, accuracy=accuracy)
     aim |= given(costs=costs and _matrix(costs), confidence=confidence)
-    model = load(model_file)
+    model = load(model_file, encoder=encoder)
     if not describing.classes_of(model):
         raise InputError(
             f"decide needs a model of classes, and {model_file} predicts a number. For error bars, "

@@ -32,8 +32,13 @@ def describe_task(training: Training) -> str:
 
 
 def describe_columns(schema: Schema) -> str:
-    kinds = Counter(column.kind for column in schema.columns)
+    kinds = Counter(column.kind for column in schema.columns if not column.encoder)
     counts = [f"{kinds[kind]:,} {word}" for kind, word in _KINDS.items() if kinds[kind]]  # type: ignore[index]
+    counts += [
+        f"{column.encoder.kind} {column.name!r} (by {column.encoder.name})"
+        for column in schema.columns
+        if column.encoder
+    ]
     roles = schema.roles
     named = {"id": roles.id, "weight": roles.weight, "group": roles.group}
     others = [f"{role} {name!r}" for role, name in named.items() if name]

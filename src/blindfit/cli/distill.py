@@ -25,6 +25,7 @@ def distill(
     ] = None,
     seed: options.Seed = 0,
     n_jobs: Annotated[int | None, text_option("N", "The most threads. Default: all cores.")] = None,
+    encoder: options.ModelEncoder = None,
     reading: options.Reading,
     as_json: options.Json = False,
 ) -> None:
@@ -41,7 +42,7 @@ def distill(
     check_suffix(output, "distill saves a model", ".blindfit")
     if target and not validation:
         raise InputError("--target needs --validation, the rows that the labels belong to.")
-    model = load(model_file)
+    model = load(model_file, encoder=encoder)
     pool = ScoringRows(file, reading.options(), model.schema_, None, ())
     tables, labelled = [pool.table], None
     if validation:

@@ -25,6 +25,7 @@ def evaluate(
     against: Annotated[
         Path | None, options.text_option("MODEL", "Compare with this model, row by row.")
     ] = None,
+    encoder: options.ModelEncoder = None,
     reading: options.Reading,
     as_json: options.Json = False,
 ) -> None:
@@ -36,7 +37,7 @@ def evaluate(
 
     if against and file == "-":
         raise InputError("--against reads the rows twice, so it needs a file. Save them to one.")
-    model, rival = load(model_file), against and load(against)
+    model, rival = load(model_file, encoder=encoder), against and load(against)
     rows = ScoringRows(file, reading.options(), model.schema_, target, labels or ())
     if not (mask := rows.labelled).any():
         raise InputError(

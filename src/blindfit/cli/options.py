@@ -15,6 +15,7 @@ from blindfit.errors import InputError
 if TYPE_CHECKING:
     from blindfit.io.table import ReadOptions
     from blindfit.labelling.training import Training
+    from blindfit.tables.roles import Roles
 
 
 class Task(StrEnum):
@@ -41,12 +42,15 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `fit` sa
 TableFile = Annotated[
     str,
     Argument(
-        metavar="FILE", help="CSV, xlsx, Parquet (or a folder of it), .npy and more; - for stdin."
+        metavar="FILE", help="CSV, xlsx, Parquet, .npy, a folder of pictures and more; - for stdin."
     ),
 ]
 TableFiles = Annotated[
     list[str],
-    Argument(metavar="FILE...", help="CSV, xlsx, Parquet, .npy and more. Several are stacked."),
+    Argument(
+        metavar="FILE...",
+        help="CSV, xlsx, Parquet, a folder of pictures and more. Several are stacked.",
+    ),
 ]
 TableOutput = Annotated[
     Path | None,
@@ -63,6 +67,17 @@ Id = Annotated[str | None, text_option("COLUMN", "The column that names each row
 Drop = Annotated[list[str] | None, text_option("GLOB", "Columns to leave out. Repeatable.")]
 Keep = Annotated[list[str] | None, text_option("GLOB", "Use, though like an id. Repeatable.")]
 Categorical = Annotated[list[str] | None, text_option("GLOB", "Columns of codes. Repeatable.")]
+Text = Annotated[list[str] | None, text_option("GLOB", "Columns of sentences. Repeatable.")]
+Image = Annotated[
+    list[str] | None, text_option("GLOB", "Columns of paths to pictures. Repeatable.")
+]
+Encoder = Annotated[
+    list[str] | None,
+    text_option("NAME", "For --text or --image: a hub's name or a folder; or COLUMN=NAME."),
+]
+ModelEncoder = Annotated[
+    list[str] | None, text_option("NAME", "Where the model's encoder is: a hub's name or a folder.")
+]
 Labels = Annotated[
     list[str] | None, text_option("FILE", "Labels, joined on the id or by position. Repeatable.")
 ]
@@ -154,6 +169,9 @@ class Labelled:
     drop: Drop = None
     keep: Keep = None
     categorical: Categorical = None
+    text: Text = None
+    image: Image = None
+    encoder: Encoder = None
     group: Annotated[
         str | None, text_option("COLUMN", "Rows with one value here stay in one fold.")
     ] = None
@@ -161,6 +179,13 @@ class Labelled:
     @property
     def files(self) -> list[str]:
         return [*(self.labels or ()), *(self.unlabeled or ())]
+
+    def roles(self, weight: str | None = None, time: str | None = None) -> "Roles":
+        from blindfit.tables.roles import Roles
+
+        lists = ("drop", "keep", "text", "image", "encoder")
+        several: dict[str, Any] = {name: tuple(getattr(self, name) or ()) for name in lists}
+        return Roles(self.target, self.id_column, weight, self.group, time=time, **several)
 
     def load(
         self,
@@ -171,13 +196,11 @@ class Labelled:
         time: str | None = None,
     ) -> "Training":
         from blindfit.labelling.training import Training
-        from blindfit.tables.roles import Roles
 
-        drop, keep = tuple(self.drop or ()), tuple(self.keep or ())
         return Training(
             files,
             reading.options(),
-            Roles(self.target, self.id_column, weight, self.group, drop, keep=keep, time=time),
+            self.roles(weight, time),
             categorical=self.categorical or (),
             unlabeled=self.unlabeled or (),
             label_files=self.labels or (),

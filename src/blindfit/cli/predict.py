@@ -30,6 +30,7 @@ def predict(
     id_column: options.Id = None,
     escape_formulas: options.EscapeFormulas = True,
     scheduler: options.Scheduler = None,
+    encoder: options.ModelEncoder = None,
     reading: options.Reading,
 ) -> None:
     """Predict each row of a table."""
@@ -42,7 +43,7 @@ def predict(
 
     output = table_path(output)
     check_output(output, [model_file, file])
-    model = load(model_file)
+    model = load(model_file, encoder=encoder)
     table = open_for(file, reading.options(), model.schema_)
     check_format(output, table.n_rows)
     id_column = find_id(table, id_column, model.schema_.roles)

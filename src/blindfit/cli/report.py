@@ -16,6 +16,7 @@ def report(
     ] = None,
     labels: options.Labels = None,
     id_column: options.Id = None,
+    encoder: options.ModelEncoder = None,
     reading: options.Reading,
 ) -> None:
     """Write a report on a model, as one HTML page."""
@@ -31,7 +32,10 @@ def report(
         raise InputError("--labels needs --data, the rows that the labels belong to.")
     if id_column and not data:
         raise InputError("--id needs --data, the file that has that column.")
-    model, names = load(model_file), {"title": model_file.name, "model_file": str(model_file)}
+    model, names = (
+        load(model_file, encoder=encoder),
+        {"title": model_file.name, "model_file": str(model_file)},
+    )
     with saving(output):
         if data is None:
             write_report(model, output, **names)

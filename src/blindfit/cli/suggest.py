@@ -18,6 +18,7 @@ def suggest(
     ] = None,
     id_column: options.Id = None,
     escape_formulas: options.EscapeFormulas = True,
+    encoder: options.ModelEncoder = None,
     reading: options.Reading,
 ) -> None:
     """Choose the rows to label next.
@@ -35,7 +36,7 @@ def suggest(
 
     output = table_path(output)
     check_output(output, [model_file, file, *(labels or ())])
-    model = load(model_file)
+    model = load(model_file, encoder=encoder)
     roles = model.schema_.roles
     rows = ScoringRows(
         file, reading.options(), model.schema_, None, labels or (), id_column, strict=False

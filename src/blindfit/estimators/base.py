@@ -14,11 +14,13 @@ from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.device import resolve_device
 from blindfit.runtime.options import draw_seed, number_between, one_of
 from blindfit.search.options import Options
+from blindfit.tables.encoders.encoder import encoding_on
 
 
 class SearchModel(ShownAsReport):
     categorical_features: Any
     keep_features: Any
+    encoders: Any = None
     positive: Any
     verbose: bool
 
@@ -51,26 +53,29 @@ class SearchModel(ShownAsReport):
         preset = PRESETS[one_of("preset", options.preset, PRESETS)]
         if options.time_limit is not None:
             deadline = Deadline(started + number_between("time_limit", options.time_limit, 0))
-        dataset = prepare(
-            X,
-            y,
-            task="classification" if is_classifier(self) else "regression",
-            X_unlabeled=X_unlabeled,
-            sample_weight=sample_weight,
-            groups=groups,
-            categorical_features=self.categorical_features,
-            keep_features=self.keep_features,
-            time_column=options.time_column,
-            keep_sparse=True,
-            positive=self.positive,
-        )
+        device = resolve_device(options.device)
+        with progress.shown(self.verbose), encoding_on(device, options.n_jobs):
+            dataset = prepare(
+                X,
+                y,
+                task="classification" if is_classifier(self) else "regression",
+                X_unlabeled=X_unlabeled,
+                sample_weight=sample_weight,
+                groups=groups,
+                categorical_features=self.categorical_features,
+                keep_features=self.keep_features,
+                time_column=options.time_column,
+                keep_sparse=True,
+                positive=self.positive,
+                encoders=self.encoders,
+            )
         problem = build_problem(
             dataset,
             cv=preset.folds if options.cv is None else options.cv,
             time_column=options.time_column,
             metric=options.metric,
             seed=draw_seed(options.random_state),
-            device=resolve_device(options.device),
+            device=device,
         )
         with progress.shown(self.verbose):
             result = run_search(problem, options, deadline)

@@ -20,6 +20,7 @@ class _Blindfit(SearchModel):
         candidates: Any = None,
         categorical_features: Any = None,
         keep_features: Any = None,
+        encoders: Any = None,
         store_rows: bool = True,
         time_limit: float | None = None,
         device: str = "auto",
@@ -35,6 +36,7 @@ class _Blindfit(SearchModel):
         self.candidates = candidates
         self.categorical_features = categorical_features
         self.keep_features = keep_features
+        self.encoders = encoders
         self.store_rows = store_rows
         self.time_limit = time_limit
         self.device = device
@@ -64,6 +66,8 @@ class BlindfitClassifier(_Blindfit, TableClassifier):
             "default" stands for the preset's candidates and its self-training.
         categorical_features: Names, positions or a mask of numeric columns that are categories.
         keep_features: Likewise, the columns to keep though they look like ids.
+        encoders: For each column of texts or of paths to pictures, by name or position, a
+            `TextEncoder` or an `ImageEncoder`.
         store_rows: False leaves out the kernel candidates, which keep transformed labelled
             rows in the model.
         time_limit: Seconds for the whole fit. The result then depends on the machine's speed.

@@ -21,6 +21,7 @@ def open_like(
     options = replace(options, na=(*roles.na, *options.na), usual=roles.habits)
     known = list(roles.header) or [*features, *filter(None, [roles.target, roles.id])]
     table = open_table(source, options, known if named else ())
+    table.adopt(roles)
     found = match_names(known, table.names)
     if table.has_header and (named or all(name in table.names for name in features)):
         for name, position in zip(known, found, strict=True):
@@ -57,7 +58,7 @@ def open_for(source: str | Path, options: ReadOptions, schema: Schema) -> Table:
 def model_columns(schema: Schema) -> tuple[list[str], set[str]]:
     """The columns that a model uses, and those of them that it needs as they are spelled."""
     used = [column.name for column in schema.columns if column.width]
-    return used, {column.name for column in schema.columns if column.levels}
+    return used, {column.name for column in schema.columns if column.is_verbatim}
 
 
 def model_batches(
@@ -67,19 +68,22 @@ def model_batches(
     used, text = model_columns(schema)
     if id_column is None or id_column in used or table.is_sparse:
         ids = table.read([id_column], id_column=id_column)[id_column] if id_column else None
-        for X in [table.matrix(used)] if table.is_sparse else table.batches(used, text=text):
+        frames = map(table.with_paths, table.batches(used, text=text))
+        for X in [table.matrix(used)] if table.is_sparse else frames:
             yield X, ids if ids is None else ids[: X.shape[0]]
             ids = ids if ids is None else ids[X.shape[0] :]
     else:
         for batch in table.batches([*used, id_column], text=text, id_column=id_column):
-            yield batch[:, :-1], batch[id_column]
+            yield table.with_paths(batch[:, :-1]), batch[id_column]
 
 
 def find_id(table: Table, asked: str | None, roles: Roles) -> str | None:
     """The id column asked for, or else the training file's if this file has it too."""
     if asked is not None:
         return table.find(asked, "--id")
-    if roles.id is None or roles.id in table.names:
+    if roles.id in table.names:
         return roles.id
+    if table.id or roles.id is None:
+        return table.id
     table.notices.append(f"{table.name} has no id column {roles.id!r}, so no ids are written.")
     return None

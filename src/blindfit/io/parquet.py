@@ -20,9 +20,7 @@ class ParquetTable(Table):
 
     def __init__(self, path: Path, request: Request) -> None:
         self.root, self.name = path, request.name
-        self.parts = _parts(path) if path.is_dir() else [path]
-        if not self.parts:
-            raise InputError(f"{self.name} is a folder with no .parquet files. Name a file in it.")
+        self.parts = parquet_parts(path) if path.is_dir() else [path]
         self.keys = {part.resolve(): _partition(part, path) for part in self.parts}
         # A code such as 01 is no number.
         pairs = (pair for keys in self.keys.values() for pair in keys.items())
@@ -86,7 +84,7 @@ def without_extension(column: pl.Series) -> pl.Series:
     return pl.Series(column.name, texts, pl.String)
 
 
-def _parts(folder: Path) -> list[Path]:
+def parquet_parts(folder: Path) -> list[Path]:
     """A data set's files, with part.2 before part.10."""
     files = (path for path in folder.rglob("*") if path.suffix.lower() in (".parquet", ".pq"))
     visible = (

@@ -21,7 +21,8 @@ from numpy.lib.format import MAGIC_PREFIX
 
 from blindfit.errors import InputError
 from blindfit.io import delimited, excel, matrices, records
-from blindfit.io.parquet import ParquetTable
+from blindfit.io.folder import FolderTable
+from blindfit.io.parquet import ParquetTable, parquet_parts
 from blindfit.io.table import ReadOptions, Request, Table
 from blindfit.tables.limits import check_unpacked
 
@@ -68,7 +69,7 @@ _NOUNS = {
 def open_table(
     source: str | Path, options: ReadOptions | None = None, expected: Sequence[str] = ()
 ) -> Table:
-    """Open a file, a folder of Parquet files, `book.xlsx#sheet`, or "-" for standard input."""
+    """Open a file, a folder of Parquet or of pictures, `book.xlsx#sheet`, or "-" for stdin."""
     options, name = options or ReadOptions(), str(source)
     path, sheet = split_sheet(name)
     if name == "-":
@@ -76,11 +77,15 @@ def open_table(
     elif not path.exists():
         raise InputError(f"There is no file {name}. Check its name and folder.")
     request = Request(name, replace(options, sheet=sheet or options.sheet), expected)
+    folder = Path() if str(source) == "-" else path if path.is_dir() else path.parent
     try:
         if not (path.is_dir() or path.is_file()):
             with path.open("rb") as pipe:
-                path = _spooled(pipe, path.name)
-        return _open(path, request)
+                folder, path = Path(), _spooled(pipe, path.name)
+        is_pictures = path.is_dir() and not parquet_parts(path)
+        table = FolderTable(path, request) if is_pictures else _open(path, request)
+        table.folder = folder.absolute()
+        return table
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror or error}.") from None
 

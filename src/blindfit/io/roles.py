@@ -21,9 +21,17 @@ class Columns:
     features: list[str]
     categorical: list[str]
 
+    @property
+    def verbatim(self) -> list[str]:
+        """The features to read as they are spelled, though they may look like numbers."""
+        return [*self.categorical, *self.roles.text, *self.roles.image]
+
 
 def assign_roles(table: Table, wanted: Roles, categorical: Sequence[str] = ()) -> Columns:
     """`wanted` holds names and patterns as typed. Its target need not be in the table."""
+    wanted = table.adopt(wanted)
+    text, image = _matching(table, wanted.text, "--text"), _matching(table, wanted.image, "--image")
+    wanted = table.adopt(replace(wanted, text=text, image=image))
     asked = {role: getattr(wanted, role) for role in ("id", "weight", "group", "time")}
     found = {role: table.find(name, f"--{role}") for role, name in asked.items() if name}
     dropped = _matching(table, wanted.drop, "--drop")
@@ -33,6 +41,11 @@ def assign_roles(table: Table, wanted: Roles, categorical: Sequence[str] = ()) -
     declared = set(_matching(table, categorical, "--categorical"))
     aside = {getattr(roles, role): role for role in ("group", "weight", "id", "target")}
     aside = dict.fromkeys(dropped, "drop") | aside
+    for flag, name in [*(("text", n) for n in text), *(("image", n) for n in image)]:
+        if aside.get(name) in ("id", "group"):  # A path both names its row and shows it.
+            del aside[name]
+        if role := aside.get(name, "text" * (flag == "image" and name in text)):
+            raise InputError(f"Column {name!r} is given to both --{flag} and --{role}. Choose one.")
     if roles.time and (role := aside.get(roles.time, "categorical" * (roles.time in declared))):
         raise InputError(
             f"Column {roles.time!r} is given to both --time and --{role}. The model learns from "
@@ -40,7 +53,7 @@ def assign_roles(table: Table, wanted: Roles, categorical: Sequence[str] = ()) -
         )
     kept = tuple(name for name in _matching(table, wanted.keep, "--keep") if name not in aside)
     index = {table.row_index, *_PANDAS_INDEX}.intersection(table.names)
-    index -= {*aside, *kept, roles.time}
+    index -= {*aside, *kept, *text, *image, roles.time}
     features = [name for name in table.names if name not in aside and name not in index]
     if not features:
         raise InputError(

@@ -71,11 +71,17 @@ class Rows:
             return None
         for table, _ in self.parts:
             table.require([name])
-        return cells_of(stacked(list(self._frames([name], [name] * as_text)), self.name)[name])
+        frames = [batch for _, batch in self._batches([name], [name] * as_text)]
+        return cells_of(stacked(frames, self.name)[name])
 
     def _frames(self, columns: Sequence[str], text: Collection[str]) -> Iterator[pl.DataFrame]:
+        return (table.with_paths(batch) for table, batch in self._batches(columns, text))
+
+    def _batches(
+        self, columns: Sequence[str], text: Collection[str]
+    ) -> Iterator[tuple[Table, pl.DataFrame]]:
         for table, mask in self.parts:
             present, start = set(table.names), 0
             for batch in table.batches([name for name in columns if name in present], text=text):
                 kept, start = mask[start : start + len(batch)], start + len(batch)
-                yield batch if kept.all() else batch.filter(pl.Series(kept))
+                yield table, batch if kept.all() else batch.filter(pl.Series(kept))

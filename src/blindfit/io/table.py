@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 import polars as pl
@@ -12,6 +12,7 @@ from msgspec import structs
 
 from blindfit.errors import InputError
 from blindfit.tables.cells import CellError
+from blindfit.tables.encoders.pictures import picture_path
 from blindfit.tables.limits import check_width
 from blindfit.tables.roles import Roles
 from blindfit.tables.schema import match_names, missing_columns
@@ -82,6 +83,9 @@ class Table:
     has_header = True
     row_index: str | None = None  # the column of row names that pandas or R wrote
     target: str | None = None  # where the format says which column it is
+    id: str | None = None  # likewise
+    folder = Path()  # where the paths in its cells start
+    pictures: Collection[str] = ()  # the columns that hold such paths
 
     def __init__(self, request: Request, names: list[str], n_rows: int, *details: str) -> None:
         self.name, self.options = request.name, request.options
@@ -97,6 +101,23 @@ class Table:
 
     def _batches(self, positions: list[int]) -> Iterator[Sequence[pl.Series]]:
         raise NotImplementedError
+
+    def adopt(self, roles: Roles) -> Roles:
+        """Take note of the roles, and return them with any that the format itself implies."""
+        self.pictures = roles.image
+        return roles
+
+    def picture(self, cell: str) -> Path:
+        """The file that a cell of an image column names."""
+        return picture_path(cell, self.folder)
+
+    def with_paths(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """For a model: with paths to pictures that hold wherever the command runs."""
+        for name in self.pictures:
+            if name in batch and batch[name].dtype in (pl.String, pl.Categorical, pl.Enum):
+                paths = [str(self.picture(c)) if c and c.strip() else None for c in batch[name]]
+                batch = batch.with_columns(pl.Series(name, paths, pl.String))
+        return batch
 
     def matrix(self, columns: Sequence[str]) -> Any:
         """The columns as a sparse matrix or a mapped array, if the file is one."""

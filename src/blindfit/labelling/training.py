@@ -39,14 +39,16 @@ class Training:
     ) -> None:
         expected = [*filter(None, (roles.target, roles.id, roles.weight, roles.group, roles.time))]
         first = open_table(sources[0], options, expected)
+        roles = first.adopt(roles)
+        expected += [roles.id] if roles.id and roles.id not in expected else []
         files = [open_labels(source, options, expected) for source in label_files]
         target = _target(first, files, roles)
         self.columns = assign_roles(first, structs.replace(roles, target=target), categorical)
         features, self.tables = self.columns.features, [first, *files]
         # The first file shows which columns are words, and how numbers and dates are written.
-        X = Rows([first]).read(features, self.columns.categorical)
+        X = Rows([first]).read(features, self.columns.verbatim)
         words = [] if first.is_sparse else [c.name for c in X if c.dtype == pl.String]
-        self.text = {*words, *self.columns.categorical}
+        self.text = {*words, *self.columns.verbatim}
         self.roles = roles = first.with_habits(self.columns.roles)
         tables = [first, *map(self._open, [*sources[1:], *unlabeled])]
         own = tables[: len(sources)]

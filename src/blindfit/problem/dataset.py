@@ -81,6 +81,7 @@ def prepare(
     time_column: Any = None,
     keep_sparse: bool = False,
     positive: Any = None,
+    encoders: Any = None,
 ) -> Dataset:
     """Freeze a schema on `X` and encode everything. Rows with a missing `y` are unlabelled.
 
@@ -101,7 +102,9 @@ def prepare(
     target = target.with_default_positive(encoded_y, weights)
     target = target if positive is None else target.with_positive(positive)
     notices += _misaligned(frame.data, y=y, sample_weight=sample_weight, groups=groups)
-    schema, found = infer_schema(frame, labelled, categorical_features, keep_features, time_column)
+    schema, found = infer_schema(
+        frame, labelled, categorical_features, keep_features, time_column, encoders
+    )
     if isinstance(name := getattr(y, "name", None), str) and name and not schema.roles.target:
         schema = replace(schema, roles=structs.replace(schema.roles, target=name))
     stays_sparse = keep_sparse and _is_worth_sparse(frame, X_unlabeled, schema)

@@ -16,6 +16,7 @@ from msgspec import Struct
 from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning, InputError
 from blindfit.tables.cells import CellError, CellTypeError, as_level, is_missing, level_key, shown
+from blindfit.tables.encoders.encoder import Encoder
 from blindfit.tables.frames import COMPLEX, cells_of
 from blindfit.tables.limits import MAX_LEVELS
 from blindfit.tables.roles import Roles
@@ -32,7 +33,8 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     """An input column and the `width` encoded columns that it becomes.
 
     A number stays itself, a date becomes seconds since 1970, a category becomes its position in
-    `levels`, a list becomes `length` numbers, and an ignored column becomes nothing.
+    `levels`, a list becomes `length` numbers, and an ignored column becomes nothing. With an
+    `encoder`, each cell is a text or a picture's path, which the encoder turns into its list.
     """
 
     name: str
@@ -41,6 +43,7 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     length: int = 0
     # In version 1, letter case tells levels apart and a workbook's time of day is a date.
     version: Literal[1, 2] = 1
+    encoder: Encoder | None = None
 
     def __post_init__(self) -> None:
         if not len(set(self.levels)) == len(self.levels) <= MAX_LEVELS:
@@ -49,6 +52,13 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
             raise ValueError("a column's levels do not fit its kind")
         if self.length < 0 or bool(self.length) != (self.kind == "list"):
             raise ValueError("a column's length does not fit its kind")
+        if self.encoder and self.encoder.length != self.length:
+            raise ValueError("a column's length does not fit its encoder")
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether its cells count as they are spelled, though they may look like numbers."""
+        return bool(self.levels or self.encoder)
 
     @property
     def width(self) -> int:
@@ -58,6 +68,8 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         self, cells: Array, text: Reading | None, unknown: Counter[tuple[str, str]] | None = None
     ) -> Array:
         """Shape (n, width), NaN where missing or unknown. `text` is from `read_objects`."""
+        if self.encoder:
+            return self.encoder.encode(self.name, as_objects(cells))
         if text is not None:
             if text.doubt or len(text.words):
                 raise text.doubt or self._refusal(cells, text.words[0])

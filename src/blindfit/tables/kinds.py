@@ -12,6 +12,9 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.tables.cells import CellError, as_level, as_number, shown
 from blindfit.tables.columns import Column, as_objects, counted, holds_lists, is_list, read_objects
+from blindfit.tables.encoders.advice import encoder_advice
+from blindfit.tables.encoders.choice import Wish, wishes
+from blindfit.tables.encoders.encoder import Encoder
 from blindfit.tables.frames import Frame, SparseFrame, cells_of
 from blindfit.tables.limits import MAX_INDICATORS, MAX_LEVELS, check_width
 from blindfit.tables.schema import Schema, match_names
@@ -32,6 +35,7 @@ def infer_schema(
     categorical_features: Any = None,
     keep_features: Any = None,
     time_column: Any = None,
+    encoders: Any = None,
 ) -> tuple[Schema, list[str]]:
     """The schema, and notices about the choices made. Levels come from the labelled rows."""
     frame.typed = {}
@@ -41,13 +45,15 @@ def infer_schema(
     kept |= _positions(frame.roles.keep, names, "--keep")
     if time_column is not None:
         kept.add(time_position(time_column, names))
-    plain = [i for i in range(len(names)) if frame.is_numeric(i) and i not in declared]
-    cells = {i: frame.cells(i) for i in sorted(set(range(len(names))).difference(plain))}
+    encoded = _encoded_columns(wishes(encoders, frame.roles), names, declared)
+    others = [i for i in range(len(names)) if i not in encoded]
+    plain = [i for i in others if frame.is_numeric(i) and i not in declared]
+    cells = {i: frame.cells(i) for i in sorted(set(others).difference(plain))}
     open_ = [i for i in cells if i not in declared and not frame.is_declared_category(i)]
     notation = Notation(known=frame.roles.habits)
     readings = read_objects({names[i]: cells[i] for i in open_}, frame.roles, notation)
-    columns, is_open = [Column(name, version=2) for name in names], set(open_)
-    left_out: dict[int, str] = {}
+    columns = [encoded.get(i) or Column(name, version=2) for i, name in enumerate(names)]
+    is_open, left_out, advice = set(open_), dict[int, str](), dict[int, str]()
     remarks: dict[int, list[str]] = {i: [] for i in cells}
     blocks = [] if isinstance(frame, SparseFrame) or not plain else [(plain, frame.numbers(plain))]
     for i, values in cells.items():
@@ -63,15 +69,24 @@ def infer_schema(
                 left_out[i] = _EMPTY
             elif n_levels == labelled.sum() >= _MIN_ROWS_FOR_ID and i not in declared:
                 left_out[i] = _TEXT_ID
+            if i in is_open and i not in kept and (tip := encoder_advice(names[i], values)):
+                advice[i] = tip
         columns[i] = replace(column, version=2)
     frame.typed = cells
     left_out = {
         i: why for i, why in (left_out | _useless(blocks, labelled)).items() if i not in kept
     }
+    if advice and len(left_out | advice) == len(names):
+        raise InputError(f"{' '.join(advice.values())} No other column has anything to learn from.")
     left_out = dict(sorted(left_out.items())) if len(left_out) < len(names) else {}
-    notices = [notice for i in remarks if i not in left_out for notice in remarks[i]]
-    for reason in dict.fromkeys(left_out.values()):
-        which = [repr(names[i]) for i in left_out if left_out[i] == reason]
+    notices = [n for i in remarks if i not in left_out and i not in advice for n in remarks[i]]
+    notices += [
+        f"{tip} Until then, it is {'left out' if i in left_out else 'read as categories'}."
+        for i, tip in advice.items()
+    ]
+    unexplained = {i: why for i, why in left_out.items() if i not in advice}
+    for reason in dict.fromkeys(unexplained.values()):
+        which = [repr(names[i]) for i in unexplained if unexplained[i] == reason]
         more = f" and {len(which) - 5:,} more" if len(which) > 5 else ""
         hint = _KEEP * (reason != _EMPTY)
         notices.append(f"Left out as {reason}: {', '.join(which[:5])}{more}.{hint}")
@@ -79,7 +94,12 @@ def infer_schema(
         columns[i] = Column(names[i], "ignored")
     check_width(sum(column.width for column in columns), "X, with its lists expanded,")
     roles = replace(
-        frame.roles, decimal=notation.known["number"], date_order=notation.known["date"]
+        frame.roles,
+        decimal=notation.known["number"],
+        date_order=notation.known["date"],
+        text=tuple(c.name for c in columns if c.encoder and c.encoder.kind == "text"),
+        image=tuple(c.name for c in columns if c.encoder and c.encoder.kind == "image"),
+        encoder=(),
     )
     return Schema(tuple(columns), frame.named, roles), notices
 
@@ -107,6 +127,21 @@ def _positions(features: Any, names: tuple[str, ...], option: str) -> set[int]:
             )
         positions.add(position)
     return positions
+
+
+def _encoded_columns(
+    wished: dict[Any, Wish], names: tuple[str, ...], categorical: set[int]
+) -> dict[int, Column]:
+    columns = {}
+    for column, (kind, name) in wished.items():
+        at = _positions([column], names, "encoders").pop()
+        if at in categorical:
+            raise InputError(
+                f"Column {names[at]!r} cannot both have an encoder and be categorical."
+            )
+        encoder = Encoder.named(kind, name)
+        columns[at] = Column(names[at], "list", length=encoder.length, version=2, encoder=encoder)
+    return columns
 
 
 def _valued(name: str, cells: Array) -> Column:

@@ -18,6 +18,9 @@ class Roles(Struct, frozen=True, forbid_unknown_fields=True):
     date_order: Literal["dmy", "mdy"] | None = None
     keep: tuple[str, ...] = ()  # features, though they may look like ids
     time: str | None = None  # a feature that orders the rows
+    text: tuple[str, ...] = ()  # features that go through an encoder
+    image: tuple[str, ...] = ()
+    encoder: tuple[str, ...] = ()  # as typed; a model's columns hold their own
 
     @property
     def habits(self) -> dict[str, str | None]:

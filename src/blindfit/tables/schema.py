@@ -3,7 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.tables.cells import CellError, name_key
 from blindfit.tables.columns import Column, read_objects
+from blindfit.tables.encoders.choice import relocated
 from blindfit.tables.frames import Batches, Frame, as_frame
 from blindfit.tables.limits import MAX_COLUMNS
 from blindfit.tables.roles import Roles
@@ -58,6 +59,22 @@ class Schema:
     def level_counts(self) -> tuple[int, ...]:
         """For each encoded column, its number of levels; 0 for a number."""
         return tuple(len(column.levels) for column in self.columns for _ in range(column.width))
+
+    @cached_property
+    def encoded_spans(self) -> list[tuple[Column, range]]:
+        """Each text or image column, and where its vector is among the encoded columns."""
+        ends = np.cumsum([column.width for column in self.columns]).tolist()
+        pairs = zip(self.columns, ends, strict=True)
+        return [(column, range(end - column.width, end)) for column, end in pairs if column.encoder]
+
+    def with_encoders(self, names: Any) -> "Schema":
+        """With its encoders found under these names, or in these folders."""
+        moved = relocated([column.encoder for column in self.columns if column.encoder], names)
+        columns = (
+            msgspec.structs.replace(c, encoder=moved[c.encoder]) if c.encoder in moved else c
+            for c in self.columns
+        )
+        return replace(self, columns=tuple(columns))
 
     def encode(self, X: Any, unknown: Counter[tuple[str, str]] | None = None) -> Array:
         """The table as a float matrix of shape (n, len(feature_names)).
@@ -179,7 +196,7 @@ class Schema:
         if plain:
             parts.append((starts[plain], frame.numbers([positions[k] for k in plain])))
         cells = {used[k].name: frame.cells(positions[k]) for k in others}
-        valued = {c.name: cells[c.name] for c in used if c.name in cells and not c.levels}
+        valued = {c.name: cells[c.name] for c in used if c.name in cells and not c.is_verbatim}
         readings = read_objects(valued, self.roles)
         for k in others:
             values = used[k].encode(cells[used[k].name], readings.get(used[k].name), unknown)

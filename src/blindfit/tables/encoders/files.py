@@ -1,0 +1,138 @@
+"""An encoder's files: where they are, what may be downloaded, and their fingerprint."""
+
+import hashlib
+import json
+from contextlib import suppress
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+
+from blindfit.errors import InputError
+from blindfit.runtime import progress
+
+Kind = Literal["text", "image"]
+
+DEFAULTS: dict[Kind, str] = {
+    "text": "sentence-transformers/all-MiniLM-L12-v2",
+    "image": "facebook/dinov2-small",
+}
+# The only encoders that a model file can have downloaded. Stored models rely on these commits,
+# so a former default stays here.
+_COMMITS = {
+    "sentence-transformers/all-MiniLM-L12-v2": "a50ef00143b4d5391434df20ae11632588ac25be",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+}
+# Stored fingerprints cover these files, so the lists cannot change.
+_WEIGHTS = ["model.safetensors", "model-*-of-*.safetensors"]
+_INDEX = "model.safetensors.index.json"
+_SETTINGS = [
+    "config.json",
+    "preprocessor_config.json",
+    "sentence_bert_config.json",
+    "1_Pooling/config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "vocab.txt",
+    "vocab.json",
+    "merges.txt",
+    _INDEX,
+]
+
+
+def require_extra() -> None:
+    if not all(map(find_spec, ("transformers", "huggingface_hub", "PIL", "platformdirs"))):
+        raise InputError(
+            "Text and image columns need more packages. Install them: "
+            "pip install 'blindfit[encoders]'"
+        )
+
+
+def named_folder(name: str) -> Path:
+    """The files of an encoder that the user named, downloaded if they are not here."""
+    require_extra()
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        folder = _downloaded(name) or _download(name)
+    if not _is_whole(folder):
+        raise InputError(
+            f"The encoder {name!r} lacks config.json or model.safetensors. Weights in other "
+            "formats can run code as they load, so they are not read. Choose another encoder."
+        )
+    return folder
+
+
+def stored_folder(name: str) -> Path | None:
+    """The files of an encoder that a model file names, if they are here or are a default's."""
+    require_extra()
+    if name in _COMMITS:
+        return _downloaded(name) or _download(name)
+    if name.replace("\\", "/").startswith(("//", "/??/")):  # Windows would call another machine.
+        return None
+    with suppress(OSError, ValueError):
+        folder = Path(name) if Path(name).is_absolute() else _downloaded(name)
+        return folder if folder and _is_whole(folder) else None
+    return None
+
+
+def fingerprint(folder: Path) -> str:
+    """A SHA-256 of the weights, and of the settings that shape the vectors."""
+    files = sorted(path for pattern in [*_WEIGHTS, *_SETTINGS] for path in folder.glob(pattern))
+    lines = []
+    for path in filter(Path.is_file, files):
+        status = path.stat()
+        digest = _digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        lines.append(f"{digest}  {path.relative_to(folder).as_posix()}\n")
+    return hashlib.sha256("".join(sorted(lines)).encode()).hexdigest()
+
+
+def settings(folder: Path, name: str) -> dict[str, Any]:
+    """One of the encoder's JSON files; empty if it has none."""
+    path = folder / name
+    return dict(json.loads(path.read_text("utf-8"))) if path.is_file() else {}
+
+
+@lru_cache(maxsize=256)
+def _digest(path: Path, *version: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        parts = set(settings(folder, _INDEX).get("weight_map", {}).values()) or _WEIGHTS[:1]
+    except (ValueError, TypeError, AttributeError):
+        return False
+    named = all(
+        Path(part).name == part and any(map(Path(part).match, _WEIGHTS)) for part in map(str, parts)
+    )
+    return named and all((folder / name).is_file() for name in ["config.json", *parts])
+
+
+def _downloaded(name: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # It is not a hub's name.
+        config = try_to_load_from_cache(name, "config.json", revision=_COMMITS.get(name))
+        if isinstance(config, str) and _is_whole(Path(config).parent):
+            return Path(config).parent
+    return None
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    progress.report(f"downloading {name}", 0)
+    try:
+        # The weights come last, so that a folder that has them is whole.
+        for patterns in (_SETTINGS, _WEIGHTS):
+            folder = snapshot_download(name, revision=_COMMITS.get(name), allow_patterns=patterns)
+    except Exception as error:  # Each version of the client has its own, and its transport's.
+        reason = str(error).strip().partition("\n")[0].rstrip(".")[:200]
+        raise InputError(
+            f"The encoder {name!r} is not a folder, and could not be downloaded from Hugging Face "
+            f"({reason}). Check its name and the connection, or give a folder that holds it."
+        ) from None
+    return Path(folder)

@@ -1,3 +1,5 @@
+import os
+import subprocess
 import sys
 
 import joblib
@@ -65,3 +67,23 @@ def test_the_workers_of_a_parallel_loop_share_the_cores(backend, monkeypatch):
 
 def test_a_loop_that_is_not_parallel_takes_nothing_away(eight_cores):
     assert joblib.Parallel(1)([joblib.delayed(thread_count)()]) == [8]
+
+
+def test_a_fit_on_a_cpu_needs_no_pytorch_and_limits_it_if_it_comes_later():
+    script = """
+import sys
+from sklearn.datasets import load_iris
+from blindfit import BlindfitClassifier
+from blindfit.runtime import device, threads
+device._has_driver = lambda: False
+BlindfitClassifier(candidates=["whitened_nets"], preset="fast").fit(*load_iris(return_X_y=True))
+assert "torch" not in sys.modules
+with threads.limited(1):
+    import torch
+    before = torch.get_num_threads()
+    threads.limit_torch()
+    assert torch.get_num_threads() == 1
+assert torch.get_num_threads() == before
+"""
+    two = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), "2")
+    subprocess.run([sys.executable, "-c", script], env=os.environ | two, check=True)

@@ -11,6 +11,7 @@ from blindfit.learners.net_batches import Batch
 from blindfit.learners.net_kernels import BETAS
 from blindfit.learners.net_settings import NetSettings
 from blindfit.learners.net_stack import NORM_EPSILON, Parameters, rate_and_decay
+from blindfit.runtime.threads import limit_torch
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "silu": torch.nn.functional.silu,
@@ -41,6 +42,7 @@ class AutogradSteps:
         device: str = "cpu",
         bfloat16: bool = False,
     ) -> None:
+        limit_torch()
         self._nets, self._classify, self._device = nets, classify, device
         self._dtype = torch.bfloat16 if bfloat16 else torch.float32
         self._values = {

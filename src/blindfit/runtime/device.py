@@ -1,9 +1,13 @@
 """Where PyTorch computes, and in which precision."""
 
+import ctypes
+import os
 import re
+import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import TypeVar
 
 from blindfit.errors import BlindfitWarning, InputError
@@ -25,11 +29,13 @@ def resolve_device(device: str) -> str:
 
 def local_device(device: str) -> str:
     """What `device` means on this machine. A GPU that fails a trial gives way to the CPU."""
+    if device == "cpu" or (device == "auto" and "torch" not in sys.modules and not _has_driver()):
+        return "cpu"  # Without importing PyTorch, which takes seconds.
     import torch
 
     if device == "auto":
         device = "cuda" if torch.cuda.is_available() else "cpu"
-    elif device != "cpu" and int(device.partition(":")[2] or 0) >= torch.cuda.device_count():
+    elif int(device.partition(":")[2] or 0) >= torch.cuda.device_count():
         if current_client() is not None:  # The GPU that was asked for is on the workers.
             return "cpu"
         raise InputError(
@@ -57,20 +63,29 @@ def has_native_bfloat16(device: str) -> bool:
 
 def with_cpu_fallback(work: Callable[[str], Result], device: str) -> Result:
     """Run `work` on this machine's `device`, and again on the CPU if the GPU fails."""
+    if (device := local_device(device)) == "cpu":
+        return work(device)
     import torch
 
-    device = local_device(device)
     try:
         return work(device)
     except RuntimeError as error:  # cuBLAS and cuSOLVER report a lack of memory as this too.
-        if device == "cpu":
-            raise
         full = isinstance(error, torch.OutOfMemoryError)
         fault = "ran out of memory" if full else f"failed ({_cause(error)})"
     with suppress(RuntimeError):  # After some faults, every call to the GPU raises.
         torch.cuda.empty_cache()
     _warn(f"The GPU {fault}; this step ran on the CPU.")
     return work("cpu")
+
+
+@cache
+def _has_driver() -> bool:
+    """Whether this machine has NVIDIA's driver, or AMD's, which PyTorch also calls CUDA."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return any(map(os.path.exists, ("/dev/kfd", "/dev/dxg")))
+    return True
 
 
 def _multiply_on(device: str) -> None:

@@ -1,12 +1,14 @@
 """How many threads a fit may use, and holding every library to that."""
 
+import importlib
 import numbers
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -62,7 +64,7 @@ def _threads_now(pools: ThreadpoolController, api: str) -> list[int]:
 @contextmanager
 def limited(threads: int) -> Iterator[None]:
     """Hold BLAS, OpenMP and PyTorch (if it is imported) to `threads`, then restore them."""
-    torch = sys.modules.get("torch")
+    torch = _imported_torch()
     before = torch.get_num_threads() if torch else 0
     pools = _pools()
     blas = min([threads, *_threads_now(pools, "blas")])  # The user may have held it lower.
@@ -74,8 +76,25 @@ def limited(threads: int) -> Iterator[None]:
             yield
     finally:
         _limit.reset(token)
-        if torch:
-            torch.set_num_threads(before)
+        if torch := _imported_torch():
+            torch.set_num_threads(before or _torch_default())
+
+
+def limit_torch() -> None:
+    """Hold PyTorch to the limit in force, which may have been set before it was imported."""
+    _torch_default()
+    if threads := _limit.get():
+        _imported_torch().set_num_threads(threads)
+
+
+def _imported_torch() -> Any:
+    """PyTorch, or None if nothing has needed it. Another thread may still be importing it."""
+    return sys.modules.get("torch") and importlib.import_module("torch")
+
+
+@cache
+def _torch_default() -> int:
+    return int(importlib.import_module("torch").get_num_threads())
 
 
 def limit_this_thread(threads: int) -> None:

@@ -1,6 +1,5 @@
 """The search from start to finish."""
 
-import importlib
 from dataclasses import replace
 from numbers import Integral
 
@@ -33,8 +32,6 @@ def run_search(problem: Problem, options: Options, deadline: Deadline) -> Result
     if table.rare and options.metric is None:  # Accuracy cannot tell the candidates apart.
         problem = replace(problem, metric=problem.target.metric("average_precision"))
     threads = thread_count(options.n_jobs)
-    # The thread limit reaches only libraries that are already loaded.
-    importlib.import_module("torch")
     with limited(threads), Workers(threads, training_deadline(problem, deadline)) as workers:
         search = Search(problem, table, PRESETS[options.preset], workers, deadline)
         select_candidates(search, options)

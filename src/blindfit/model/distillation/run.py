@@ -1,6 +1,5 @@
 """Distillation from start to finish."""
 
-import importlib
 import math
 import time
 from dataclasses import asdict, replace
@@ -68,7 +67,6 @@ def distil(
     pool = pool[sample_positions(pool.shape[0], most)]
     held = _held_back(pool, rng)
     real, wanted = pool[~held], min(most, _WANTED_ROWS, _ROWS_PER_COLUMN * pool.shape[1])
-    importlib.import_module("torch")  # The thread limit reaches only what is already loaded.
     with limited(threads):
         progress.report("asking the original", 0)
         made = variations(real, schema.level_counts, max(wanted - real.shape[0], 0), rng)

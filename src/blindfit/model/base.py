@@ -1,6 +1,5 @@
 """What every estimator that fits a table can do once it is fitted."""
 
-import numbers
 import os
 import time
 import warnings
@@ -14,10 +13,10 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from blindfit.arrays import Array
-from blindfit.errors import BlindfitWarning, InputError
+from blindfit.errors import BlindfitWarning
 from blindfit.inference.composite import Foreign
 from blindfit.model import labelling
-from blindfit.model.chunks import encoded_chunks, rows_at
+from blindfit.model.chunks import encoded_chunks
 from blindfit.model.data_warnings import data_warnings
 from blindfit.model.fitted import Fitted
 from blindfit.model.prediction import Prediction
@@ -88,22 +87,13 @@ class TableModel(BaseEstimator, ABC):
     def suggest(self, X: Any, n: int) -> Array:
         """The positions in `X` of the `n` rows to label next, the most uncertain first.
 
-        The rows are ones that the model is unsure of, and that differ from each other.
+        The rows are ones that the model is unsure of, and that differ from each other and from
+        the labelled ones. Give only rows that have no label yet.
         """
-        fitted = self._fitted()
-        if not isinstance(n, numbers.Integral) or n < 1:
-            raise InputError(f"n must be a whole number of rows, 1 or more; got {n!r}.")
+        fitted, n = self._fitted(), labelling.checked_count(n)
         doubt, keys = self._derive(X, self._doubt, lambda p: row_keys(p.rows), warn=False)
-        if n > len(doubt):
-            raise InputError(f"{n:,} rows were asked for, and there are {len(doubt):,}. Lower n.")
-        # Copies of a row are equally doubtful; they must not crowd the others out of the pool.
-        first = np.zeros(len(doubt), bool)
-        first[np.unique(keys, return_index=True)[1]] = True
-        size = max(int(n), min(labelling.pool_size(int(n)), int(first.sum())))
-        pool = np.sort(np.lexsort((-doubt, ~first))[:size])
-        with np.errstate(all="ignore"):
-            points = [fitted.embed(rows) for rows in rows_at(self._chunks(X), pool)]
-        return pool[labelling.diverse(np.concatenate(points), doubt[pool], int(n))]
+        labelling.checked_count(n, len(doubt))
+        return labelling.next_rows(fitted, self._chunks(X), doubt, keys, n)
 
     def distill(
         self, X: Any, *, validation: Any = None, random_state: Any = 0, n_jobs: int | None = None
@@ -144,7 +134,8 @@ class TableModel(BaseEstimator, ABC):
         """Write the model file. An earlier file at `path` stays whole until the new one is."""
         fitted = self._fitted()
         if fitted.embedding and any(isinstance(p, Foreign) for p in fitted.embedding.walk()):
-            fitted = replace(fitted, embedding=None)  # Only the predictor must be complete.
+            # Only the predictor must be complete.
+            fitted = replace(fitted, embedding=None, embedded_rows=None)
         ours = next(c for c in type(self).__mro__ if c.__module__.startswith("blindfit."))
         classes = getattr(self, "classes_", None)
         parameters = self.get_params(deep=False)

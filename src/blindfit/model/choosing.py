@@ -1,7 +1,7 @@
 """Which rows to label next, from no labels to many: Uncertainty Herding (Bae et al., 2025).
 
 A label covers the rows around it. Each pick is the row that adds most cover, where a row counts by
-how much the model doubts it.
+how much the model doubts it. It counts less in a crowd, so that small classes get their turn.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from blindfit.problem.rows import row_keys, sample_rows
 _COMPONENTS, _EVENING, _FEWEST_FOR_DIRECTIONS = 48, 0.2, 10
 _COMPARED_ROWS, _PICKS_A_ROUND, _REFRESHED = 3000, 300, 16
 _WIDTH, _PROBES = 0.7, 500
-_LEAST_DOUBT = 0.02
+_LEAST_DOUBT, _CROWDING = 0.02, 0.75
 _FARTHEST = 30  # Beyond it the similarities would be subnormal numbers, which are slow.
 
 
@@ -75,38 +75,54 @@ def choose(
     rng, nobody = np.random.default_rng(seed), np.zeros(len(points), bool)
     known = nobody.copy() if labelled is None else labelled.copy()
     free = ~known & ~(nobody if skipped is None else skipped)
-    weights = np.ones(len(points)) if doubt is None else np.nan_to_num(doubt, posinf=0).clip(0)
-    weights = weights / (weights.max(initial=0) or 1) + _LEAST_DOUBT
+    weights = row_weights(np.ones(len(points)) if doubt is None else doubt)
     chosen = np.zeros(0, int)
     while len(chosen) < n and free.any():
         count = min(n - len(chosen), _PICKS_A_ROUND)
-        rows, mass = _weighted_sample(np.flatnonzero(free), weights, rng)
+        rows, mass = weighted_sample(np.flatnonzero(free), weights, _COMPARED_ROWS, rng)
         width = _width(points, int(known.sum()) + count, rng)
         anchors = points[rng.permutation(np.flatnonzero(known))[:_COMPARED_ROWS]]
         cover = _similarity(points[rows], anchors, width).max(axis=1, initial=0)
-        picks = rows[_herd(_similarity(points[rows], points[rows], width), mass, cover, count)]
+        similarity = _similarity(points[rows], points[rows], width)
+        crowd = (similarity @ (mass / weights[rows])).clip(1)
+        picks = rows[_herd(similarity, mass / crowd**_CROWDING, cover, count)]
         chosen, known[picks], free[picks] = np.r_[chosen, picks], True, False
     return chosen
 
 
 def likeliest(points: Array, scores: Array, n: int, *, skipped: Array | None = None) -> Array:
     """The positions of the `n` rows that score highest. Copies of a row come after all others."""
-    order = np.argsort(-scores, kind="stable")
-    order = order if skipped is None else order[~skipped[order]]
-    is_copy = np.ones(len(order), bool)
-    is_copy[np.unique(row_keys(points)[order], return_index=True)[1]] = False
-    return order[np.argsort(is_copy, kind="stable")[:n]]
+    rows = np.arange(len(scores)) if skipped is None else np.flatnonzero(~skipped)
+    return rows[highest(scores[rows], row_keys(points)[rows], n)]
 
 
-def _weighted_sample(rows: Array, weights: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Priority sampling: heavy rows are kept, and a light one stands for those that were not."""
-    if len(rows) <= _COMPARED_ROWS:
+def highest(scores: Array, keys: Array, n: int) -> Array:
+    """The same, for rows that are known by their hashes."""
+    is_copy = np.ones(len(keys), bool)
+    is_copy[np.unique(keys, return_index=True)[1]] = False
+    return np.lexsort((-scores, is_copy))[:n]
+
+
+def row_weights(doubt: Array) -> Array:
+    """How much each row counts. A model can be sure and wrong, so no row counts for nothing."""
+    doubt = np.nan_to_num(doubt, posinf=0).clip(0)
+    return np.maximum(doubt / (doubt.max(initial=0) or 1), _LEAST_DOUBT).astype(np.float32)
+
+
+def weighted_sample(
+    rows: Array, weights: Array, size: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """At most `size` of the positions `rows`, in no order, and the weight that each stands for.
+
+    This is priority sampling: heavy rows are kept, and a light one stands for many.
+    """
+    if len(rows) <= size:
         rows = rng.permutation(rows)  # So that ties do not go to the top of the file.
-        return rows, weights[rows].astype(np.float32)
-    priority = weights[rows] / (1 - rng.random(len(rows)))
-    order = np.argpartition(-priority, _COMPARED_ROWS)
-    kept, limit = rows[order[:_COMPARED_ROWS]], priority[order[_COMPARED_ROWS]]
-    return kept, np.maximum(weights[kept], limit).astype(np.float32)
+        return rows, weights[rows]
+    priority = weights[rows] / (1 - rng.random(len(rows), np.float32))
+    order = np.argpartition(-priority, size)
+    kept = rows[order[:size]]
+    return kept, np.maximum(weights[kept], priority[order[size]])
 
 
 def _width(points: Array, n_labels: int, rng: np.random.Generator) -> float:

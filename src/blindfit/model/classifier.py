@@ -13,15 +13,17 @@ from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning, InputError
 from blindfit.model import class_shares, deciding
 from blindfit.model.base import TableModel
+from blindfit.model.choosing import class_doubt, highest
 from blindfit.model.class_table import ClassTable
 from blindfit.model.decision import Decision
 from blindfit.model.fitted import Fitted
-from blindfit.model.labelling import class_doubt
+from blindfit.model.labelling import checked_count
 from blindfit.model.prediction import Prediction
 from blindfit.model.sets import calibrated, set_limits
 from blindfit.model.summarising import rescored, with_class_findings
 from blindfit.problem.classes import Classes
 from blindfit.problem.problem import Problem
+from blindfit.problem.rows import row_keys
 from blindfit.search.decision import decision_weights
 from blindfit.search.summary import Summary
 
@@ -83,6 +85,23 @@ class TableClassifier(ClassifierMixin, TableModel):
         class, and a class with too few labels for that is in every set.
         """
         return self._derive(X, self._sets(coverage, by_class))[0]
+
+    def suggest(self, X: Any, n: int, *, find: Any = None) -> Array:
+        """The positions in `X` of the `n` rows to label next, the most uncertain first.
+
+        The rows are ones that the model is unsure of, and that differ from each other and from
+        the labelled ones. Give only rows that have no label yet.
+
+        With a class to `find`, they are the rows that are likeliest to be of it, the likeliest
+        first. That gathers more rows of a rare class.
+        """
+        if find is None:
+            return super().suggest(X, n)
+        position, n = self._target.position(find, "The class to find"), checked_count(n)
+        scores, keys = self._derive(
+            X, lambda p: p.outputs[:, position], lambda p: row_keys(p.rows), warn=False
+        )
+        return highest(scores, keys, checked_count(n, len(keys)))
 
     def decide(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.inference.evaluator import apply
+from blindfit.inference.evaluator import apply, evaluate
 from blindfit.inference.fusion import fuse
 from blindfit.inference.limits import checked_width
 from blindfit.inference.operation import Operation
@@ -20,12 +20,13 @@ from blindfit.problem.copies import agree_by_chance
 from blindfit.problem.estimate import Estimate
 from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
-from blindfit.problem.rows import Rows, row_keys, sample_positions
+from blindfit.problem.rows import Rows, row_keys, sample_positions, sample_rows
 from blindfit.problem.scorer import Scorer
 from blindfit.problem.target import Target
 from blindfit.search.result import Result
 
 _CHUNK_CELLS, _CHUNK_ROWS = 2**21, 1024
+_EMBEDDED_ROWS, _EMBEDDED_CELLS = 1000, 150_000
 _FEWEST_POOL_ROWS, _MOST_POOL_ROWS, _POOL_CELLS, _POOL_OUTPUTS = 100, 1000, 500_000, 20_000
 
 
@@ -50,6 +51,8 @@ class Fitted:
         rule: What `decide` set. It takes the place of `decision_weights`.
         decision: What to expect of `rule`.
         novelty: Encoded rows to one column, above 1 for a row in a cluster that holds no label.
+        embedded_rows: Labelled rows in the `embedding`, so that `suggest` looks elsewhere. Only a
+            model that stores rows anyway has them.
     """
 
     predictor: Operation
@@ -74,6 +77,7 @@ class Fitted:
     rule: Rule | None = None
     decision: Decision | None = None
     novelty: Operation | None = None
+    embedded_rows: Array | None = None
 
     @classmethod
     def build(cls, problem: Problem, result: Result) -> "Fitted":
@@ -100,6 +104,7 @@ class Fitted:
             groups=None if problem.groups is None else problem.groups.astype(np.int64),
             row_keys=keys,
             novelty=result.novelty,
+            embedded_rows=_embedded_rows(problem, result),
             rows_agree_by_chance=agree_by_chance(
                 problem.X if len(distinct) == len(keys) else problem.X[distinct]
             ),
@@ -172,6 +177,9 @@ class Fitted:
             width, widest = checked_width(self.embedding, self.n_inputs)
             _require(width > 0, "The representation is empty")
             widths.append(widest)
+        if (rows := self.embedded_rows) is not None:
+            fits = self.embedding is not None and rows.shape[1:] == (width,)
+            _require(fits and rows.dtype == np.float32, "The embedded rows are wrong")
         if self.novelty is not None:
             width, widest = checked_width(self.novelty, self.n_inputs)
             _require(width == 1, "The novelty is not one column")
@@ -238,6 +246,14 @@ class Fitted:
                 np.bincount(self.y, self.weights, self.n_classes) / self.weights.sum()
             )
         return np.array([np.average(self.y, weights=self.weights)])
+
+
+def _embedded_rows(problem: Problem, result: Result) -> Array | None:
+    if result.embedding is None or not result.summary.stores_rows:
+        return None
+    most = _EMBEDDED_CELLS // result.embedding.width(problem.X.shape[1])
+    rows = sample_rows(problem.X[problem.weights > 0], min(most, _EMBEDDED_ROWS) or 1)
+    return evaluate(result.embedding, rows, dtype=np.float32)
 
 
 def normalised(probabilities: Array) -> Array:

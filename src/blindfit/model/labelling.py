@@ -1,46 +1,96 @@
-"""Which rows to label next: uncertain ones that differ from each other."""
+"""From a user's table to the rows to label: the first ones, and the next ones for a model."""
+
+import numbers
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
+from scipy import sparse
 
 from blindfit.arrays import Array
+from blindfit.errors import InputError
+from blindfit.model.choosing import choose, highest, points_of, row_weights, weighted_sample
+from blindfit.model.chunks import rows_at
+from blindfit.model.fitted import Fitted
+from blindfit.problem.representations import Representations
+from blindfit.problem.rows import Rows
+from blindfit.runtime.options import draw_seed
+from blindfit.tables.frames import SparseFrame, as_frame
+from blindfit.tables.kinds import infer_schema
 
-_POOL_FACTOR = 5
-_MAX_DIMENSIONS = 48
-
-
-def class_doubt(probabilities: Array) -> Array:
-    """1 minus the lead of the most likely class over the next."""
-    top = np.partition(probabilities, -2, axis=1)
-    return np.asarray(1 - (top[:, -1] - top[:, -2]))
-
-
-def pool_size(n: int) -> int:
-    """How many of the most doubtful rows to choose `n` from."""
-    return _POOL_FACTOR * n
+_MOST_DENSE_CELLS = 2**21
+_EMBEDDED_ROWS = 10_000
 
 
-def diverse(points: Array, doubt: Array, n: int) -> Array:
-    """`n` positions, the most doubtful first: the middle of each of `n` clusters of `points`."""
-    from sklearn.cluster import KMeans
+def suggest(
+    X: Any,
+    n: int,
+    *,
+    random_state: Any = None,
+    categorical_features: Any = None,
+    encoders: Mapping[Any, Any] | None = None,
+) -> Array:
+    """The positions in `X` of the first `n` rows to label, the most useful first.
 
-    points = points - points.mean(axis=0)
-    points /= np.abs(points).max() or 1
-    if points.shape[1] > _MAX_DIMENSIONS:
-        points = points @ randomized_svd(points, _MAX_DIMENSIONS, n_iter=2, random_state=0)[2].T
-    distinct = np.unique(points.round(9), axis=0, return_index=True)[1]
+    It needs no labels and no model. The rows are typical of the table's clusters, small ones
+    included. Once they are labelled, fit a model and go on with its own `suggest`.
+
+    Args:
+        X: Any table that `fit` takes, without the target.
+        n: How many rows. About three for each class that you expect is a good start.
+        random_state: A seed.
+        categorical_features: As for the estimators.
+        encoders: As for the estimators: an encoder for each column of texts or pictures.
+
+    Examples:
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True)
+        >>> sorted(y[suggest(X, 3, random_state=0)].tolist())
+        [0, 1, 2]
+    """
+    frame = as_frame(X)
+    n, seed = checked_count(n, frame.shape[0]), draw_seed(random_state)
+    everyone = np.ones(frame.shape[0], bool)
+    schema, _ = infer_schema(frame, everyone, categorical_features, encoders=encoders)
+    is_large = isinstance(frame, SparseFrame) and np.prod(frame.shape) > _MOST_DENSE_CELLS
+    is_sparse = is_large and not any(schema.level_counts)
+    rows = schema.encode_sparse(frame) if is_sparse else schema.encode(frame)
+    return first_rows(rows, schema.level_counts, n, seed)
+
+
+def first_rows(
+    rows: Rows, level_counts: Sequence[int], n: int, seed: int, labelled: Array | None = None
+) -> Array:
+    """With no model, among encoded rows of which those in the mask `labelled` have a label."""
+    if not sparse.issparse(rows):
+        return choose(points_of(rows, level_counts), n, labelled=labelled, seed=seed)
+    from blindfit.search.representations import REPRESENTATIONS
+
+    topics = Representations(level_counts, rows, rows[:0]).view(REPRESENTATIONS["topics"])
+    return choose(points_of(topics.labelled), n, labelled=labelled, seed=seed)
+
+
+def next_rows(fitted: Fitted, chunks: Iterator[Array], doubt: Array, keys: Array, n: int) -> Array:
+    """With a model, among the rows in `chunks`. They come in the order of their `doubt`."""
+    distinct = np.unique(keys, return_index=True)[1]
     if len(distinct) <= n:
-        copies = np.setdiff1d(np.arange(len(points)), distinct)
-        return np.concatenate([_by_doubt(distinct, doubt), _by_doubt(copies, doubt)])[:n]
-    points, weights = points[distinct], doubt[distinct] / (doubt.max() or 1) + 1e-6
-    clusters = KMeans(n, n_init=1, max_iter=30, random_state=0).fit(points, sample_weight=weights)
-    chosen: list[int] = []
-    for centre in clusters.cluster_centers_:
-        distances = np.square(points - centre).sum(axis=1)
-        distances[chosen] = np.inf
-        chosen.append(int(distances.argmin()))
-    return _by_doubt(distinct[chosen], doubt)
+        return highest(doubt, keys, n)
+    size, rng = max(_EMBEDDED_ROWS, 2 * n), np.random.default_rng(0)
+    sample, weights = weighted_sample(distinct, row_weights(doubt), size, rng)
+    sample, weights = np.sort(sample), weights[np.argsort(sample)]
+    with np.errstate(all="ignore"):
+        parts = [fitted.embed(rows).astype(np.float32) for rows in rows_at(chunks, sample)]
+        parts += [] if fitted.embedded_rows is None else [fitted.embedded_rows]
+        points = points_of(np.nan_to_num(np.concatenate(parts), posinf=0, neginf=0))
+    labelled = np.arange(len(points)) >= len(sample)
+    weights = np.pad(weights, (0, len(points) - len(sample)))
+    chosen = sample[choose(points, n, labelled=labelled, doubt=weights)]
+    return chosen[np.argsort(-doubt[chosen], kind="stable")]
 
 
-def _by_doubt(positions: Array, doubt: Array) -> Array:
-    return positions[np.argsort(-doubt[positions], kind="stable")]
+def checked_count(n: Any, n_rows: float = np.inf) -> int:
+    if not isinstance(n, numbers.Integral) or int(n) < 1:
+        raise InputError(f"n must be a whole number of rows, 1 or more; got {n!r}.")
+    if int(n) > n_rows:
+        raise InputError(f"{n:,} rows were asked for, and there are {n_rows:,}. Lower n.")
+    return int(n)

@@ -132,7 +132,10 @@ def _process(columns: Array, rows: Array, truth: Array, scale: float) -> Array:
     """Logits from a Gaussian process through the true labels. So few could tune nothing."""
     kernel, level = _kernel(columns, rows, scale), truth.mean(axis=0)
     weight = np.linalg.solve(kernel[rows] + _NOISE * np.eye(len(rows), dtype="f4"), truth - level)
-    return np.asarray(_LOGIT_SCALE * (kernel @ weight + level))
+    # The process favours a class with more labels, though among so few that is mostly luck.
+    counts = truth.sum(axis=0)
+    scales = _LOGIT_SCALE * np.sqrt(counts.mean() / counts.clip(1))
+    return np.where(counts > 0, scales * (kernel @ weight + level), _LOWEST_LOGIT / 2)
 
 
 def _poisson(graph: Any, rows: Array, truth: Array, deadline: Deadline) -> Array:

@@ -26,7 +26,11 @@ class Suspects:
     @classmethod
     def of(cls, fitted: Fitted) -> "Suspects":
         scored = np.flatnonzero(fitted.scored)
-        excess = _class_excess(fitted) if fitted.n_classes else _number_excess(fitted)
+        if fitted.n_classes:
+            rows = fitted.scored_rows
+            excess = class_excess(rows.probabilities, rows.y, rows.class_shares())
+        else:
+            excess = number_excess(fitted.oof[scored, 0], fitted.y[scored])
         found = scored[np.argsort(-excess, kind="stable")[: np.sum(excess > 0)]]
         return cls(found, np.flatnonzero(fitted.labelled)[found])
 
@@ -44,18 +48,18 @@ class Suspects:
         return [None if fitted.rows_agree_by_chance else known.get(key) for key in own]
 
 
-def _class_excess(fitted: Fitted) -> Array:
-    """A rare class is seldom the likeliest, so the lead must also hold among equal classes."""
-    rows = fitted.scored_rows
-    shares = rows.class_shares()
-    balanced = normalised(rows.probabilities / np.where(shares > 0, shares, np.inf) + 1e-300)
-    own, rival = (np.arange(len(rows.y)), rows.y), rows.probabilities.argmax(axis=1)
-    leads = [p[own[0], rival] - p[own] for p in (rows.probabilities, balanced)]
+def class_excess(probabilities: Array, y: Array, shares: Array) -> Array:
+    """Positive where a label looks wrong beside its held-out probabilities.
+
+    A rare class is seldom the likeliest, so the lead must also hold among equal classes.
+    """
+    balanced = normalised(probabilities / np.where(shares > 0, shares, np.inf) + 1e-300)
+    own, rival = (np.arange(len(y)), y), probabilities.argmax(axis=1)
+    leads = [p[own[0], rival] - p[own] for p in (probabilities, balanced)]
     return np.asarray(np.min(leads, axis=0) - _LEAD)
 
 
-def _number_excess(fitted: Fitted) -> Array:
-    y = fitted.y[fitted.scored]
-    misses = np.abs(y - fitted.oof[fitted.scored, 0])
+def number_excess(predictions: Array, y: Array) -> Array:
+    misses = np.abs(y - predictions)
     # The mean miss is 0.8 standard deviations, and is less swayed by the odd rows themselves.
     return np.asarray(misses - ODD_MISS * misses.mean() / 0.8 - 1e-12 * np.abs(y))

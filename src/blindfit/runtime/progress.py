@@ -1,8 +1,8 @@
 """Progress events. They travel as log records, so the library itself draws nothing."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 logger = logging.getLogger("blindfit")
@@ -27,13 +27,25 @@ def report(
     logger.info("%3.0f%% %s%s", 100 * fraction, stage, score, extra={"progress": event})
 
 
-@contextmanager
-def shown(verbose: bool) -> Iterator[None]:
+def shown(verbose: bool) -> AbstractContextManager[None]:
     """Send progress to standard error for the length of the block, if `verbose`."""
-    if not verbose:
-        yield
-        return
-    handler, level = logging.StreamHandler(), logger.level
+    return _handled(logging.StreamHandler()) if verbose else nullcontext()
+
+
+def followed(listener: Callable[[Progress], None]) -> AbstractContextManager[None]:
+    """Call `listener` with each event, for the length of the block."""
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if event := getattr(record, "progress", None):
+                listener(event)
+
+    return _handled(Handler())
+
+
+@contextmanager
+def _handled(handler: logging.Handler) -> Iterator[None]:
+    level = logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:

@@ -1,6 +1,9 @@
 import os
+import runpy
 import sys
+from contextlib import closing
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -20,3 +23,12 @@ def pytest_runtest_call():
         if error.name == "onnxruntime" and LACKS_ONNXRUNTIME:
             pytest.skip("ONNX Runtime has no build for this Python")
         raise
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    driver = runpy.run_path(str(Path(__file__).with_name("browser.py")))
+    if driver["CHROMIUM"] is None:
+        pytest.skip("Chromium is not installed")
+    with closing(driver["Browser"](tmp_path_factory.mktemp("profile"))) as running:
+        yield running

@@ -65,10 +65,3 @@ def test_inconsistent_fields_are_refused(operation):
 def test_evaluation_in_chunks_equals_one_pass():
     rows = np.random.default_rng(0).normal(size=(2500, 2))
     np.testing.assert_array_equal(evaluate(RowNorm(), rows), RowNorm().apply(rows))
-
-
-def test_the_kernels_for_one_row_agree_with_the_products_for_many():
-    rng = np.random.default_rng(0)
-    rows, matrix = rng.normal(size=(3, 70)), rng.normal(size=(70, 70)).astype("f4")
-    for operation in (Affine(matrix, np.arange(70.0)), Distances(matrix)):
-        np.testing.assert_allclose(operation.apply(rows[2:]), operation.apply(rows)[2:], rtol=1e-11)

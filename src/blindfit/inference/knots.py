@@ -1,5 +1,6 @@
 """A rising, piecewise linear function of each column."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,10 +30,13 @@ class Knots(Operation):
         self._require(x.shape[1] == len(self.starts) - 1, "one run of knots a column")
         result = np.empty(x.shape, x.dtype)
         step = max(_BLOCK_ROWS, _TASK_CELLS // max(x.shape[1], 1))
-        map_threads(
-            lambda rows: _look_up(x[rows], self.knots, self.values, self.starts, result[rows]),
-            [slice(start, start + step) for start in range(0, len(x), step)],
-        )
+
+        def look_up(start: int) -> None:
+            rows, out = x[start : start + step], result[start : start + step]
+            scratch = np.empty(_BLOCK_ROWS), np.empty(_BLOCK_ROWS, np.uint64)
+            _look_up(rows, self.knots, self.values, self.starts, out, *scratch)
+
+        map_threads(look_up, range(0, len(x), step))
         return result
 
     def inverse(self) -> "Knots":
@@ -57,27 +61,29 @@ class Knots(Operation):
 
 
 @kernel
-def _look_up(x: Array, knots: Array, values: Array, starts: Array, result: Array) -> None:
+def _look_up(
+    x: Array, knots: Array, values: Array, starts: Array, out: Array, cells: Array, found: Array
+) -> None:
     # A block of rows takes each step of the binary search together, without a branch, so the
     # steps vectorise. Unsigned positions spare Numba its test for negative indices.
-    cells = np.empty(_BLOCK_ROWS)
-    found = np.empty(_BLOCK_ROWS, np.uint64)
     one = np.uint64(1)
     for first in range(0, len(x), _BLOCK_ROWS):
-        block, out = x[first : first + _BLOCK_ROWS], result[first : first + _BLOCK_ROWS]
+        n_rows = _BLOCK_ROWS if first + _BLOCK_ROWS < len(x) else len(x) - first
         for column in range(x.shape[1]):
-            for row in range(len(block)):
-                cells[row] = block[row, column]
+            for row in range(n_rows):
+                cells[row] = x[np.uint64(first + row), column]
                 found[row] = starts[column]
             segments = starts[column + 1] - starts[column] - 1
             while segments > 1:
                 half = np.uint64(segments >> 1)
-                for row in range(len(block)):
+                for row in range(n_rows):
                     found[row] += half * np.uint64(knots[found[row] + half] <= cells[row])
                 segments -= segments >> 1
-            for row in range(len(block)):
+            for row in range(n_rows):
                 at, cell = found[row], cells[row]
                 share = (cell - knots[at]) / (knots[at + one] - knots[at])
-                share = min(share, 1.0) if share > 0 else 0.0
+                share = 1.0 if share > 1 else share if share > 0 else 0.0
                 low, high = values[at], values[at + one]
-                out[row, column] = cell if np.isnan(cell) else min(low + share * (high - low), high)
+                value = low + share * (high - low)
+                value = high if value > high else value
+                out[np.uint64(first + row), column] = cell if math.isnan(cell) else value

@@ -1,65 +1,81 @@
-"""One row through a net in one compiled call, since NumPy's calls take longer than its sums."""
+"""One row through a model in one compiled call, since NumPy's calls take longer than its sums."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.inference import one_row_kernel as codes
 from blindfit.inference.columns import Clip, Elementwise, Equals, Fill, Rescale, Select
-from blindfit.inference.composite import Chain, Join
+from blindfit.inference.composite import Chain, Join, Mean
+from blindfit.inference.knots import Knots
 from blindfit.inference.operation import Operation
-from blindfit.inference.rows import Affine, RowNorm, Softmax
-from blindfit.runtime.jit import kernel
+from blindfit.inference.rows import Affine, Distances, RowNorm, Softmax
+from blindfit.inference.trees import Trees
 
-_COPY, _SELECT, _EQUALS, _FILL, _RESCALE, _CLIP, _AFFINE, _AFFINE_32, _NORM, _SOFTMAX = range(10)
-_ABS, _SILU, _SIN, _SOFT_CLIP = range(10, 14)
-_FUNCTIONS = {"abs": _ABS, "silu": _SILU, "sin": _SIN, "soft_clip": _SOFT_CLIP}
-_STEPS = (Affine, Chain, Clip, Equals, Fill, Join, Rescale, RowNorm, Select, Softmax)
-_MOST_WEIGHTS = 2**20  # They are copied, and beyond this the calls no longer matter.
+_STEPS = (
+    *(Affine, Chain, Clip, Distances, Elementwise, Equals, Fill, Join, Knots, Mean, Rescale),
+    *(RowNorm, Select, Softmax, Trees),
+)
+_MOST_BYTES = 2**27  # The arrays are copied, and beyond this the calls no longer matter.
 
 
 @dataclass(frozen=True)
 class Program:
-    """An operation as steps that each read one stretch of a memory, and write the next free one.
+    """An operation as steps that each read one stretch of a memory, and write another.
 
     A step is its code, the start and the width of its input, the same of its output, and the start
-    of its `numbers` and of its float32 `weights`. The last step's output is the result.
+    of its float64 `numbers` and of its `words`, which are int32 or the bits of a float32.
     """
 
     steps: Array
     numbers: Array
-    weights: Array
+    words: Array
+    n_cells: int
+    most_trees: int
+    result: slice
 
     @classmethod
     def of(cls, operation: Operation, n_inputs: int) -> "Program | None":
-        """None unless every part is one that a distilled copy may have."""
+        """None for a vote, a user's own part, or a very large model."""
         parts = list(operation.walk())
-        known = (type(p) in _STEPS or getattr(p, "function", "") in _FUNCTIONS for p in parts)
-        if not all(known) or sum(p.weight.size for p in parts if type(p) is Affine) > _MOST_WEIGHTS:
+        size = sum(getattr(value, "nbytes", 0) for part in parts for value in vars(part).values())
+        if size > _MOST_BYTES or any(type(part) not in _STEPS for part in parts):
             return None
+        operation.width(n_inputs)  # The kernel checks no bounds.
         writer = _Writer(n_inputs)
-        writer.add(Join((operation,)), 0, n_inputs)
+        start, width = writer.add(operation, 0, n_inputs)
         return cls(
-            np.array(writer.steps, np.int64),
-            np.concatenate([[], *writer.numbers], dtype=np.float64),
-            np.concatenate([[], *writer.weights], dtype=np.float32),
+            np.array(writer.steps, np.uint64).reshape(-1, 7),
+            np.concatenate([np.empty(0), *writer.numbers], axis=None, dtype=np.float64),
+            np.concatenate([np.empty(0, np.int32), *writer.words], axis=None, dtype=np.int32),
+            max([n_inputs, *(step[3] + step[4] for step in writer.steps)]),
+            max((len(part.roots) for part in parts if isinstance(part, Trees)), default=0),
+            slice(start, start + width),
         )
 
     def apply(self, x: Array) -> Array:
         """For one float64 row of the width that it was made for."""
-        return _run(x[0], self.steps, self.numbers, self.weights)[None]
+        memory, lanes = np.empty(self.n_cells), np.empty(2 * self.most_trees, np.int32)
+        memory[: x.size] = x
+        singles = self.words.view(np.float32)
+        codes.run_steps(self.steps, self.numbers, singles, self.words, memory, lanes)
+        return memory[None, self.result].copy()
 
 
 @dataclass
 class _Writer:
     end: int  # of the memory that is in use
     steps: list[tuple[int, ...]] = field(default_factory=list)
-    numbers: list[Array] = field(default_factory=list)
-    weights: list[Array] = field(default_factory=list)
+    numbers: list[Any] = field(default_factory=list)
+    words: list[Array] = field(default_factory=list)
+    n_numbers: int = 0
+    n_words: int = 0
 
     def add(self, operation: Operation, start: int, width: int) -> tuple[int, int]:
-        """The start and the width of the result. `width` checks what the kernel relies on."""
+        """The start and the width of the result."""
         if isinstance(operation, Chain):
             for part in operation.parts:
                 start, width = self.add(part, start, width)
@@ -67,86 +83,69 @@ class _Writer:
         if isinstance(operation, Join):
             results, first = [self.add(part, start, width) for part in operation.parts], self.end
             for at, count in results:
-                self._step(_COPY, at, count, count, [])
+                self._step(at, count, count, codes.COPY)
             return first, self.end - first
-        n_outputs = operation.width(width)
-        code, numbers = _instruction(operation)
-        self._step(code, start, width, n_outputs, numbers)
-        if isinstance(operation, Affine):
-            (self.weights if code == _AFFINE_32 else self.numbers).append(operation.weight.ravel())
-        return self.end - n_outputs, n_outputs
+        if isinstance(operation, Mean):
+            at, count = self.add(operation.parts[0], start, width)
+            total = self._step(at, count, count, codes.SCALE, [operation.weights[0]])
+            for weight, part in zip(operation.weights[1:], operation.parts[1:], strict=True):
+                at, _ = self.add(part, start, width)
+                self.end = total  # It adds to the total, and frees what the part has used.
+                self._step(at, count, count, codes.ADD, [weight])
+            return total, count
+        count = operation.width(width)
+        return self._step(start, width, count, *_instruction(operation)), count
 
-    def _step(self, code: int, start: int, width: int, count: int, numbers: list[Array]) -> None:
-        offsets = (sum(map(len, arrays)) for arrays in (self.numbers, self.weights))
-        self.steps.append((code, start, width, self.end, count, *offsets))
+    def _step(
+        self,
+        start: int,
+        width: int,
+        count: int,
+        code: int,
+        numbers: Sequence[Any] = (),
+        words: Sequence[Array] = (),
+    ) -> int:
+        self.steps.append((code, start, width, self.end, count, self.n_numbers, self.n_words))
         self.numbers += numbers
+        self.words += [a.view(np.int32) if a.dtype == np.float32 else a for a in words]
+        self.n_numbers += sum(map(np.size, numbers))
+        self.n_words += sum(map(np.size, words))
         self.end += count
+        return self.end - count
 
 
-def _instruction(operation: Operation) -> tuple[int, list[Array]]:
+def _instruction(operation: Operation) -> tuple[int, list[Any], list[Array]]:
+    """The step's code, numbers and words."""
     match operation:
+        case Affine() if operation.weight.dtype == np.float32:
+            return codes.AFFINE_32, [operation.bias], [operation.weight.T]
         case Affine():
-            return _AFFINE_32 if operation.weight.dtype == np.float32 else _AFFINE, [operation.bias]
+            return codes.AFFINE, [operation.bias, operation.weight.T], []
+        case Distances() if operation.rows.dtype == np.float32:
+            return codes.DISTANCES_32, [], [operation.rows]
+        case Distances():
+            return codes.DISTANCES, [operation.rows], []
+        case Trees():
+            return _trees(operation)
+        case Knots():
+            return codes.KNOTS, [operation.knots, operation.values], [operation.starts]
         case Rescale():
-            return _RESCALE, [operation.shift, operation.scale]
+            return codes.RESCALE, [operation.shift, operation.scale], []
         case Clip():
-            return _CLIP, [np.array([operation.low, operation.high])]
+            return codes.CLIP, [operation.low, operation.high], []
         case Select():
-            return _SELECT, [operation.columns]
+            return codes.SELECT, [operation.columns], []
         case Equals() | Fill():
-            return _FILL if isinstance(operation, Fill) else _EQUALS, [operation.values]
+            code = codes.FILL if isinstance(operation, Fill) else codes.EQUALS
+            return code, [operation.values], []
         case Elementwise():
-            return _FUNCTIONS[operation.function], []
-    return _NORM if isinstance(operation, RowNorm) else _SOFTMAX, []
+            return getattr(codes, operation.function.upper()), [], []
+    return codes.NORM if isinstance(operation, RowNorm) else codes.SOFTMAX, [], []
 
 
-@kernel
-def _run(row: Array, steps: Array, numbers: Array, weights: Array) -> Array:
-    memory = np.empty(steps[-1, 3] + steps[-1, 4])
-    for i in range(len(row)):
-        memory[i] = row[i]
-    for step in steps:
-        code, width, count, own = step[0], step[2], step[4], numbers[step[5] :]
-        x, y = memory[step[1] : step[1] + width], memory[step[3] : step[3] + count]
-        for j in range(count):
-            if code in (_AFFINE, _AFFINE_32):
-                y[j] = own[j]
-                continue
-            cell = x[int(own[j])] if code == _SELECT else x[j]
-            if code == _EQUALS:
-                cell = 1.0 if cell == own[j] or (math.isnan(cell) and math.isnan(own[j])) else 0.0
-            elif code == _FILL:
-                cell = own[j] if math.isnan(cell) else cell
-            elif code == _RESCALE:
-                cell = (cell - own[j]) * own[count + j]
-            elif code == _CLIP:
-                cell = own[0] if cell < own[0] else own[1] if cell > own[1] else cell
-            elif code == _ABS:
-                cell = abs(cell)
-            elif code == _SILU:
-                cell = cell / (1 + math.exp(-cell))
-            elif code == _SIN:
-                cell = math.sin(cell)
-            elif code == _SOFT_CLIP:
-                cell = cell / math.sqrt(1 + cell * cell / 9)
-            y[j] = cell
-        if code == _AFFINE_32:
-            for i in range(width):
-                cell, singles = x[i], weights[step[6] + i * count :]
-                for j in range(count):
-                    y[j] += cell * singles[j]
-        elif code == _AFFINE:
-            for i in range(width):
-                cell, doubles = x[i], own[(i + 1) * count :]
-                for j in range(count):
-                    y[j] += cell * doubles[j]
-        elif code in (_NORM, _SOFTMAX):
-            top, total = -np.inf, 0.0
-            for j in range(count):
-                top = max(top, y[j])
-            for j in range(count):
-                y[j] = y[j] if code == _NORM else math.exp(y[j] - top)
-                total += y[j] * y[j] if code == _NORM else y[j]
-            for j in range(count):
-                y[j] /= math.sqrt(total + 1e-8) if code == _NORM else total
-    return memory[steps[-1, 3] :]
+def _trees(trees: Trees) -> tuple[int, list[Any], list[Array]]:
+    """A split's four words lie together, so that one read from memory brings them all."""
+    column, threshold = 2 * trees.feature + trees.missing_left, trees.threshold.view(np.int32)
+    splits = np.column_stack([column, threshold, trees.left, trees.right])
+    sizes = [len(trees.roots), trees.values.shape[1], 2 * len(trees.roots) + splits.size]
+    return codes.TREES, sizes, [trees.roots, trees.offsets, splits, trees.values]

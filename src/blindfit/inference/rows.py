@@ -6,7 +6,6 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.inference.operation import Operation
-from blindfit.runtime.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,11 +16,7 @@ class Affine(Operation):
     bias: Array
 
     def apply(self, x: Array) -> Array:
-        if _is_one_row(x, len(self.weight), self.weight):
-            result = np.zeros((1, self.weight.shape[1]))
-            _add_product(x[0], self.weight, result[0])
-        else:
-            result = x @ self._cast("weight", x)
+        result: Array = x @ self._cast("weight", x)
         result += self._cast("bias", x)
         return result
 
@@ -63,8 +58,6 @@ class Distances(Operation):
     rows: Array
 
     def apply(self, x: Array) -> Array:
-        if _is_one_row(x, self.rows.shape[1], self.rows):
-            return _squared_distances(x[0], self.rows)[None]
         rows = self.rows.astype(x.dtype, copy=False)  # Too large to keep a copy of.
         result: Array = (-2 * x) @ rows.T
         result += np.einsum("ij,ij->i", x, x)[:, None]
@@ -74,28 +67,3 @@ class Distances(Operation):
     def width(self, n_inputs: int) -> int:
         self._require(self.rows.ndim == 2 and self.rows.shape[1] == n_inputs, "wrong row width")
         return len(self.rows)
-
-
-def _is_one_row(x: Array, n_inputs: int, matrix: Array) -> bool:
-    """One row's time goes on reading the matrix, which a kernel can do in float32."""
-    is_suited = matrix.dtype == np.float32 and matrix.size > 2000 and matrix.flags.c_contiguous
-    return x.shape == (1, n_inputs) and x.dtype == np.float64 and is_suited
-
-
-@kernel
-def _add_product(row: Array, weight: Array, total: Array) -> None:
-    for i in range(len(row)):
-        cell = row[i]
-        for j in range(len(total)):
-            total[j] += cell * weight[i, j]
-
-
-@kernel
-def _squared_distances(row: Array, rows: Array) -> Array:
-    distances = np.empty(len(rows))
-    for i in range(len(rows)):
-        total = 0.0
-        for j in range(len(row)):
-            total += (row[j] - rows[i, j]) ** 2
-        distances[i] = total
-    return distances

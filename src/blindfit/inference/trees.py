@@ -6,9 +6,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.inference.operation import Operation
-from blindfit.inference.tree_kernels import add_row_by_row, add_tree_by_tree
-
-_MANY_ROWS = 16
+from blindfit.inference.tree_kernels import SMALL_TREE, add_trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +31,10 @@ class Trees(Operation):
     def apply(self, x: Array) -> Array:
         splits = (self.feature, self.threshold, self.missing_left, self.left, self.right)
         columns = np.ascontiguousarray(x.T, np.float32)
-        totals = np.zeros((len(x), self.n_outputs))
-        add = add_row_by_row if len(x) < _MANY_ROWS else add_tree_by_tree
-        add(columns, self.roots, self.offsets, splits, self.values, totals)
-        return totals.astype(x.dtype, copy=False)
+        totals = np.zeros((self.n_outputs, len(x)))
+        nodes, listed = np.empty(len(x), np.int32), np.empty(len(x) + SMALL_TREE + 2, np.int32)
+        add_trees(columns, self.roots, self.offsets, *splits, self.values, totals, nodes, listed)
+        return np.ascontiguousarray(totals.T, x.dtype)
 
     def width(self, n_inputs: int) -> int:
         # The kernels check no bounds, so everything that they rely on is checked here.

@@ -1,5 +1,6 @@
 """The outline of the training rows, to tell when a new row is unlike them. It holds no rows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -71,8 +72,9 @@ class Familiarity:
         """For each row, a number that is above 1 where it is unlike the training rows."""
         rows = self._watched(rows)
         if len(rows) == 1:
-            scaled = apply(self.scaler, rows)[0]
-            return _remoteness_of_one(rows[0], scaled, self.axes, self.spreads, self.limits)
+            scaled, along = apply(self.scaler, rows), np.zeros(len(self.spreads))
+            outline = (self.axes, self.spreads, self.limits)
+            return np.array([_remoteness_of_one(rows, scaled, along, *outline)])
         ratios: Array = (self._distances(rows) / self.limits).max(axis=1)
         return np.where(np.isnan(ratios), np.inf, ratios)
 
@@ -129,19 +131,21 @@ class Familiarity:
 
 @kernel
 def _remoteness_of_one(
-    row: Array, scaled: Array, axes: Array, spreads: Array, limits: Array
-) -> Array:
+    row: Array, scaled: Array, along: Array, axes: Array, spreads: Array, limits: Array
+) -> float:
     """`Familiarity.remoteness` in one call, since one row's time goes on NumPy's calls."""
-    along, away, inside, missing = np.zeros(len(spreads)), 0.0, 0.0, 0
-    for i in range(len(scaled)):
-        cell = 3 * np.arcsinh(scaled[i] / 3)
+    away, inside, missing = 0.0, 0.0, 0
+    for i in range(scaled.shape[1]):
+        cell = 3 * math.asinh(scaled[0, i] / 3)
         away += cell * cell
         for k in range(len(along)):
             along[k] += cell * axes[i, k]
     for k in range(len(along)):
-        away -= along[k] ** 2
-        inside += (along[k] / spreads[k]) ** 2
-    for i in range(len(row)):
-        missing += np.isnan(row[i])
-    far = max(np.sqrt(inside) / limits[0], np.sqrt(max(away, 0)) / limits[1], missing / limits[2])
-    return np.full(1, np.inf if np.isnan(inside + away) else far)
+        away -= along[k] * along[k]
+        inside += along[k] * along[k] / (spreads[k] * spreads[k])
+    for i in range(row.shape[1]):
+        missing += math.isnan(row[0, i])
+    if math.isnan(inside + away):
+        return math.inf
+    off_the_axes = math.sqrt(away) / limits[1] if away > 0 else 0.0
+    return float(max(math.sqrt(inside) / limits[0], off_the_axes, missing / limits[2]))

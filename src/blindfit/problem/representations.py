@@ -173,8 +173,7 @@ class Representations:
 
     def _finite(self, stage: _Stage) -> View:
         operation = stage.operation
-        # Two rows, since one alone would have its kernels compiled.
-        probe = operation.apply(np.full((2, self._labelled.shape[1]), np.nan))
+        probe = operation.apply(np.full((1, self._labelled.shape[1]), np.nan))
         if np.isnan(probe).any():
             operation = chain(operation, Fill(np.zeros(probe.shape[1])))
         # By the very steps of prediction, so that a tree sees the same float32 values later.

@@ -14,13 +14,13 @@ from blindfit.runtime import progress
 Kind = Literal["text", "image"]
 
 DEFAULTS: dict[Kind, str] = {
-    "text": "sentence-transformers/all-MiniLM-L12-v2",
+    "text": "intfloat/e5-small-v2",
     "image": "facebook/dinov2-small",
 }
 # The only encoders that a model file can have downloaded. Stored models rely on these commits,
 # so a former default stays here.
 _COMMITS = {
-    "sentence-transformers/all-MiniLM-L12-v2": "a50ef00143b4d5391434df20ae11632588ac25be",
+    "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
 }
 # Stored fingerprints cover these files, so the lists cannot change.

@@ -66,20 +66,26 @@ def _always(table: Profile) -> bool:
 
 @dataclass(frozen=True)
 class BuiltIn:
-    """A candidate that runs from `preset` up, on `tables` of a form, for which `suits` holds.
+    """A candidate that runs from `preset` up, on `tables` of a form, for which `rule` holds.
 
     With no preset it runs only when it is asked for by name. `teaches` marks nets whose
     representation and settings the self-trained student may inherit. `called` is the learner in
-    plain words, where the name of its class does not do.
+    plain words, where the name of its class does not do. `for_vectors` marks the few that help on
+    an encoder's vectors, where nets join them only given many labels.
     """
 
     representation: str | None
     learner: Learner
     preset: str | None = "balanced"
-    suits: Rule = _always
+    rule: Rule = _always
     teaches: bool = False
     tables: tuple[str, ...] = ("dense",)
     called: str = ""
+    for_vectors: bool = False
+
+    def suits(self, table: Profile) -> bool:
+        may_help = self.for_vectors or (isinstance(self.learner, Nets) and table.rows > 500)
+        return self.rule(table) and (may_help or not table.encoded)
 
     @property
     def steady(self) -> bool:
@@ -133,9 +139,9 @@ def _affordable_trees(table: Profile) -> bool:
     return trees * table.columns <= 600 and trees * table.rows <= 60_000
 
 
-def _kernel(name: str | None, learner: Learner, preset: str, suits: Rule, **more: Any) -> BuiltIn:
+def _kernel(name: str | None, learner: Learner, preset: str, rule: Rule, **more: Any) -> BuiltIn:
     """A kernel solves on a bounded sample, so on many rows the other learners pass it."""
-    return BuiltIn(name, learner, preset, lambda t: t.rows <= 6000 and suits(t), **more)
+    return BuiltIn(name, learner, preset, lambda t: t.rows <= 6000 and rule(t), **more)
 
 
 _SCALES = GaussianProcess(relevance=0.8)
@@ -143,11 +149,12 @@ _SOME_SCALES = GaussianProcess(relevance=0.5)
 
 # In order of promise for the time they take, which matters under a time limit.
 CANDIDATES: dict[str, BuiltIn] = {
-    "linear": BuiltIn("standard", Linear(), "fast"),
+    "linear": BuiltIn("standard", Linear(), "fast", for_vectors=True),
     "tf_idf_linear": BuiltIn("tf_idf", Linear(), "fast", tables=_SPARSE),
     "sparse_linear": BuiltIn(None, Linear(), "fast", tables=_SPARSE),
-    "cosine_kernel": _kernel(None, GaussianProcess(), "fast", lambda t: t.embedded),
-    "cosine_linear": BuiltIn(None, Linear(), "fast", lambda t: t.embedded),
+    "cosine_kernel": _kernel(
+        None, GaussianProcess(), "fast", lambda t: t.embedded, for_vectors=True
+    ),
     "topic_nets": BuiltIn("topics", _NOISY, "fast", teaches=True, tables=_SPARSE),
     "topic_kernel": _kernel("topics", GaussianProcess(), "balanced", _always, tables=_SPARSE),
     "kernel": _kernel("directions_48", GaussianProcess(), "fast", is_wide),
@@ -170,31 +177,29 @@ CANDIDATES: dict[str, BuiltIn] = {
     ),
     "lightgbm": BuiltIn("unclipped", Boosting(), "fast", _affordable_trees, tables=_ANY),
     "derivative_kernel": _kernel("derivative", GaussianProcess(), "balanced", lambda t: t.spectral),
-    "pls": BuiltIn(
-        "unclipped", PartialLeastSquares(), suits=lambda t: t.spectral and not t.classes
-    ),
+    "pls": BuiltIn("unclipped", PartialLeastSquares(), rule=lambda t: t.spectral and not t.classes),
     "screened_kernel": _kernel(
         "standard", Screened(_SCALES), "balanced", is_wide, called="Column-picking Gaussian process"
     ),
     "mixup_nets": BuiltIn(
         "directions_160",
         replace(MIXUP, input_noise=0.7, dropout=0.2),
-        suits=_wide_with_classes,
+        rule=_wide_with_classes,
         called="Row-mixing nets",
     ),
     "whitened_nets": BuiltIn("whitened", replace(NETS, input_noise=0.2), "fast", teaches=True),
     "nets": BuiltIn(
         "standard",
         replace(NETS, input_noise=0.15, column_gates=2e-3),
-        suits=lambda t: t.columns <= 1000,
+        rule=lambda t: t.columns <= 1000,
         teaches=True,
     ),
     "periodic_nets": BuiltIn(
-        "robust", _PERIODIC, suits=lambda t: t.columns <= 60, called="Periodic nets"
+        "robust", _PERIODIC, rule=lambda t: t.columns <= 60, called="Periodic nets"
     ),
     "deep_nets": BuiltIn("standard", _DEEP, "fast", _long, called="Deep nets"),
     "decayed_nets": BuiltIn(
-        "standard", replace(_DEEP, weight_decay=0.3), suits=_long, called="Restrained deep nets"
+        "standard", replace(_DEEP, weight_decay=0.3), rule=_long, called="Restrained deep nets"
     ),
     "sparse_filtering_nets": BuiltIn("sparse_filtering", _NOISY, None),
     "autoencoder_nets": BuiltIn("autoencoder", _NOISY, None),
@@ -225,5 +230,5 @@ def is_scarce(table: Profile) -> bool:
 
 
 def prior(name: str) -> float:
-    """A candidate's share of the blend, up to a factor, before a handful of labels tilts it."""
-    return 1.0 if name == "cluster_student" else 0.04
+    """A candidate's share of the blend, up to a factor, before a few labels tilt it."""
+    return 1.0 if name in ("cluster_student", "cosine_student") else 0.04

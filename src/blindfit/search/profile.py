@@ -12,7 +12,7 @@ from blindfit.problem.spectrum import is_spectrum
 
 _DENSE_COLUMNS = 256
 _HANDFUL = 8
-_FEWEST_DIMENSIONS, _LENGTH_TOLERANCE = 16, 0.02
+_FEWEST_DIMENSIONS, _ENCODER_DIMENSIONS, _LENGTH_TOLERANCE = 16, 100, 0.02
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,11 @@ class Profile:
     embedded: bool = False
     rare: int = 0
     handful: bool = False
+
+    @property
+    def encoded(self) -> bool:
+        """Unit vectors so long that no single column is likely to mean anything."""
+        return self.embedded and self.columns >= _ENCODER_DIMENSIONS and not self.spectral
 
     @classmethod
     def of(cls, problem: Problem) -> "Profile":

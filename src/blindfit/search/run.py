@@ -21,6 +21,7 @@ from blindfit.search.stopping import keeping_what_finished, training_deadline
 from blindfit.search.teaching.handful import learn_from_the_graph
 from blindfit.search.teaching.rare_class import learn_rare_class
 from blindfit.search.teaching.self_training import self_train
+from blindfit.search.teaching.vectors import learn_from_vectors
 
 
 def run_search(problem: Problem, options: Options, deadline: Deadline) -> Result:
@@ -39,6 +40,7 @@ def run_search(problem: Problem, options: Options, deadline: Deadline) -> Result
         with keeping_what_finished(search):
             race(search)
             self_train(search)
+            learn_from_vectors(search)
             learn_rare_class(search)
             learn_from_the_graph(search)
         search.report("blending", 1.0)

@@ -46,6 +46,13 @@ class Search:
     interrupted: bool = False
     novelty: Operation | None = None
 
+    @property
+    def teaches_vectors(self) -> bool:
+        """Whether the student for an encoder's vectors is wanted. It stores unlabelled rows."""
+        table = self.table
+        is_suited = table.encoded and not table.rare and not table.handful and table.rows <= 500
+        return is_suited and self.self_trains and self.store_rows
+
     def view(self, candidate: Candidate, deadline: Deadline) -> View:
         """The candidate's representation, in the form that its learner takes."""
         takes, views = getattr(candidate.learner, "takes", "dense"), self.problem.representations
@@ -67,7 +74,8 @@ class Search:
 
     def blender(self, contenders: list[Contender]) -> Blender:
         oof, scorer = [contender.oof for contender in contenders], self.problem.scorer
-        if not len(scorer.y) or (self.table.handful and not scorer.metric.is_users):
+        has_prior = self.table.handful or self.teaches_vectors
+        if not len(scorer.y) or (has_prior and not scorer.metric.is_users):
             priors = np.array([prior(contender.candidate.name) for contender in contenders])
             return PriorStacker(oof, scorer, priors)
         if self.table.rare and not scorer.metric.is_users:

@@ -33,6 +33,7 @@ STUDENTS = {
     "student": "The best nets, self-trained on the unlabelled rows",
     "graph_student": "Nets self-trained along similar rows",
     "mixup_student": "Row-mixing nets, self-trained",
+    "cosine_student": "Kernel on the vectors' directions, self-trained",
     "cluster_student": "Nets taught by clusters of similar rows",
     "walk": "Walks from the rare rows to similar ones",
     "contrast": "Linear model against the unlabelled rows",

@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.learners.class_shares import aligned
 from blindfit.learners.contract import ExtraRows, TrainingData
-
-_ALIGNMENT_STEPS = 15
 
 
 def pseudo_labels(
@@ -31,7 +30,7 @@ def pseudo_labels(
         own = np.flatnonzero(allowed[fold])
         probabilities = taught[fold, own] + 1e-6
         if align:
-            probabilities = _aligned(probabilities, data.class_shares(fold))
+            probabilities = aligned(probabilities, data.class_shares(fold))
         label, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
         for members in (np.flatnonzero(label == c) for c in range(data.n_classes)):
             surest = np.argsort(-confidence[members], kind="stable")
@@ -39,12 +38,3 @@ def pseudo_labels(
         sharpened = probabilities**power
         targets[fold, own] = sharpened / sharpened.sum(axis=1, keepdims=True)
     return ExtraRows(rows, targets, weights)
-
-
-def _aligned(probabilities: Array, shares: Array) -> Array:
-    """Rescale the classes until their mean probabilities are `shares` (Sinkhorn's iteration)."""
-    factors = np.ones(len(shares))
-    for _ in range(_ALIGNMENT_STEPS):
-        factors = shares / ((1 / (probabilities @ factors)) @ probabilities)
-    aligned: Array = probabilities * factors
-    return aligned / aligned.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]

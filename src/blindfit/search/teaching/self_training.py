@@ -99,6 +99,8 @@ def _courses(search: Search, taught: Array, align: bool) -> list[_Course]:
     for student in students(search.table, best_nets):
         if student.graph and search.problem.times is not None:
             continue  # The graph would carry what it learns through later rows.
+        if search.teaches_vectors and not student.graph:
+            continue  # `cosine_student` does as well, in a tenth of the time.
         candidate = Candidate(student.name, student.representation, student.nets)
         view = search.view(candidate, deadline)
         room = Classroom(search.data(view), view.unlabelled, taught, allowed, align)

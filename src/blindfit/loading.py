@@ -9,6 +9,7 @@ from typing import Any
 from blindfit.errors import InputError
 from blindfit.inference.archive import read_archive
 from blindfit.model import TableClassifier
+from blindfit.model.several_storage import StoredTargets
 from blindfit.model.storage import Stored
 
 # A file names its kind, and only these modules are ever imported for it.
@@ -42,11 +43,14 @@ def load(path: str | os.PathLike[str], *, encoder: Any = None) -> Any:
             past a limit. The message says which.
     """
     with read_archive(path) as (manifest, arrays):
-        stored = Stored.read(manifest, arrays)
+        stored = (StoredTargets if "targets" in manifest else Stored).read(manifest, arrays)
         if stored.kind not in KINDS:
             raise InputError(f"{reprlib.repr(stored.kind)} is not a kind of model.")
         model = getattr(import_module(KINDS[stored.kind]), stored.kind)()
-        if isinstance(model, TableClassifier) != (stored.classes is not None):
+        if isinstance(stored, StoredTargets):
+            if not hasattr(type(model), "targets_"):
+                raise InputError("This kind of model cannot have several targets.")
+        elif isinstance(model, TableClassifier) != (stored.classes is not None):
             raise InputError("The classes disagree with the kind of model.")
     for name in model.get_params(deep=False).keys() & stored.parameters.keys():
         setattr(model, name, stored.parameters[name])

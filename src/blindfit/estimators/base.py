@@ -1,13 +1,18 @@
 """`fit`, for every estimator that runs the search."""
 
 import time
+import warnings
 from abc import abstractmethod
 from typing import Any, Self
 
 from sklearn.base import is_classifier
 
+from blindfit.errors import BlindfitWarning
+from blindfit.estimators.several import OfSeveralTargets
+from blindfit.model.several import Targets
 from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
+from blindfit.problem.several_reading import prepare_several
 from blindfit.report.notebook import ShownAsReport
 from blindfit.runtime import progress
 from blindfit.runtime.deadline import Deadline
@@ -15,9 +20,10 @@ from blindfit.runtime.device import resolve_device
 from blindfit.runtime.options import draw_seed, number_between, one_of
 from blindfit.search.options import Options
 from blindfit.tables.encoders.encoder import encoding_on
+from blindfit.tables.target_columns import count_targets
 
 
-class SearchModel(ShownAsReport):
+class SearchModel(OfSeveralTargets, ShownAsReport):
     categorical_features: Any
     keep_features: Any
     encoders: Any = None
@@ -40,6 +46,7 @@ class SearchModel(ShownAsReport):
         Args:
             X: A table of shape (n, columns): an array, a sparse matrix, or any data frame.
             y: Shape (n,). A row whose `y` is missing is unlabelled; -1 is an ordinary label.
+                With shape (n, targets), each column is a target, and any cell may be missing.
             X_unlabeled: More rows with the same columns and no labels.
             sample_weight: Shape (n,). Used in training, in blending and in the estimate.
             groups: Shape (n,). Rows of one group, such as replicates, stay in one fold.
@@ -48,17 +55,19 @@ class SearchModel(ShownAsReport):
         # Imported here so that a loaded model predicts without the training code.
         from blindfit.search.catalogue import PRESETS
         from blindfit.search.run import run_search
+        from blindfit.search.several.run import run_several
 
         options, deadline = self._options(), Deadline()
         preset = PRESETS[one_of("preset", options.preset, PRESETS)]
         if options.time_limit is not None:
             deadline = Deadline(started + number_between("time_limit", options.time_limit, 0))
-        device = resolve_device(options.device)
+        device, is_several = resolve_device(options.device), count_targets(y) > 1
+        task = "classification" if is_classifier(self) else "regression"
         with progress.shown(self.verbose), encoding_on(device, options.n_jobs):
-            dataset = prepare(
+            dataset = (prepare_several if is_several else prepare)(
                 X,
                 y,
-                task="classification" if is_classifier(self) else "regression",
+                task=task,
                 X_unlabeled=X_unlabeled,
                 sample_weight=sample_weight,
                 groups=groups,
@@ -73,14 +82,19 @@ class SearchModel(ShownAsReport):
             dataset,
             cv=preset.folds if options.cv is None else options.cv,
             time_column=options.time_column,
-            metric=options.metric,
+            metric=None if is_several else options.metric,
             seed=draw_seed(options.random_state),
             device=device,
         )
         with progress.shown(self.verbose):
-            result = run_search(problem, options, deadline)
-        self._finish(problem, result, started)
-        if result.summary.interrupted:
+            if is_several:
+                found = run_several(problem, options, task, deadline)
+                self._adopt(Targets.finished(problem, found, started))
+                for notice in self.summary_.notices:
+                    warnings.warn(notice, BlindfitWarning, stacklevel=2)
+            else:
+                self._finish(problem, run_search(problem, options, deadline), started)
+        if self.summary_.interrupted:
             raise KeyboardInterrupt
         return self
 

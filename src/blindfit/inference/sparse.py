@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from blindfit.inference.columns import FUNCTIONS, Clip, Elementwise, Fill, Rescale, Select
-from blindfit.inference.composite import Chain, Foreign, Mean
+from blindfit.inference.composite import Chain, Foreign, Join, Mean
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, RowNorm
 
@@ -29,6 +29,8 @@ def apply_sparse(operation: Operation, x: Any) -> Any:
     if isinstance(operation, Mean):
         outputs = (as_dense(apply_sparse(part, x)) for part in operation.parts)
         return sum(w * output for w, output in zip(operation.weights, outputs, strict=True))
+    if isinstance(operation, Join):
+        return np.hstack([as_dense(apply_sparse(part, x)) for part in operation.parts])
     if isinstance(operation, Foreign):
         result = operation.transformer.transform(x.copy())
         return sparse.csr_array(result) if sparse.issparse(result) else np.asarray(result, x.dtype)
@@ -52,6 +54,8 @@ def _takes_sparse(operation: Operation) -> bool:
         return operation.function != "log" and not FUNCTIONS[operation.function](np.zeros(1))[0]
     if isinstance(operation, Foreign):
         return operation.takes_sparse
+    if isinstance(operation, Join):  # Of whole predictors, as with several targets.
+        return all(isinstance(part, Chain | Mean | Affine) for part in operation.parts)
     return isinstance(operation, Chain | Mean | Affine | Select | Fill | RowNorm)
 
 

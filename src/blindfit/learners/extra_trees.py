@@ -37,7 +37,7 @@ class ExtraTrees:
         run.deadline.check(cells / _CELLS_A_SECOND)
         folds = [data.fold_rows(fold) for fold in range(len(data.folds))]
         kind = ExtraTreeClassifier if data.n_classes else ExtraTreeRegressor
-        labels = [t.argmax(axis=1) if data.n_classes else t[:, 0] for _, t, _ in folds]
+        labels = [t.argmax(axis=1) if data.n_classes else t for _, t, _ in folds]
         growing = run.deadline.part(_GROWING_SHARE)
         for index in range(len(forests[0]), min(self.trees, math.ceil(run.budget * self.trees))):
             for fold, (X, _, weights) in enumerate(folds):
@@ -66,7 +66,9 @@ def lower_tree(estimator: Any, n_outputs: int) -> Tree:
     number = np.where(split, np.cumsum(split) - 1, -np.cumsum(~split))
     values = np.zeros((np.count_nonzero(~split), n_outputs))
     # A fold may lack a rare class.
-    values[:, getattr(estimator, "classes_", [0])] = nodes.value[~split, 0]
+    values[:, getattr(estimator, "classes_", slice(None))] = nodes.value[~split].reshape(
+        len(values), -1
+    )
     return Tree(
         nodes.feature[split],
         nodes.threshold[split],

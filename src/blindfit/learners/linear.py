@@ -59,7 +59,7 @@ def _fit(data: TrainingData, fold: int, deadline: Deadline) -> Operation:
         penalty = max(ridge.alpha_ / _LOGIT_VARIANCE, 1e-2)
         line = descend(X, targets, weights, penalty, deadline)
     else:
-        line = Affine(ridge.coef_.reshape(-1, 1), np.reshape(ridge.intercept_, 1))
+        line = Affine(np.atleast_2d(ridge.coef_).T.copy(), np.atleast_1d(ridge.intercept_))
         if len(few) < len(targets) and not _is_hurried(data, deadline):
             line = descend(X, targets, weights, ridge.alpha_, deadline, line)
     if sparse.issparse(X):

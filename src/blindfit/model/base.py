@@ -14,7 +14,6 @@ from sklearn.exceptions import NotFittedError
 
 from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning
-from blindfit.inference.composite import Foreign
 from blindfit.model import labelling
 from blindfit.model.chunks import encoded_chunks
 from blindfit.model.data_warnings import data_warnings
@@ -32,6 +31,7 @@ from blindfit.runtime.threads import thread_count
 from blindfit.search.result import Result
 from blindfit.search.summary import Estimate, Summary
 from blindfit.tables.frames import SparseFrame, as_frame
+from blindfit.tables.schema import Schema
 
 _UNFAMILIAR_SHARE = 0.2
 _FAR_OUT = 3
@@ -70,13 +70,11 @@ class TableModel(BaseEstimator, ABC):
 
     @property
     def n_features_in_(self) -> int:
-        self._fitted()
-        return self.schema_.n_input_columns
+        return self._schema().n_input_columns
 
     @property
     def feature_names_in_(self) -> Array:
-        self._fitted()
-        if not self.schema_.named:
+        if not self._schema().named:
             raise AttributeError("The training columns had no names.")
         return np.array([column.name for column in self.schema_.columns], object)
 
@@ -132,30 +130,34 @@ class TableModel(BaseEstimator, ABC):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file. An earlier file at `path` stays whole until the new one is."""
-        fitted = self._fitted()
-        if fitted.embedding and any(isinstance(p, Foreign) for p in fitted.embedding.walk()):
-            # Only the predictor must be complete.
-            fitted = replace(fitted, embedding=None, embedded_rows=None)
-        ours = next(c for c in type(self).__mro__ if c.__module__.startswith("blindfit."))
-        classes = getattr(self, "classes_", None)
+        fitted, classes = self._fitted(), getattr(self, "classes_", None)
         parameters = self.get_params(deep=False)
-        Stored(ours.__name__, parameters, self.schema_, classes, self.summary_, fitted).write(path)
+        Stored(self._kind, parameters, self.schema_, classes, self.summary_, fitted).write(path)
+
+    @property
+    def _kind(self) -> str:
+        return next(c for c in type(self).__mro__ if c.__module__.startswith("blindfit.")).__name__
 
     def _finish(self, problem: Problem, result: Result, started: float) -> Self:
         """Keep the result of a fit, calibrate its error bars, and raise its notices as warnings."""
         with np.errstate(all="ignore"):
             fitted = Fitted.build(problem, result)
-            summary = result.summary
+        self._adopt(self._completed(problem, fitted, result.summary, started))
+        for notice in self.summary_.notices:
+            warnings.warn(notice, BlindfitWarning, stacklevel=3)
+        return self
+
+    def _completed(
+        self, problem: Problem, fitted: Fitted, summary: Summary, started: float
+    ) -> Stored:
+        with np.errstate(all="ignore"):
             if fitted.scored.any():
                 fitted = self._with_error_bars(fitted, problem)
                 summary = self._with_findings(summary, fitted, problem)
             found = data_warnings(problem, fitted.familiarity)
         notices = tuple(dict.fromkeys([*problem.notices, *found, *summary.notices]))
         summary = replace(summary, notices=notices, seconds=time.time() - started)
-        self._adopt(Stored("", {}, problem.schema, problem.target.classes, summary, fitted))
-        for notice in notices:
-            warnings.warn(notice, BlindfitWarning, stacklevel=3)
-        return self
+        return Stored("", {}, problem.schema, problem.target.classes, summary, fitted)
 
     def _adopt(self, stored: Stored) -> Self:
         self.schema_, self.summary_, self.fitted_ = stored.schema, stored.summary, stored.fitted
@@ -186,9 +188,13 @@ class TableModel(BaseEstimator, ABC):
             return metric
         return self._target.metric_or_default(name)
 
-    def _fitted(self) -> Fitted:
-        if "fitted_" not in vars(self):
+    def _schema(self) -> Schema:
+        if "summary_" not in vars(self):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.schema_
+
+    def _fitted(self) -> Fitted:
+        self._schema()
         return self.fitted_
 
     def _chunks(self, X: Any) -> Iterator[Array]:

@@ -2,7 +2,8 @@
 
 import math
 import os
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.inference.archive import write_archive
-from blindfit.inference.composite import refuse_foreign
+from blindfit.inference.composite import Foreign, refuse_foreign
 from blindfit.inference.limits import WHOLE_NUMBER, LimitError
 from blindfit.inference.records import Packer, Unpacker
 from blindfit.model.fitted import Fitted
@@ -83,19 +84,13 @@ class Stored:
         manifest = Manifest(
             written_by=version("blindfit"),
             kind=self.kind,
-            parameters=_parameters_to_json(self.parameters),
+            parameters=parameters_to_json(self.parameters),
             schema=self.schema.to_json(),
             classes=None if self.classes is None else Classes.of(self.classes),
             summary=self.summary,
-            fitted=self.fitted,
+            fitted=without_foreign_embedding(self.fitted),
         )
-        packer = Packer()
-        data = packer.pack(manifest)
-        try:
-            self.read(data, packer.arrays)  # Never write a file that would be refused.
-            write_archive(path, data, packer.arrays)
-        except LimitError as error:
-            raise InputError(f"This model cannot be saved: {error} Pickle it instead.") from None
+        write_checked(path, manifest, self.read)
 
     @classmethod
     def read(cls, data: dict[str, Any], arrays: dict[str, Array]) -> "Stored":
@@ -103,18 +98,39 @@ class Stored:
         manifest = Unpacker(arrays).unpack(Manifest, _migrated(data))
         stored = cls(
             kind=manifest.kind,
-            parameters={name: _from_plain(value) for name, value in manifest.parameters.items()},
+            parameters=parameters_from_json(manifest.parameters),
             schema=Schema.from_json(manifest.schema),
             classes=None if manifest.classes is None else manifest.classes.to_array(),
             summary=manifest.summary,
             fitted=manifest.fitted,
         )
-        if stored.fitted.n_inputs != len(stored.schema.feature_names):
-            raise InputError("The columns disagree with the operations.")
-        if stored.fitted.n_classes != (0 if stored.classes is None else len(stored.classes)):
-            raise InputError("The classes disagree with the operations.")
-        stored.fitted.check()
+        stored.check()
         return stored
+
+    def check(self) -> None:
+        if self.fitted.n_inputs != len(self.schema.feature_names):
+            raise InputError("The columns disagree with the operations.")
+        if self.fitted.n_classes != (0 if self.classes is None else len(self.classes)):
+            raise InputError("The classes disagree with the operations.")
+        self.fitted.check()
+
+
+def write_checked(path: str | os.PathLike[str], manifest: Any, read: Callable[..., Any]) -> None:
+    """Never write a file that `read` would refuse."""
+    packer = Packer()
+    data = packer.pack(manifest)
+    try:
+        read(data, packer.arrays)
+        write_archive(path, data, packer.arrays)
+    except LimitError as error:
+        raise InputError(f"This model cannot be saved: {error} Pickle it instead.") from None
+
+
+def without_foreign_embedding(fitted: Fitted) -> Fitted:
+    """Only the predictor must be complete."""
+    if fitted.embedding and any(isinstance(part, Foreign) for part in fitted.embedding.walk()):
+        return replace(fitted, embedding=None, embedded_rows=None)
+    return fitted
 
 
 def _migrated(data: dict[str, Any]) -> dict[str, Any]:
@@ -125,7 +141,7 @@ def _migrated(data: dict[str, Any]) -> dict[str, Any]:
     return data | {"fitted": fitted}
 
 
-def _parameters_to_json(parameters: dict[str, Any]) -> dict[str, Any]:
+def parameters_to_json(parameters: dict[str, Any]) -> dict[str, Any]:
     """Parameters that are not plain data are left out, and come back as their defaults."""
     plain = {}
     for name, value in parameters.items():
@@ -134,6 +150,10 @@ def _parameters_to_json(parameters: dict[str, Any]) -> dict[str, Any]:
         except TypeError:
             continue
     return plain
+
+
+def parameters_from_json(parameters: dict[str, Any]) -> dict[str, Any]:
+    return {name: _from_plain(value) for name, value in parameters.items()}
 
 
 def _to_plain(value: Any) -> Any:

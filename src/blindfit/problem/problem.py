@@ -180,7 +180,8 @@ def _notices(
         notices.append(
             f"{n_copies:,} labelled rows are copies of others. {effect} if they are a mistake."
         )
-    return notices if in_order else notices + drift_notices(dataset)
+    # Each of several targets is checked by itself.
+    return notices if in_order or dataset.y.ndim > 1 else notices + drift_notices(dataset)
 
 
 def _with_validation(dataset: Dataset, validation: Any) -> tuple[Dataset, Any]:

@@ -11,6 +11,7 @@ from blindfit.features.derivative import Derivative
 from blindfit.features.gauss_rank import GaussRank
 from blindfit.features.scaling import RobustStandardizer
 from blindfit.features.sparse_filtering import SparseFiltering
+from blindfit.features.steps import Steps
 from blindfit.features.term_weights import TermWeights
 from blindfit.features.topics import Topics
 from blindfit.features.whitening import Rewhitening, Whitening
@@ -35,6 +36,7 @@ REPRESENTATIONS: dict[str, Any] = {
     "robust": RobustStandardizer(),
     "range": _RANGE,
     "gauss_rank": make_pipeline(*_RANKED),
+    "steps": Steps(),
     "leading_6": make_pipeline(*_COMPONENTS, Rewhitening(n_components=6, exponent=0.0)),
     "whitened": make_pipeline(*_COMPONENTS, Rewhitening(n_components=32, exponent=0.4)),
     "directions_100": _directions(100, 0.35, _UNCLIPPED),
@@ -60,6 +62,7 @@ _DESCRIPTIONS = {
     "robust": "robustly scaled columns",
     "range": "columns scaled by range",
     "gauss_rank": "ranked columns",
+    "steps": "steps along each column",
     "leading_6": "6 principal components",
     "whitened": "32 principal components",
     "directions_48": "48 components, rows normalised",

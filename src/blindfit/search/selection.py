@@ -32,7 +32,7 @@ _COPIES_OF_THE_TABLE = 12
 
 def select_candidates(search: Search, options: Options) -> None:
     """Fill `search.contenders`. The preset's own come first, since the first is the cheapest."""
-    problem, given = search.problem, _listed(options.candidates)
+    problem, given = search.problem, listed_candidates(options.candidates)
     own = [each for each in given if not (isinstance(each, str) and each == DEFAULT)]
     search.self_trains, search.store_rows = len(own) < len(given), options.store_rows
     names = _preset_names(search, options) if search.self_trains else []
@@ -83,7 +83,7 @@ def with_effort(learner: Learner, effort: float) -> Learner:
     return learner
 
 
-def _listed(candidates: Any) -> list[Any]:
+def listed_candidates(candidates: Any) -> list[Any]:
     if candidates is None:
         return [DEFAULT]
     if isinstance(candidates, str | Candidate) or hasattr(candidates, "fit"):

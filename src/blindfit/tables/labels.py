@@ -29,6 +29,11 @@ def as_vector(values: Any, name: str) -> Array:
         message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
         array = array[:, 0]
+    if name == "y" and array.ndim == 2 and array.shape[1] > 1:
+        raise InputError(
+            f"y should be a 1d array here, but it has {array.shape[1]:,} columns. Give one, or "
+            "fit them all with BlindfitClassifier or BlindfitRegressor."
+        )
     if array.ndim != 1:
         raise InputError(
             f"{name} should be a 1d array with one value for each row, but its shape is "

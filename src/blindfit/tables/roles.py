@@ -21,6 +21,7 @@ class Roles(Struct, frozen=True, forbid_unknown_fields=True):
     text: tuple[str, ...] = ()  # features that go through an encoder
     image: tuple[str, ...] = ()
     encoder: tuple[str, ...] = ()  # as typed; a model's columns hold their own
+    targets: tuple[str, ...] = ()  # of a model of several, of which `target` may be one
 
     @property
     def habits(self) -> dict[str, str | None]:

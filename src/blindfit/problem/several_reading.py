@@ -1,0 +1,142 @@
+"""A `y` with several columns, as one data set and as a problem for each target."""
+
+from contextlib import suppress
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from blindfit.arrays import Array
+from blindfit.errors import InputError
+from blindfit.problem.classes import Classes
+from blindfit.problem.dataset import MIN_LABELLED_ROWS, Dataset, prepare
+from blindfit.problem.drift import drift_notices
+from blindfit.problem.folds import Folds
+from blindfit.problem.number import Number
+from blindfit.problem.problem import Problem
+from blindfit.problem.several import Several, naming
+from blindfit.problem.target import Target
+from blindfit.problem.tasks import TARGETS, task_of_metric
+from blindfit.tables import labels
+from blindfit.tables.cells import as_number
+from blindfit.tables.target_columns import TargetColumn, schema_of, target_columns
+
+_YES = ("1", "1.0", "true", "yes", "y")
+
+
+def prepare_several(X: Any, y: Any, *, task: str, positive: Any = None, **options: Any) -> Dataset:
+    """As `prepare`. `task` is that of the columns whose values allow either."""
+    columns = target_columns(y)
+    tasks = [_task(column, task) for column in columns]
+    parts, cells = [], np.full((len(columns[0].values), len(columns)), np.nan)
+    for position, column in enumerate(columns):
+        with naming(column.name):
+            part, codes, known = TARGETS[tasks[position] if task in tasks else task].read(
+                column.values
+            )
+            if len(codes) < MIN_LABELLED_ROWS:
+                raise InputError(
+                    f"only {len(codes)} rows have a label. Label at least {MIN_LABELLED_ROWS}, "
+                    "and a few dozen for a useful model, or leave the target out."
+                )
+        parts.append(part)
+        cells[known, position] = codes
+    marks: Any = np.where(np.isnan(cells).all(axis=1), np.nan, 0)
+    if hasattr(y, "iloc"):  # With its index, so that rows in another order are noticed.
+        import pandas as pd
+
+        marks = pd.Series(marks, y.index)
+    dataset = prepare(X, marks, task=Number.task, **options)
+    names, cells = tuple(column.name for column in columns), cells[dataset.labelled]
+    for position, own in enumerate(cells.T):
+        parts[position] = _with_two_classes(parts[position], own, parts)
+    parts = _with_positives(parts, cells, dataset.weights, positive)
+    roles = structs.replace(dataset.schema.roles, target=None, targets=names)
+    schema = replace(dataset.schema, roles=roles)
+    return replace(dataset, schema=schema, target=Several.of(names, parts, cells), y=cells)
+
+
+def _task(column: TargetColumn, usual: str) -> str:
+    values = column.values[labels.present(column.values)].tolist()
+    are_words = 2 * sum(as_number(value) is None for value in values) > len(values)
+    if column.is_category or are_words or all(isinstance(v, bool | np.bool_) for v in values):
+        return Classes.task
+    return Number.task if any(isinstance(v, Real) and v % 1 for v in values) else usual
+
+
+def _with_two_classes(part: Target, cells: Array, parts: list[Target]) -> Target:
+    """A flag that is never set takes the classes of another flag. `cells` is recoded in place."""
+    if part.classes is None or part.n_classes > 1:
+        return part
+    for classes in (other.classes for other in parts if other.n_classes == 2):
+        if classes is not None and part.classes[0] in classes.tolist():
+            cells += classes.tolist().index(part.classes[0])
+            return Classes(classes)
+    return part
+
+
+def _with_positives(parts: list[Target], y: Array, weights: Array, label: Any) -> list[Target]:
+    """`label` wherever it is one of two classes; else a word for yes; else the rarer class."""
+    found, is_used = [], label is None
+    for part, cells in zip(parts, y.T, strict=True):
+        if part.classes is not None and part.n_classes == 2:
+            known, yes = ~np.isnan(cells), [c for c in part.classes if str(c).lower() in _YES]
+            part = part.with_default_positive(cells[known].astype(int), weights[known])
+            part = part.with_positive(yes[0]) if len(yes) == 1 else part
+            if label is not None:
+                with suppress(InputError):
+                    part, is_used = part.with_positive(label), True
+        found.append(part)
+    if not is_used:
+        raise InputError(f"The positive class {label!r} is not one of any target's two classes.")
+    return found
+
+
+def each_problem(problem: Problem, metric: Any, task: str) -> list[Problem]:
+    """A problem for each target: the rows that it labels, in the folds that all share.
+
+    `metric` applies to the targets of its kind, which is `task` if its name does not tell.
+    """
+    several = problem.target
+    assert isinstance(several, Several)
+    kind = (task_of_metric(metric) if isinstance(metric, str) else None) or task
+    kinds, found = [part.task for part in several.parts], []
+    for name, part, cells in zip(several.names, several.parts, problem.y.T, strict=True):
+        with naming(name):
+            own = metric if part.task == kind or kind not in kinds else None
+            found.append(_problem_of(problem, name, part, cells, own))
+    return found
+
+
+def _problem_of(whole: Problem, name: str, target: Target, cells: Array, metric: Any) -> Problem:
+    known, labelled = ~np.isnan(cells), whole.labelled.copy()
+    labelled[whole.labelled] = known
+    y, weights = cells[known].astype(int if target.n_classes else float), whole.weights[known]
+    folds = Folds(whole.folds.train[:, known], whole.folds.held_out[:, known])
+    if not (folds.train @ weights > 0).all() or not weights[folds.scored].any():
+        raise InputError(
+            "its labels leave a fold nothing to train on, or none to score. Label it in more "
+            "groups, or in both early and late rows, or fit it alone."
+        )
+    problem = replace(
+        whole,
+        schema=schema_of(whole.schema, name),
+        target=target,
+        X=whole.X if known.all() else whole.X[known],
+        y=y,
+        weights=weights,
+        groups=None if whole.groups is None else whole.groups[known],
+        labelled=labelled,
+        folds=folds,
+        metric=target.metric(metric),
+        times=whole.times and (whole.times[0][known], whole.times[1]),
+    )
+    problem.metric.try_on(y, target.matrix(y), weights)
+    notices = drift_notices(problem) if whole.times is None else []
+    if target.n_classes == 2 and not np.ptp(y):
+        notices.append("Every labelled row is in one class, so all rows get it. Label the other.")
+    else:
+        notices += target.check(y, weights)
+    return replace(problem, notices=(*whole.notices, *notices))

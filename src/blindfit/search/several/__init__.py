@@ -1,0 +1,1 @@
+"""The search for several targets at once."""

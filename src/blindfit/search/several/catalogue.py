@@ -28,24 +28,24 @@ def _stepped(table: Profile) -> bool:
 # Sharing leaves time for these. In the rules, `classes` counts the targets that are classes, and
 # `skewed` says that some number is never negative.
 _MORE: dict[str, BuiltIn] = {
-    "plain_linear": BuiltIn("unclipped", Linear(), suits=lambda t: not t.sparse),
-    "step_kernel": BuiltIn("steps", GaussianProcess(), suits=_stepped),
+    "plain_linear": BuiltIn("unclipped", Linear(), rule=lambda t: not t.sparse),
+    "step_kernel": BuiltIn("steps", GaussianProcess(), rule=_stepped),
     "leafy_trees": BuiltIn(
         "unclipped",
         ExtraTrees(column_power=0.5, min_leaf_rows=3),
-        suits=lambda t: _few(t) and t.columns > 10,
+        rule=lambda t: _few(t) and t.columns > 10,
         called="Randomised trees with larger leaves",
     ),
     "root_kernel": BuiltIn(
         "steps",
         GaussianProcess(relevance=0.8),
-        suits=lambda t: t.skewed and _stepped(t) and t.columns <= 40,
+        rule=lambda t: t.skewed and _stepped(t) and t.columns <= 40,
         called="Square-root Gaussian process",
     ),
     "mixup_nets": BuiltIn(
         "steps",
         replace(MIXUP, hidden=(128, 128), dropout=0.2),
-        suits=lambda t: t.classes > 0 and _stepped(t) and t.columns > 40,
+        rule=lambda t: t.classes > 0 and _stepped(t) and t.columns > 40,
         called="Row-mixing nets",
     ),
 }

@@ -4,53 +4,18 @@ A label covers the rows around it. Each pick is the row that adds most cover, wh
 how much the model doubts it. It counts less in a crowd, so that small classes get their turn.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from blindfit.arrays import Array
-from blindfit.features.scaling import RobustStandardizer
-from blindfit.inference.columns import Clip
-from blindfit.inference.composite import chain
-from blindfit.inference.evaluator import evaluate
-from blindfit.inference.rows import Affine, RowNorm
-from blindfit.problem.encoding import indicator_encoding
-from blindfit.problem.rows import row_keys, sample_rows
+from blindfit.features.points import class_doubt, points_of, squared_distances
+from blindfit.problem.rows import row_keys
 
-_COMPONENTS, _EVENING, _FEWEST_FOR_DIRECTIONS = 48, 0.2, 10
+__all__ = ["choose", "class_doubt", "highest", "likeliest", "points_of"]
+
 _COMPARED_ROWS, _PICKS_A_ROUND, _REFRESHED = 3000, 300, 16
 _WIDTH, _PROBES = 0.7, 500
 _LEAST_DOUBT, _CROWDING = 0.02, 0.75
 _FARTHEST = 30  # Beyond it the similarities would be subnormal numbers, which are slow.
-
-
-def points_of(rows: Array, level_counts: Sequence[int] | None = None) -> Array:
-    """Coordinates to choose in: the leading components, partly evened out.
-
-    With `level_counts`, the rows are as a schema encodes them, and are scaled first.
-    """
-    sample, steps = sample_rows(rows, _COMPARED_ROWS), []
-    if level_counts is not None:
-        encoding = indicator_encoding(sample, level_counts)
-        scaling = RobustStandardizer(scale="range").fit(evaluate(encoding, sample)).operation_
-        steps = [encoding, scaling]
-        sample = evaluate(chain(*steps), sample, dtype=np.float32)
-    centre, count = sample.mean(axis=0), min(_COMPONENTS, *sample.shape)
-    _, sizes, axes = randomized_svd(sample - centre, count, n_iter=3, random_state=0)
-    largest = float(sizes[0]) or 1.0
-    real, gains = sizes > 1e-4 * largest, np.maximum(sizes / largest, 1e-4) ** (-2 * _EVENING)
-    weight = axes.T.astype(float) * real * gains / largest
-    steps.append(Affine(weight, -centre @ weight))
-    if real.sum() >= _FEWEST_FOR_DIRECTIONS:
-        steps.append(RowNorm())
-    return np.nan_to_num(evaluate(chain(*steps, Clip(-1e3, 1e3)), rows, dtype=np.float32))
-
-
-def class_doubt(probabilities: Array) -> Array:
-    """1 minus the lead of the most likely class over the next."""
-    top = np.partition(probabilities, -2, axis=1)
-    return np.asarray(1 - (top[:, -1] - top[:, -2]))
 
 
 def choose(
@@ -129,21 +94,14 @@ def _width(points: Array, n_labels: int, rng: np.random.Generator) -> float:
     """From the squared distance at which a row has its nearest of that many labels."""
     sample = points[rng.choice(len(points), min(len(points), _COMPARED_ROWS), replace=False)]
     rank = min(max(len(sample) // n_labels, 2), len(sample) - 1)
-    squared = _squared_distances(sample[:_PROBES], sample)
+    squared = squared_distances(sample[:_PROBES], sample)
     reach = np.partition(squared, rank, axis=1)[:, rank]
     # The floor serves a table of many copies.
     return float(max(_WIDTH * np.median(reach), 1e-3 * squared.mean(), 1e-12))
 
 
-def _squared_distances(rows: Array, others: Array) -> Array:
-    squared = rows @ (-2 * others).T
-    squared += np.square(others).sum(axis=1)
-    squared += np.square(rows).sum(axis=1, keepdims=True)
-    return np.asarray(squared)
-
-
 def _similarity(rows: Array, others: Array, width: float) -> Array:
-    values = _squared_distances(rows, others)
+    values = squared_distances(rows, others)
     values *= -1 / width
     return np.asarray(np.exp(values.clip(-_FARTHEST, 0, out=values), out=values))
 

@@ -33,7 +33,7 @@ def choose_pool(search: Search, time_limit: float | None) -> None:
     )
     most = int(min(rows, cells // max(search.table.columns, 1)))
     problem, notices = sampled_pool(search.problem, most)
-    search.problem, search.pool_is_alike = problem, not notices
+    search.problem, search.pool_is_alike = problem, not notices and not search.table.chosen
     search.notices += notices
     search.self_trains &= search.table.classes > 0 and problem.pool.shape[0] >= _FEWEST_TO_TEACH
     scored_folds = problem.folds.held_out.any(axis=1)

@@ -26,6 +26,7 @@ class Profile:
         embedded: Every row has length 1, as an encoder's vectors do.
         rare: The labelled rows of a class that is rare, or 0 if none is.
         handful: The classes have a handful of labels each, and the folds are not in time order.
+        chosen: More than a handful of labelled rows are clearly harder than the pool's.
     """
 
     rows: int
@@ -37,6 +38,7 @@ class Profile:
     embedded: bool = False
     rare: int = 0
     handful: bool = False
+    chosen: bool = False
 
     @property
     def encoded(self) -> bool:

@@ -8,6 +8,7 @@ from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
 from blindfit.runtime.threads import limited, thread_count
 from blindfit.search.catalogue import PRESETS
+from blindfit.search.chosen_labels import noting_chosen_labels
 from blindfit.search.estimate import estimate
 from blindfit.search.options import Options
 from blindfit.search.pool import choose_pool
@@ -29,7 +30,7 @@ def run_search(problem: Problem, options: Options, deadline: Deadline) -> Result
     problem = replace(problem, folds=problem.folds.covering())
     if options.cv is None or isinstance(options.cv, Integral):  # A user's folds stay as they are.
         problem = learning_single_labels(problem)
-    table, reported = Profile.of(problem), problem.metric
+    table, reported = noting_chosen_labels(Profile.of(problem), problem), problem.metric
     if table.rare and options.metric is None:  # Accuracy cannot tell the candidates apart.
         problem = replace(problem, metric=problem.target.metric("average_precision"))
     threads = thread_count(options.n_jobs)

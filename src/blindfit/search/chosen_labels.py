@@ -1,0 +1,54 @@
+"""Notice labels that were chosen for being hard, as `suggest` chooses them.
+
+They say little of the classes' shares, and little of which candidate is best on ordinary rows.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from blindfit.arrays import Array
+from blindfit.features.points import class_doubt, points_of, squared_distances
+from blindfit.problem.problem import Problem
+from blindfit.problem.rows import sample_positions, sample_rows
+from blindfit.search.profile import Profile
+
+_LABELLED_ROWS, _POOL_ROWS, _FEWEST_POOL_ROWS = 500, 1000, 50
+_NOISE = 0.05
+_CLEAR_ERRORS = 3.0  # On random labels the errors spread by about 1.2.
+_HANDFUL = 16
+
+
+def noting_chosen_labels(table: Profile, problem: Problem) -> Profile:
+    """`table`, told whether the labels are chosen. Twice as many then count as a handful."""
+    has_pool = problem.pool.shape[0] >= _FEWEST_POOL_ROWS
+    if not table.classes or not has_pool or problem.times is not None or table.handful:
+        return table
+    if _errors_harder(problem) < _CLEAR_ERRORS:
+        return table
+    is_handful = not table.rare and table.rows <= _HANDFUL * table.classes
+    return replace(table, chosen=True, handful=is_handful)
+
+
+def _errors_harder(problem: Problem) -> float:
+    """By how many standard errors a Gaussian process doubts left-out labels more than the pool."""
+    counted = np.flatnonzero(problem.weights > 0)
+    rows = counted[sample_positions(len(counted), _LABELLED_ROWS)]
+    both = [
+        problem.checked(part) for part in (problem.X[rows], sample_rows(problem.pool, _POOL_ROWS))
+    ]
+    points = points_of(np.concatenate(both), problem.checked_level_counts).astype(float)
+    squared = squared_distances(points, points[: len(rows)]).clip(0)
+    own, others = np.split(np.exp(-np.sqrt(squared / (squared.mean() or 1))), [len(rows)])
+    precision = np.linalg.inv(own + _NOISE * np.eye(len(rows)))
+    truth = problem.target.matrix(problem.y[rows]) - 1 / problem.target.n_classes
+    weight = precision @ truth
+    left_out = truth - weight / np.diag(precision)[:, None]
+    return errors_above(class_doubt(left_out), class_doubt(others @ weight))
+
+
+def errors_above(values: Array, others: Array) -> float:
+    """By how many standard errors `values` rank above `others` (Mann and Whitney's test)."""
+    others, n, m = np.sort(others), len(values), len(others)
+    below = np.searchsorted(others, values) + np.searchsorted(others, values, side="right")
+    return float((below.mean() / (2 * m) - 0.5) / np.sqrt((n + m + 1) / (12 * n * m)))

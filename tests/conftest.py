@@ -32,3 +32,21 @@ def browser(tmp_path_factory):
         pytest.skip("Chromium is not installed")
     with closing(driver["Browser"](tmp_path_factory.mktemp("profile"))) as running:
         yield running
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _vectors_are_cached_apart(tmp_path_factory):
+    os.environ["BLINDFIT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def text_encoder(tmp_path_factory):
+    """The folder of a tiny encoder with random weights."""
+    makers = runpy.run_path(str(Path(__file__).with_name("tiny_encoders.py")))
+    return makers["save_text_encoder"](tmp_path_factory.mktemp("text_encoder"))
+
+
+@pytest.fixture(scope="session")
+def image_encoder(tmp_path_factory):
+    makers = runpy.run_path(str(Path(__file__).with_name("tiny_encoders.py")))
+    return makers["save_image_encoder"](tmp_path_factory.mktemp("image_encoder"))

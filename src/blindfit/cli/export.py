@@ -23,6 +23,7 @@ def export(
 ) -> None:
     """Write a model as ONNX, to run without Python."""
     from blindfit.cli.describing import show_saved
+    from blindfit.cli.terminal import section
     from blindfit.export import export_onnx
     from blindfit.loading import load
 
@@ -31,4 +32,7 @@ def export(
     model = load(model_file)
     with saving(output):
         export_onnx(model, output, inputs=inputs.value)
+    from blindfit.export.inputs import vector_inputs  # Export has checked that onnx is there.
+
+    section("Inputs", vector_inputs(model.schema_))
     show_saved("the ONNX graph", output)

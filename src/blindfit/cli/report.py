@@ -32,10 +32,8 @@ def report(
         raise InputError("--labels needs --data, the rows that the labels belong to.")
     if id_column and not data:
         raise InputError("--id needs --data, the file that has that column.")
-    model, names = (
-        load(model_file, encoder=encoder),
-        {"title": model_file.name, "model_file": str(model_file)},
-    )
+    model = load(model_file, encoder=encoder)
+    names = {"title": model_file.name, "model_file": str(model_file)}
     with saving(output):
         if data is None:
             write_report(model, output, **names)

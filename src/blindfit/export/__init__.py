@@ -16,6 +16,8 @@ def export_onnx(
 ) -> None:
     """Write the whole model, from raw columns to predictions, with standard operators only.
 
+    A text or image column is the exception: its input is the encoder's vector.
+
     Args:
         model: A fitted or loaded estimator.
         path: The file to write. An earlier file stays whole until the new one is.

@@ -3,13 +3,14 @@
 import json
 from importlib.metadata import version
 
+import msgspec
 import numpy as np
 from onnx import ModelProto, TensorProto, helper
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.export.graph import ML_DOMAIN, Graph
-from blindfit.export.inputs import encoded_inputs
+from blindfit.export.inputs import encoded_inputs, vector_inputs
 from blindfit.export.operations import translate
 from blindfit.inference.composite import refuse_foreign
 from blindfit.model import TableModel
@@ -28,6 +29,8 @@ def to_onnx(model: TableModel, *, by_column: bool) -> ModelProto:
     encoded = encoded_inputs(g, schema, by_column=by_column)
     outputs = translate(fitted.predictor, g, encoded, fitted.n_inputs)
     properties = {"columns": json.dumps(names)}
+    if encoders := {column.name: column.encoder for column, _ in schema.encoded_spans}:
+        properties["encoders"] = msgspec.json.encode(encoders).decode()
     if fitted.n_classes:
         labels = _labels(model.classes_)
         _add_class_outputs(g, outputs, labels, fitted)
@@ -41,6 +44,7 @@ def to_onnx(model: TableModel, *, by_column: bool) -> ModelProto:
         helper.make_graph(g.nodes, "blindfit", g.inputs, g.outputs, g.constants),
         opset_imports=[helper.make_opsetid("", _OPSET), helper.make_opsetid(ML_DOMAIN, _ML_OPSET)],
         ir_version=_IR_VERSION,
+        doc_string=" ".join(vector_inputs(schema)),
         producer_name="blindfit",
         producer_version=version("blindfit"),
     )

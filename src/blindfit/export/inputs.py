@@ -35,6 +35,17 @@ def encoded_inputs(g: Graph, schema: Schema, *, by_column: bool) -> str:
     return g.node("Concat", *parts, axis=1)
 
 
+def vector_inputs(schema: Schema) -> list[str]:
+    """In words, what the graph takes in place of each text or picture."""
+    return [
+        f"The input {column.name!r} takes no {encoder.kind}, since the encoder is not in the file. "
+        f"It takes the {column.length:,} numbers that blindfit.{encoder.kind.title()}Encoder"
+        f"({encoder.name!r}) gives for each row, as float64, and NaN for an empty cell."
+        for column in schema.columns
+        if (encoder := column.encoder)
+    ]
+
+
 def _declared(g: Graph, column: Column) -> str:
     is_text = column.kind == "category" and _numeric_levels(column) is None
     dtype = TensorProto.STRING if is_text else TensorProto.DOUBLE

@@ -68,6 +68,7 @@ def _leak(dataset: Dataset, rows: Array) -> str | None:
         return None
     columns, X = _likely_leaks(dataset, rows, target)
     unexplained = _disagreement(X, target, is_class) / chance
+    unexplained[dataset.schema.in_vector[columns]] = 1
     leaks = np.argsort(unexplained)[: np.sum(unexplained < (0.05 if is_class else 0.01))]
     if not len(leaks):
         return None

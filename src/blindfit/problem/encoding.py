@@ -9,6 +9,14 @@ from blindfit.inference.columns import Equals, Select
 from blindfit.inference.composite import Join, chain
 from blindfit.inference.operation import Operation
 from blindfit.tables.limits import MAX_INDICATORS
+from blindfit.tables.schema import Schema
+
+
+def vector_columns(schema: Schema) -> tuple[range, ...]:
+    """Where each encoder's vector is after `indicator_encoding`, which puts categories last."""
+    spans = (at for _, at in schema.encoded_spans)
+    moves = ((at, np.count_nonzero(schema.level_counts[: at.start])) for at in spans)
+    return tuple(range(at.start - move, at.stop - move) for at, move in moves)
 
 
 def indicator_encoding(rows: Array, level_counts: Sequence[int]) -> Operation:

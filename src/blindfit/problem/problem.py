@@ -11,6 +11,7 @@ from blindfit.errors import InputError
 from blindfit.problem.copies import with_copies_grouped
 from blindfit.problem.dataset import Dataset
 from blindfit.problem.drift import drift_notices
+from blindfit.problem.encoding import vector_columns
 from blindfit.problem.folds import Folds, fold_count, folds_from_splits, shuffled_folds, time_folds
 from blindfit.problem.metrics import Metric
 from blindfit.problem.representations import Representations
@@ -48,7 +49,8 @@ class Problem(Dataset):
 
     @cached_property
     def representations(self) -> Representations:
-        return Representations(self.schema.level_counts, self.X, self.pool, self.seed, self.device)
+        levels, vectors = self.schema.level_counts, vector_columns(self.schema)
+        return Representations(levels, self.X, self.pool, self.seed, self.device, vectors)
 
     @property
     def validation(self) -> str:

@@ -96,12 +96,14 @@ class Representations:
         unlabelled: Rows,
         seed: int = 0,
         device: str = "cpu",
+        vectors: Sequence[range] = (),
     ) -> None:
         rows = stacked([labelled, unlabelled]) if unlabelled.shape[0] else labelled
         encoding = chain() if sparse.issparse(rows) else indicator_encoding(rows, level_counts)
         if unlabelled.shape[0] and not sparse.issparse(rows) and rows.size > _KEPT_CELLS:
             rows = Deferred(chain(), (labelled, unlabelled), rows.dtype)
         self._labelled, self._seed, self._device = labelled, seed, device
+        self._vectors = vectors
         self._stages = {"": _Stage(encoding, rows, encoding)}
         self._views: dict[str, View] = {}
         # Each transformer is kept alive, since a freed one's id may be given to another.
@@ -158,6 +160,8 @@ class Representations:
             transformer.set_params(random_state=self._seed)
         if options.get("device") == "auto":
             transformer.set_params(device=self._device)
+        if isinstance(own := options.get("vectors"), tuple) and not own:
+            transformer.set_params(vectors=self._vectors)
         before: Operation = chain()
         if not sparse.issparse(rows):
             rows = rows[:]

@@ -20,7 +20,9 @@ def importance_picture(found: Importance, schema: Schema, rows: Array) -> Pictur
     order = np.argsort(-found.values, kind="stable")
     figure, axes = canvas(0.9 + 0.24 * len(order))
     axes.barh(range(len(order)), found.values[order], color=BLUE, height=0.65)
-    names = [short(schema.feature_names[found.groups[i][0]], 22) for i in order]
+    called = dict(enumerate(schema.feature_names))
+    called |= {at.start: column.name for column, at in schema.encoded_spans}
+    names = [short(called[found.groups[i][0]], 22) for i in order]
     axes.set_yticks(range(len(order)), names)
     axes.set_ylim(len(order) - 0.4, -0.6)
     axes.set_xlabel(found.measure, loc="right")
@@ -28,8 +30,10 @@ def importance_picture(found: Importance, schema: Schema, rows: Array) -> Pictur
     caption = "The effect of shuffling one column. Columns that repeat each other share the credit."
     if found.values.min() < 0:
         caption += " Bars below zero show the size of the noise."
-    if len(order) < rows.shape[1]:
-        caption += f" These {len(order)} of {rows.shape[1]:,} columns move the predictions most."
+    if len(order) < schema.n_features:
+        caption += (
+            f" These {len(order)} of {schema.n_features:,} columns move the predictions most."
+        )
     return picture(figure, "Importance of the columns", caption)
 
 

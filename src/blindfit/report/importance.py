@@ -18,7 +18,7 @@ _ROW_BUDGET = 20_000
 
 @dataclass(frozen=True)
 class Importance:
-    """`values[i]` belongs to the columns `groups[i]`: one column, or a band of a spectrum."""
+    """`values[i]` belongs to the columns `groups[i]`: one, an encoder's, or a spectrum's band."""
 
     groups: list[Array]
     values: Array
@@ -27,13 +27,13 @@ class Importance:
 
 
 def importance(fitted: Fitted, schema: Schema, metric: Metric, sample: Sample) -> Importance:
-    columns = np.arange(fitted.n_inputs)
-    if spectral := is_spectrum(schema, sample.rows):
+    columns = np.flatnonzero(~schema.in_vector)
+    if spectral := not schema.encoded_spans and is_spectrum(schema, sample.rows):
         groups = np.array_split(columns, min(_MAX_BANDS, len(columns)))
     else:
         if len(columns) > _MAX_COLUMNS:
-            columns = np.argsort(-_screen(fitted, sample.rows), kind="stable")[:_MAX_COLUMNS]
-        groups = list(columns[:, None])
+            columns = columns[np.argsort(-_screen(fitted, sample.rows)[columns], kind="stable")]
+        groups = [*columns[:_MAX_COLUMNS, None], *(np.array(at) for _, at in schema.encoded_spans)]
     n_rows = min(len(sample.rows), _ROW_BUDGET // len(groups))
     repeats = min(5, _ROW_BUDGET // (n_rows * len(groups)))
     rows, rng = sample.rows[:n_rows], np.random.default_rng(0)

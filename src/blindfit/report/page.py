@@ -120,13 +120,13 @@ def _description(model: TableModel) -> str:
     fitted, summary = model.fitted_, model.summary_
     task = f"Classification into {fitted.n_classes:,} classes" if fitted.n_classes else "Regression"
     unlabeled = f" and {summary.n_unlabeled:,} unlabelled" if summary.n_unlabeled else ""
+    width = f"{model.schema_.n_features:,} column{'s' * (model.schema_.n_features > 1)}"
     if summary.agreement:
-        rows = f"{summary.n_unlabeled:,} rows of {fitted.n_inputs:,} columns"
-        return f"{task}: a distilled copy, from {rows}."
+        return f"{task}: a distilled copy, from {summary.n_unlabeled:,} rows of {width}."
     stopped = " The fit was interrupted; this is the best model until then."
     return (
-        f"{task}, from {summary.n_labelled:,} labelled{unlabeled} rows of {fitted.n_inputs:,} "
-        f"column{'s' * (fitted.n_inputs > 1)}.{stopped * summary.interrupted}"
+        f"{task}, from {summary.n_labelled:,} labelled{unlabeled} rows of {width}."
+        f"{stopped * summary.interrupted}"
     )
 
 
@@ -144,8 +144,7 @@ def _data_panels(model: TableModel, X: Any, y: Any) -> list[Picture | Table]:
         values = fitted.decide(predictions) if fitted.n_classes else predictions[:, 0]
     representation = summary.representation if fitted.embedding else "standardised"
     source = "predicted" if sample.y is None else "true"
-    return [
-        columns.importance_picture(found, schema, sample.rows),
-        columns.before_and_after(found, schema, sample.rows, embedded, representation),
-        map_picture(embedded, values, getattr(model, "classes_", None), source),
-    ]
+    panels: list[Picture | Table] = [columns.importance_picture(found, schema, sample.rows)]
+    if not schema.encoded_spans:  # A vector's numbers mean nothing to a reader.
+        panels += [columns.before_and_after(found, schema, sample.rows, embedded, representation)]
+    return [*panels, map_picture(embedded, values, getattr(model, "classes_", None), source)]

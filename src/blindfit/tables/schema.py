@@ -67,6 +67,17 @@ class Schema:
         pairs = zip(self.columns, ends, strict=True)
         return [(column, range(end - column.width, end)) for column, end in pairs if column.encoder]
 
+    @cached_property
+    def in_vector(self) -> Array:
+        """For each encoded column, whether an encoder made it. Alone, it then means nothing."""
+        made = [column.encoder is not None for column in self.columns]
+        return np.repeat(made, [column.width for column in self.columns])
+
+    @property
+    def n_features(self) -> int:
+        """As a user counts them: a text or a picture is one."""
+        return sum(1 if column.encoder else column.width for column in self.columns)
+
     def with_encoders(self, names: Any) -> "Schema":
         """With its encoders found under these names, or in these folders."""
         moved = relocated([column.encoder for column in self.columns if column.encoder], names)

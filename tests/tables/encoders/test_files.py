@@ -1,0 +1,141 @@
+"""What a model file, or an encoder's folder, can and cannot make us do."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import huggingface_hub
+import numpy as np
+import pandas as pd
+import pytest
+from msgspec import structs
+
+from blindfit import BlindfitClassifier, ImageEncoder, InputError, TextEncoder, load
+from blindfit.tables.encoders import files
+
+pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
+
+ROWS = pd.DataFrame({"review": ["good", "very good", "fine", "bad", "very bad", "poor"]})
+
+
+@pytest.fixture
+def folder(text_encoder, tmp_path):
+    return shutil.copytree(text_encoder, tmp_path / "encoder")
+
+
+@pytest.fixture
+def model(folder):
+    model = BlindfitClassifier(candidates=["linear"], cv=2, encoders={0: TextEncoder(folder)})
+    return model.fit(ROWS, list("yyynnn"))
+
+
+@pytest.fixture(autouse=True)
+def downloads(monkeypatch, text_encoder):
+    """A hub that has the tiny encoder under every name, and the list of what was asked of it."""
+    asked = []
+
+    def download(name, revision, allow_patterns):
+        asked.append((name, revision))
+        assert all(p.endswith((".json", ".txt", ".safetensors")) for p in allow_patterns)
+        return str(text_encoder)
+
+    def cached(name, file, revision):
+        return str(text_encoder / file) if (name, revision) in asked else None
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", cached)
+    return asked
+
+
+def saved_with_name(model, name, path):
+    column = model.schema_.columns[0]
+    column = structs.replace(column, encoder=structs.replace(column.encoder, name=name))
+    model.schema_ = replace(model.schema_, columns=(column,))
+    model.save(path)
+    return path
+
+
+def test_a_strangers_encoder_is_downloaded_only_when_the_user_names_it(model, tmp_path, downloads):
+    wanted = model.predict_proba(ROWS)
+    path = saved_with_name(model, "stranger/encoder", tmp_path / "m")
+    with pytest.raises(InputError, match="'stranger/encoder', which is not on this machine"):
+        load(path).predict(ROWS)
+    assert not downloads
+    np.testing.assert_array_equal(
+        load(path, encoder="stranger/encoder").predict_proba(ROWS), wanted
+    )
+    assert set(downloads) == {("stranger/encoder", None)}
+
+
+def test_a_default_is_downloaded_at_a_fixed_commit(model, tmp_path, downloads):
+    loaded = load(saved_with_name(model, files.DEFAULTS["text"], tmp_path / "m"))
+    assert not downloads
+    loaded.predict(ROWS)
+    assert {(name, len(commit)) for name, commit in downloads} == {(files.DEFAULTS["text"], 40)}
+
+
+def test_other_weights_are_refused_though_every_row_is_cached(model, folder, tmp_path):
+    model.save(tmp_path / "m")
+    original = shutil.copytree(folder, tmp_path / "moved")
+    weights = folder / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-4] + b"\0\0\x80?")
+    with pytest.raises(InputError, match="different weights"):
+        load(tmp_path / "m").predict(ROWS)
+    with pytest.raises(InputError, match="different weights"):
+        load(tmp_path / "m", encoder=folder)
+    assert load(tmp_path / "m", encoder=original).predict(ROWS).tolist() == list("yyynnn")
+
+
+def test_a_fingerprint_never_changes(tmp_path):
+    for name in ("model.safetensors", "config.json", "tokenizer.json", "README.md"):
+        (tmp_path / name).write_text(name)
+    assert files.fingerprint(tmp_path) == (
+        "8d7693b7cf1738dbef3570e4b7fb3f04079ad380993cbeb09e09f309a743aa84"
+    )
+
+
+@pytest.mark.parametrize("as_shard", [False, True])
+def test_pickled_weights_are_not_read(folder, as_shard):
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    if as_shard:
+        index = {"weight_map": {"layer": "pytorch_model.bin"}}
+        (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+    with pytest.raises(InputError, match="can run code"):
+        TextEncoder(folder).fit()
+
+
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ({"auto_map": {"AutoModel": "own.Model"}}, "needs code"),
+        ({"num_hidden_layers": 2}, "weights lack"),
+        ({"model_type": "unheard_of"}, "unheard_of"),
+    ],
+)
+def test_an_encoder_that_cannot_be_trusted_is_refused(folder, change, problem):
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | change))
+    with pytest.raises(InputError, match=problem):
+        TextEncoder(folder).fit()
+
+
+def test_settings_that_would_load_other_files_are_ignored(folder, text_encoder):
+    config = json.loads((folder / "config.json").read_text())
+    config |= {"transformers_weights": "other.bin", "_attn_implementation": "no_such_kernel"}
+    (folder / "config.json").write_text(json.dumps(config))
+    found, wanted = (TextEncoder(f).fit_transform(ROWS) for f in (folder, text_encoder))
+    np.testing.assert_allclose(found, wanted, atol=1e-6)
+
+
+def test_an_encoder_of_the_other_kind_is_refused(text_encoder, image_encoder):
+    with pytest.raises(InputError, match="cannot encode pictures"):
+        ImageEncoder(text_encoder).fit()
+    with pytest.raises(InputError, match="cannot encode texts"):
+        TextEncoder(image_encoder).fit()
+
+
+def test_without_the_extra_the_message_has_the_command(model, monkeypatch):
+    monkeypatch.setattr(files, "find_spec", lambda name: None)
+    for use in (TextEncoder().fit, model.predict):
+        with pytest.raises(InputError, match=r"pip install 'blindfit\[encoders\]'"):
+            use(ROWS)

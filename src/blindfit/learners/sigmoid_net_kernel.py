@@ -11,11 +11,14 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.runtime.jit import kernel
 
+# Up to this many units, BLAS spends longer packing a block than multiplying it.
+_NARROW = 24
 
-def block_grams(rows: Array, first_width: int) -> Array:
+
+def block_grams(rows: Array, first_width: int, dual: bool) -> Array:
     """The Gram matrix of each block of `rows`. Rows keep their order, so all epochs share these."""
     # Wider layers need longer blocks to pay for each pass over their weights.
-    size = 128 if first_width > 128 else 64
+    size = 128 if first_width > 128 else 16 if dual and first_width <= _NARROW else 64
     grams = np.zeros((-(-len(rows) // size), size, size), np.float32)
     for gram, start in zip(grams, range(0, len(rows), size), strict=True):
         block = rows[start : start + size]
@@ -47,10 +50,18 @@ def train_epoch(
     change = np.empty(first.shape, np.float32)
     outputs = np.ones((len(sizes), sizes.max() + 1), np.float32)
     errors = np.zeros_like(outputs)
+    # A row's response is replaced by its step once the row has been seen.
+    all_steps = np.empty((block_size, sizes[0]), np.float32)
     for start in range(0, len(rows), block_size):
         block, gram = rows[start : start + block_size], grams[start // block_size]
-        # A row's response is replaced by its step once the row has been seen.
-        steps = np.dot(block, first.T)
+        steps = all_steps[: len(block)]
+        if sizes[0] <= _NARROW:
+            _narrow_product(block, first, steps)
+        else:
+            responses = np.dot(first, block.T)
+            for row in range(len(block)):
+                for unit in range(sizes[0]):
+                    steps[row, unit] = responses[unit, row]
         for row in range(len(block)):
             _respond(steps, gram, row, outputs)
             _activate(outputs, 0, sizes[0])
@@ -73,6 +84,27 @@ def train_epoch(
         flat = change.reshape(-1)
         for i in range(len(flat)):
             weights[i] += flat[i]
+
+
+@kernel
+def _narrow_product(block: Array, first: Array, out: Array) -> None:
+    """`block @ first.T`, four rows by three units at a time. Past the end, the last is repeated."""
+    last_row, last_unit = len(block) - 1, len(first) - 1
+    for a in range(0, len(block), 4):
+        b, c, d = min(a + 1, last_row), min(a + 2, last_row), min(a + 3, last_row)
+        for p in range(0, len(first), 3):
+            q, r = min(p + 1, last_unit), min(p + 2, last_unit)
+            ap = aq = ar = bp = bq = br = cp = cq = cr = dp = dq = dr = np.float32(0)
+            for i in range(first.shape[1]):
+                x, y, z = first[p, i], first[q, i], first[r, i]
+                ap, aq, ar = ap + block[a, i] * x, aq + block[a, i] * y, ar + block[a, i] * z
+                bp, bq, br = bp + block[b, i] * x, bq + block[b, i] * y, br + block[b, i] * z
+                cp, cq, cr = cp + block[c, i] * x, cq + block[c, i] * y, cr + block[c, i] * z
+                dp, dq, dr = dp + block[d, i] * x, dq + block[d, i] * y, dr + block[d, i] * z
+            out[a, p], out[a, q], out[a, r] = ap, aq, ar
+            out[b, p], out[b, q], out[b, r] = bp, bq, br
+            out[c, p], out[c, q], out[c, r] = cp, cq, cr
+            out[d, p], out[d, q], out[d, r] = dp, dq, dr
 
 
 @kernel

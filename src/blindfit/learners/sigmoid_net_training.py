@@ -62,9 +62,9 @@ class SigmoidNet:
         nothing can beat. Without, keep the last.
         """
         rows, weights = _with_bias(X), self.starting_weights(seed)
-        grams, labels = block_grams(rows, self.sizes[1]), np.array(y, np.int64)
-        sizes, rate = np.array(self.sizes[1:], np.int64), np.float32(self.learning_rate)
         dual = self.prefers_dual(len(rows))
+        grams, labels = block_grams(rows, self.sizes[1], dual), np.array(y, np.int64)
+        sizes, rate = np.array(self.sizes[1:], np.int64), np.float32(self.learning_rate)
         form = _Dual(rows, self._matrices(weights)[0]) if dual else _Primal()
         rows, weights = form.inputs(rows), form.weights(weights)
         held_out = None if validation is None else form.inputs(_with_bias(validation[0]))

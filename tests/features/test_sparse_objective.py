@@ -32,3 +32,14 @@ def test_chunked_gradient_equals_autograd_on_the_whole_batch(
     expected_value, expected = by_autograd(rows * objective.scale, weights)
     assert float(value) == pytest.approx(expected_value, rel=tolerance / 100)
     assert (gradient.cpu() - expected).norm() < tolerance * expected.norm()
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e-3, 1e30])
+def test_units_and_layout_change_nothing(unit):
+    rows = np.random.default_rng(0).lognormal(size=(100, 8)).astype(np.float32)
+    weights = torch.randn(8, 4, generator=torch.Generator().manual_seed(0))
+    _, expected = Objective(rows, 4, "cpu", torch.float32)(weights)
+    rows *= unit
+    for form in (rows, rows[::-1], np.asfortranarray(rows), np.broadcast_to(rows, rows.shape)):
+        _, gradient = Objective(form, 4, "cpu", torch.float32)(weights)
+        assert (gradient - expected).norm() < 1e-4 * expected.norm()

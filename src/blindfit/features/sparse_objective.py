@@ -42,6 +42,8 @@ class Objective:
     def __init__(self, rows: Array, size: int, device: str, precision: torch.dtype) -> None:
         self.means, spreads = column_moments(rows)
         self.scale = 1 / (float(np.sqrt(np.mean(self.means**2 + spreads**2))) or 1)
+        # The weights take the factor, which spares a copy of each chunk, unless float32 overflows.
+        self._on_weights = self.scale if 1e-12 < self.scale < 1e12 else 1.0
         self._rows, self._device, self._precision = rows, device, precision
         self._has_gaps = bool(np.isnan(rows.min()))
         self._step = max(64, _CHUNK_CELLS[device.partition(":")[0]] // max(rows.shape[1], size))
@@ -50,9 +52,9 @@ class Objective:
         keep = device != "cpu" or rows.size <= _KEPT_CELLS
         self._kept = list(self._read()) if keep else None
 
-    def mean_squares(self, weights: Tensor) -> Tensor:
+    def _mean_squares(self, weights: Tensor) -> Tensor:
         """Each feature's mean square over the rows. Leaves the responses X W in place."""
-        rounded = weights.to(self._precision)
+        rounded = (weights * self._on_weights).to(self._precision)
         total = torch.zeros_like(weights[0])
         for chunk, z in zip(self._kept or self._read(), self._responses, strict=True):
             z.copy_(chunk @ rounded)
@@ -67,7 +69,8 @@ class Objective:
         response z is a z / (c F) - (b + s) z / c^2, where s, the mean over the rows of
         G (a - b G), is what reaches z through c.
         """
-        inverse_c2 = 1 / self.mean_squares(weights)
+        self.last_mean_squares = self._mean_squares(weights)
+        inverse_c2 = 1 / self.last_mean_squares
         inverse_c = inverse_c2.sqrt()
         value = torch.zeros((), dtype=torch.float64, device=self._device)
         s = torch.zeros_like(inverse_c)
@@ -87,14 +90,17 @@ class Objective:
         for chunk, z, (a, b) in zip(chunks, self._responses, row_terms, strict=True):
             slope = z.square().add_(_SOFTNESS).rsqrt_().mul_(a).addcmul_(b + s, inverse_c, value=-1)
             gradient += chunk.T @ slope.mul_(z).to(self._precision)
-        return value, gradient.mul_(inverse_c)
+        return value, gradient.mul_(inverse_c * self._on_weights)
 
     def _read(self) -> Iterator[Tensor]:
         for start in range(0, len(self._rows), self._step):
             chunk = self._rows[start : start + self._step]
             if self._has_gaps:
                 chunk = np.where(np.isnan(chunk), self.means.astype(chunk.dtype), chunk)
-            yield torch.from_numpy(chunk * self.scale).to(self._device, self._precision)
+            is_shareable = chunk.flags.writeable and chunk.flags.aligned and min(chunk.strides) > 0
+            if self._on_weights != self.scale or not is_shareable:
+                chunk = chunk * (self.scale / self._on_weights)
+            yield torch.from_numpy(chunk).to(self._device, self._precision)
 
 
 def working_bytes(n_rows: int, n_columns: int, size: int) -> int:
@@ -121,13 +127,13 @@ def fit_layer(
         history_size=_HISTORY,
         line_search_fn="strong_wolfe",
     )
-    best, lowest = weights.clone(), math.inf
+    best, lowest, mean_squares = weights.clone(), math.inf, torch.ones(size)
 
     def evaluate() -> float:
-        nonlocal lowest
+        nonlocal lowest, mean_squares
         value, weights.grad = objective(weights)
         if float(value) < lowest:
-            lowest = float(value)
+            lowest, mean_squares = float(value), objective.last_mean_squares
             best.copy_(weights)
         if deadline.passed:
             raise TimeoutError
@@ -139,7 +145,7 @@ def fit_layer(
         Fill(objective.means),
         Affine(best.cpu().numpy() * objective.scale, np.zeros(size, np.float32)),
         Elementwise("soft_abs"),
-        Rescale(np.zeros(size, np.float32), objective.mean_squares(best).rsqrt().cpu().numpy()),
+        Rescale(np.zeros(size, np.float32), mean_squares.rsqrt().cpu().numpy()),
         RowNorm(),
     )
     return Layer(operation, optimizer.state[weights]["n_iter"], lowest / len(rows))

@@ -35,7 +35,6 @@ from blindfit.tables.schema import Schema
 
 _UNFAMILIAR_SHARE = 0.2
 _FAR_OUT = 3
-_SPARSE_CHUNK_ROWS = 1024
 _LEADERBOARD_COLUMNS = ["candidate", "score", "low", "high", "weight", "seconds", "status"]
 
 
@@ -204,9 +203,7 @@ class TableModel(BaseEstimator, ABC):
         fitted = self._fitted()
         chunks: Iterable[Rows] = self._chunks(X)
         if fitted.takes_sparse and isinstance(as_frame(X), SparseFrame):
-            rows = self.schema_.encode_sparse(X)
-            starts = range(0, max(rows.shape[0], 1), _SPARSE_CHUNK_ROWS)
-            chunks = (rows[at : at + _SPARSE_CHUNK_ROWS].astype(float) for at in starts)
+            chunks = fitted.chunks(self.schema_.encode_sparse(X))
         return (Prediction(fitted, chunk) for chunk in chunks)
 
     def _derive(

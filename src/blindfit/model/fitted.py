@@ -1,9 +1,12 @@
 """Everything that a fit leaves behind and that works on encoded rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
@@ -20,7 +23,7 @@ from blindfit.problem.copies import agree_by_chance
 from blindfit.problem.estimate import Estimate
 from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
-from blindfit.problem.rows import Rows, row_keys, sample_positions, sample_rows
+from blindfit.problem.rows import Rows, row_keys, sample_rows
 from blindfit.problem.scorer import Scorer
 from blindfit.problem.target import Target
 from blindfit.search.result import Result
@@ -146,8 +149,19 @@ class Fitted:
         """How many rows to compute at once. The first use checks every field."""
         return int(np.clip(_CHUNK_CELLS // self.check(), 1, _CHUNK_ROWS))
 
+    def chunks(self, rows: Rows, precision: DTypeLike = float) -> Iterator[Rows]:
+        """Encoded rows, dense or sparse, in pieces for `outputs`. No rows give one empty piece."""
+        # A sparse chunk is made dense only a part at a time, so its width does not matter.
+        step = _CHUNK_ROWS if sparse.issparse(rows) else self.chunk_rows
+        for start in range(0, max(rows.shape[0], 1), step):
+            yield rows[start : start + step].astype(precision, copy=False)
+
+    def all_outputs(self, rows: Rows, precision: DTypeLike = float) -> Array:
+        """`outputs` for any number of rows."""
+        return np.concatenate([*map(self.outputs, self.chunks(rows, precision))], dtype=float)
+
     def outputs(self, rows: Rows) -> Array:
-        """Probabilities or a column of targets, for at most `chunk_rows` rows."""
+        """Probabilities or a column of targets, for one of the `chunks`."""
         outputs = apply(self.predictor, rows)
         outputs = normalised(outputs) if self.n_classes else outputs
         finite = np.isfinite(outputs).all(axis=1, keepdims=True)
@@ -232,10 +246,8 @@ class Fitted:
             return None
         most = min(_POOL_CELLS // self.n_inputs, _POOL_OUTPUTS // self.n_classes)
         most = int(np.clip(most, 5 * _FEWEST_POOL_ROWS, _MOST_POOL_ROWS))
-        rows, step = sample_positions(pool.shape[0], most), self.chunk_rows
-        pieces = np.split(rows, range(step, len(rows), step))
         # In the rows' own precision, since float32 is three times as quick.
-        outputs = np.concatenate([self.outputs(pool[piece]) for piece in pieces], dtype=float)
+        outputs = self.all_outputs(sample_rows(pool, most), pool.dtype)
         return np.asarray(outputs[np.argsort(outputs[:, 0])])  # The order would tell which rows.
 
     def _constant(self) -> Array:

@@ -37,13 +37,13 @@ def importance(fitted: Fitted, schema: Schema, metric: Metric, sample: Sample) -
     n_rows = min(len(sample.rows), _ROW_BUDGET // len(groups))
     repeats = min(5, _ROW_BUDGET // (n_rows * len(groups)))
     rows, rng = sample.rows[:n_rows], np.random.default_rng(0)
-    before = outputs(fitted, rows)
+    before = fitted.all_outputs(rows)
     orders = [rng.permutation(n_rows) for _ in range(repeats)]
 
     def harm(group: Array, order: Array) -> float:
         shuffled = rows.copy()
         shuffled[:, group] = rows[np.ix_(order, group)]
-        after = outputs(fitted, shuffled)
+        after = fitted.all_outputs(shuffled)
         if sample.y is None:
             return float(_change(fitted, before, after).mean())
         y = sample.y[:n_rows]
@@ -57,22 +57,18 @@ def importance(fitted: Fitted, schema: Schema, metric: Metric, sample: Sample) -
     return Importance(groups, values, measure, spectral)
 
 
-def outputs(fitted: Fitted, rows: Array) -> Array:
-    starts = range(0, len(rows), fitted.chunk_rows)
-    return np.concatenate([fitted.outputs(rows[at : at + fitted.chunk_rows]) for at in starts])
-
-
 def _screen(fitted: Fitted, rows: Array) -> Array:
     """A rough importance of every column, from a few rows each."""
     n_columns = rows.shape[1]
     few = rows[: np.clip(_ROW_BUDGET // n_columns, 2, len(rows))]
-    donors, before = rows[::-1][: len(few)], outputs(fitted, few)
+    donors, before = rows[::-1][: len(few)], fitted.all_outputs(few)
     step = max(1, fitted.chunk_rows // len(few))
     changes = []
     for columns in np.split(np.arange(n_columns), range(step, n_columns, step)):
         copies = np.repeat(few[None], len(columns), axis=0)
         copies[np.arange(len(columns)), :, columns] = donors[:, columns].T
-        after = outputs(fitted, copies.reshape(-1, n_columns)).reshape(len(columns), len(few), -1)
+        after = fitted.all_outputs(copies.reshape(-1, n_columns))
+        after = after.reshape(len(columns), len(few), -1)
         changes.append(_change(fitted, before, after).mean(axis=1))
     return np.concatenate(changes)
 

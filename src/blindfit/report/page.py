@@ -16,7 +16,7 @@ from blindfit.problem.classes import Classes
 from blindfit.report import columns, search, thresholds
 from blindfit.report.classes import class_panels
 from blindfit.report.drawing import Picture, Table, number, styled, with_interval
-from blindfit.report.importance import importance, outputs
+from blindfit.report.importance import importance
 from blindfit.report.row_map import map_picture
 from blindfit.report.sample import take_sample
 from blindfit.report.suspects import suspects_table
@@ -140,7 +140,7 @@ def _data_panels(model: TableModel, X: Any, y: Any) -> list[Picture | Table]:
     embedded = fitted.embed(sample.rows)
     values = sample.y
     if values is None:
-        predictions = outputs(fitted, sample.rows)
+        predictions = fitted.all_outputs(sample.rows)
         values = fitted.decide(predictions) if fitted.n_classes else predictions[:, 0]
     representation = summary.representation if fitted.embedding else "standardised"
     source = "predicted" if sample.y is None else "true"

@@ -33,7 +33,6 @@ _FEWEST_ROWS, _FEW_ROWS = 20, 200
 _MOST_ROWS, _MOST_CELLS, _ROWS_WHATEVER_THE_WIDTH = 100_000, 2**26, 2000
 _WANTED_ROWS, _ROWS_PER_COLUMN = 16_000, 4000
 _HELD_SHARE, _MOST_HELD, _FAR_LESS = 0.2, 2000, 0.1
-_SPARSE_CHUNK_ROWS = 1024
 
 
 def encoded(schema: Schema, original: Fitted, X: Any) -> Rows:
@@ -71,7 +70,7 @@ def distil(
         progress.report("asking the original", 0)
         made = variations(real, schema.level_counts, max(wanted - real.shape[0], 0), rng)
         rows = stacked([real, made])
-        taught = outputs(original, rows)
+        taught = original.all_outputs(rows)
         tried = forms(real, rows, taught, schema.level_counts)
         net, description = train_copy(tried, rows, taught, original.n_classes, Run(seed))
         copy = _copy(original, net, real)
@@ -93,12 +92,6 @@ def distil(
         notices=tuple(notices),
         agreement=agreement,
     )
-
-
-def outputs(fitted: Fitted, rows: Rows) -> Array:
-    step = _SPARSE_CHUNK_ROWS if sparse.issparse(rows) else fitted.chunk_rows
-    starts = range(0, rows.shape[0], step)
-    return np.concatenate([fitted.outputs(rows[at : at + step].astype(float)) for at in starts])
 
 
 def _held_back(pool: Rows, rng: np.random.Generator) -> Array:
@@ -136,7 +129,7 @@ def _copy(original: Fitted, net: Operation, rows: Rows) -> Fitted:
 def _agreement(
     original: Fitted, copy: Fitted, target: Target, rows: Rows, expected: Estimate
 ) -> tuple[Agreement, list[str]]:
-    theirs, own = outputs(original, rows), outputs(copy, rows)
+    theirs, own = original.all_outputs(rows), copy.all_outputs(rows)
     if target.classes is None:
         name, y, difference = "r2", theirs[:, 0], float(np.sqrt(np.square(theirs - own).mean()))
         notices = []

@@ -7,7 +7,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.model.distillation.run import encoded, outputs
+from blindfit.model.distillation.run import encoded
 from blindfit.model.fitted import Fitted
 from blindfit.problem.dataset import MIN_LABELLED_ROWS
 from blindfit.problem.folds import Folds
@@ -75,7 +75,7 @@ def _new_rows(original: Fitted, X: Rows) -> tuple[Array, tuple[str, ...]]:
 
 def scored(copy: Fitted, summary: Summary, problem: Problem) -> tuple[Fitted, Summary]:
     """The copy with its predictions for the rows of `problem`, and its account with their score."""
-    predictions, scorer = outputs(copy, problem.X), problem.scorer
+    predictions, scorer = copy.all_outputs(problem.X), problem.scorer
     known = {name: getattr(problem, name) for name in ("labelled", "y", "weights", "groups")}
     copy = replace(copy, oof=predictions, **known)
     if problem.metric.uses_decisions:

@@ -47,11 +47,13 @@ class TrainingData:
     weights: Array
     folds: Folds
     extra: ExtraRows | None = None
+    groups: Array | None = None
 
     @classmethod
     def of(cls, problem: Problem, X: Array) -> "TrainingData":
         """The labelled rows of `problem`, represented as `X`."""
-        return cls(X, problem.y, problem.target.n_classes, problem.weights, problem.folds)
+        y, n_classes = problem.y, problem.target.n_classes
+        return cls(X, y, n_classes, problem.weights, problem.folds, groups=problem.groups)
 
     @property
     def n_outputs(self) -> int:
@@ -98,6 +100,12 @@ class TrainingData:
             centre, spread = self.target_scale(fold)
             targets = (targets - centre) / (spread or 1)
         return X, targets, weights
+
+    def fold_groups(self, fold: int) -> Array:
+        """A number for each of `fold_rows`, which the rows of a group share."""
+        rows = self.training_rows(fold)
+        n_extra = 0 if self.extra is None else np.count_nonzero(self.extra.weights[fold] > 0)
+        return np.r_[rows if self.groups is None else self.groups[rows], -1 - np.arange(n_extra)]
 
     def target_units(self, fold: int) -> Operation:
         """The operation that turns a standardised regression target back into the user's units."""

@@ -13,6 +13,7 @@ from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, Distances, Softmax
 from blindfit.learners.contract import Run, Trained, TrainingData, train_each_fold
+from blindfit.learners.replicates import replicates
 from blindfit.runtime.deadline import Deadline
 
 # The cost is cubic in the rows, so tuning and the final solve each use a bounded sample.
@@ -41,12 +42,14 @@ class GaussianProcess:
         X, targets, weights = X[rows].astype(float), targets[rows], weights[rows]
         centre, level = X.mean(axis=0), np.average(targets, axis=0, weights=weights)
         X, residuals = X - centre, targets - level
-        few = slice(_TUNING_ROWS)
+        # Replicates agree on their label, which would look like a target without noise.
+        samples, counts = replicates(data.fold_groups(fold)[rows], targets)
+        few = samples[:_TUNING_ROWS]
         scales, noise = self._tune(X[few], residuals[few], weights[few], run.deadline)
 
         distances = Distances((X * scales).astype(np.float32))
         covariance = FUNCTIONS["matern"](distances.apply(distances.rows.astype(float)))
-        covariance[np.diag_indices(len(X))] += noise / weights
+        covariance[np.diag_indices(len(X))] += noise * counts / weights
         kernel = chain(Rescale(centre, scales), distances, Elementwise("matern"))
         if not data.n_classes:
             coefficients = cho_solve(cho_factor(covariance), residuals)

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.cross_decomposition import PLSRegression
 
 from blindfit.arrays import Array
 from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
-from blindfit.inference.rows import Affine
 from blindfit.learners.contract import Run, Trained, TrainingData, train_each_fold
+from blindfit.learners.inner_folds import best_line
 
-_INNER_FOLDS = 4
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -26,21 +25,26 @@ class PartialLeastSquares:
         return train_each_fold(lambda fold: self._fit(data, fold), data, run, resume)
 
     def _fit(self, data: TrainingData, fold: int) -> Operation:
-        X, targets, weights = data.fold_rows(fold)
-        most = max(1, min(self.most_components, X.shape[1], len(X) // 2 - 1))
-        errors = np.zeros(most)
-        for part in range(_INNER_FOLDS):
-            held = np.arange(len(X)) % _INNER_FOLDS == part
-            lines = _lines(X[~held], targets[~held], weights[~held], most)
-            errors += weights[held] @ (lines.apply(X[held].astype(float)) - targets[held]) ** 2
-        lines, best = _lines(X, targets, weights, most), [errors.argmin()]
-        return chain(Affine(lines.weight[:, best], lines.bias[best]), data.target_units(fold))
+        line, _ = best_line(self._lines, *data.fold_rows(fold), data.fold_groups(fold))
+        return chain(line, data.target_units(fold))
 
+    def _lines(self, X: Array, y: Array) -> Array:
+        """Column i is the fit with i + 1 components, or with as many as the rows hold.
 
-def _lines(X: Array, targets: Array, weights: Array, most: int) -> Affine:
-    """Output i is the fit with i + 1 components."""
-    centre, level = (np.average(part, axis=0, weights=weights) for part in (X, targets))
-    root = np.sqrt(weights)[:, None]
-    model = PLSRegression(most, scale=False).fit(root * (X - centre), root * (targets - level))
-    coefficients = np.cumsum(model.x_rotations_ * model.y_loadings_, axis=1)
-    return Affine(coefficients, level - centre @ coefficients)
+        Written out because scikit-learn's fails where replicates leave fewer than it is asked for.
+        """
+        scores = np.zeros((len(X), self.most_components))
+        rotations = np.zeros((X.shape[1], self.most_components))
+        residuals, least = y, _ROUNDING * np.linalg.norm(X)
+        for component in range(self.most_components):
+            direction = X.T @ residuals
+            if np.linalg.norm(direction) <= _ROUNDING * least * np.linalg.norm(y):
+                break
+            score = X @ (direction := direction / np.linalg.norm(direction))
+            overlap = scores.T @ score
+            score, direction = score - scores @ overlap, direction - rotations @ overlap
+            if (length := np.linalg.norm(score)) <= least:
+                break
+            scores[:, component], rotations[:, component] = score / length, direction / length
+            residuals = y - scores @ (scores.T @ y)
+        return np.cumsum(rotations * (y @ scores), axis=1)

@@ -7,6 +7,7 @@ from typing import Any
 from blindfit.learners.boosting import Boosting
 from blindfit.learners.contract import Learner
 from blindfit.learners.extra_trees import ExtraTrees
+from blindfit.learners.filter_ridge import FilterRidge
 from blindfit.learners.gaussian_process import GaussianProcess
 from blindfit.learners.linear import Linear
 from blindfit.learners.nets import Nets
@@ -110,6 +111,7 @@ _LEARNER_NAMES = {
     "Boosting": "Boosted trees",
     "Nets": "Neural nets",
     "PartialLeastSquares": "Partial least squares",
+    "FilterRidge": "Ridge regressions over filters",
     "SquareRootTarget": "Square-root Gaussian process",
 }
 _SPARSE, _ANY = ("sparse",), ("dense", "sparse")
@@ -131,6 +133,14 @@ def _long(table: Profile) -> bool:
 
 def _wide_with_classes(table: Profile) -> bool:
     return is_wide(table) and table.classes > 0
+
+
+def _spectra(table: Profile) -> bool:
+    return table.spectral
+
+
+def _spectra_with_a_number(table: Profile) -> bool:
+    return table.spectral and not table.classes
 
 
 def _affordable_trees(table: Profile) -> bool:
@@ -155,6 +165,10 @@ CANDIDATES: dict[str, BuiltIn] = {
     "cosine_kernel": _kernel(
         None, GaussianProcess(), "fast", lambda t: t.embedded, for_vectors=True
     ),
+    "slope_kernel": _kernel("slope_48", GaussianProcess(), "fast", _spectra),
+    "snv_kernel": _kernel("snv_slope_48", GaussianProcess(), "fast", _spectra),
+    "filter_ridge": BuiltIn(None, FilterRidge(), "fast", _spectra_with_a_number),
+    "msc_ridge": BuiltIn("msc", FilterRidge(), "fast", _spectra_with_a_number),
     "topic_nets": BuiltIn("topics", _NOISY, "fast", teaches=True, tables=_SPARSE),
     "topic_kernel": _kernel("topics", GaussianProcess(), "balanced", _always, tables=_SPARSE),
     "kernel": _kernel("directions_48", GaussianProcess(), "fast", is_wide),
@@ -176,8 +190,8 @@ CANDIDATES: dict[str, BuiltIn] = {
         "standard", SquareRootTarget(_SCALES), "fast", lambda t: t.skewed and is_narrow(t)
     ),
     "lightgbm": BuiltIn("unclipped", Boosting(), "fast", _affordable_trees, tables=_ANY),
-    "derivative_kernel": _kernel("derivative", GaussianProcess(), "balanced", lambda t: t.spectral),
-    "pls": BuiltIn("unclipped", PartialLeastSquares(), rule=lambda t: t.spectral and not t.classes),
+    "derivative_kernel": _kernel("derivative", GaussianProcess(), "balanced", _spectra),
+    "pls": BuiltIn("unclipped", PartialLeastSquares(), rule=_spectra_with_a_number),
     "screened_kernel": _kernel(
         "standard", Screened(_SCALES), "balanced", is_wide, called="Column-picking Gaussian process"
     ),

@@ -10,6 +10,7 @@ from blindfit.features.autoencoder import DenoisingAutoencoder
 from blindfit.features.derivative import Derivative
 from blindfit.features.gauss_rank import GaussRank
 from blindfit.features.scaling import RobustStandardizer
+from blindfit.features.scatter import ScatterCorrection
 from blindfit.features.sparse_filtering import SparseFiltering
 from blindfit.features.steps import Steps
 from blindfit.features.term_weights import TermWeights
@@ -23,6 +24,8 @@ _RANKED = (GaussRank(), _STANDARD)
 # One decomposition for each scaling, from which a whitening takes its own count and exponent.
 _ROTATION = Whitening(n_components=160, exponent=0.0)
 _COMPONENTS = (_UNCLIPPED, _ROTATION)
+_SLOPE, _SNV = (Derivative(), _UNCLIPPED), ScatterCorrection()
+_BANDS = Whitening(n_components=48, exponent=0.3)
 
 
 def _directions(count: int, exponent: float, *scaling: Any) -> Any:
@@ -45,7 +48,11 @@ REPRESENTATIONS: dict[str, Any] = {
     "range_160": _directions(160, 0.1, _RANGE),
     "angles_48": _directions(48, 0.2),
     "angles_160": _directions(160, 0.1),
-    "derivative": make_pipeline(Derivative(), _UNCLIPPED),
+    "derivative": make_pipeline(*_SLOPE),
+    "snv": _SNV,
+    "msc": ScatterCorrection(method="msc"),
+    "slope_48": make_pipeline(*_SLOPE, _BANDS),
+    "snv_slope_48": make_pipeline(_SNV, *_SLOPE, _BANDS),
     "sparse_filtering": make_pipeline(
         *_COMPONENTS, Rewhitening(exponent=0.35), SparseFiltering(256, max_iter=50), _STANDARD
     ),
@@ -72,6 +79,10 @@ _DESCRIPTIONS = {
     "angles_48": "48 components of the vectors",
     "angles_160": "160 components of the vectors",
     "derivative": "the spectrum's slope",
+    "snv": "scatter-corrected spectra (SNV)",
+    "msc": "scatter-corrected spectra (MSC)",
+    "slope_48": "48 components of the spectrum's slope",
+    "snv_slope_48": "48 components of the slope after SNV",
     "sparse_filtering": "sparse filters",
     "autoencoder": "an autoencoder's features",
     "random_projection": "random mixtures of the columns",

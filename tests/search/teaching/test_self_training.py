@@ -80,7 +80,7 @@ CASES += [(USERS, validation) for validation in VALIDATIONS]
 @pytest.mark.parametrize(("candidate", "validation"), CASES, ids=lambda c: getattr(c, "name", c))
 def test_a_folds_labels_never_reach_a_candidates_predictions_for_it(candidate, validation):
     targets = [AMOUNTS] * (candidate is not USERS) + [CLASSES] * (
-        candidate not in ("pls", "root_kernel")
+        candidate not in ("pls", "filter_ridge", "msc_ridge", "root_kernel")
     )
     for y in targets:
         assert_isolated(

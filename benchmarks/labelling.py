@@ -1,74 +1,114 @@
-"""From 100 labels to 300 in four rounds of `suggest`, against 300 random labels.
+"""From no labels to nine a class in three batches of `suggest`, against as many random rows.
 
-    python benchmarks/labelling.py DATA [--seeds 0 1 2] [--tables NAME ...]
+    python benchmarks/labelling.py DATA [--seeds 0 1 2] [--tables NAME ...] [--write]
 
-Every classification table of few_labels, with preset="fast". Both arms start from the same 100
-rows, draw from the same pool, and are given the rest of it as unlabelled rows. Each fit is
-remembered under runs/, so a stopped run goes on where it was.
+The tables, the pools and the test rows are those of `handful`, and the fits have default settings.
+Each fit is remembered under runs/, so a stopped run goes on where it was. With --write, the table
+goes into docs/benchmarks.md.
 """
 
 import argparse
+import warnings
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import scarce_labels
 import tracks
-from pages import markdown
+from pages import fill, markdown
 
-START, STEP, ROUNDS = 100, 50, 4
+import blindfit
+
+A_CLASS, BATCHES = 3, 3
 
 
 def pool_with_labels(data, table, seed):
-    """The split, and its labelled and unlabelled rows together, with every label."""
-    rows = tracks.split(data, "few_labels", table, seed)
-    pool = pd.concat([rows.X, rows.unlabeled])
-    _, y = tracks.protocol(data)._shuffled(data / "tables" / f"{table}.parquet", seed)
+    """The split, and its labelled and unlabelled rows together, shuffled, with every label."""
+    rows = scarce_labels.split(data, "handful", table, seed)
+    pool = pd.concat([rows.X, rows.unlabeled]).sort_index()
+    _, y = tracks.protocol(data)._shuffled(scarce_labels.source(data, table), seed)
     return rows, pool, y[pool.index]
 
 
-def one_round(rows, pool, y, known, seed):
+def one_fit(rows, pool, y, known, seed, n_next):
     rest = np.setdiff1d(np.arange(len(pool)), known)
     given = rows._replace(X=pool.iloc[known], y=y.iloc[known], unlabeled=pool.iloc[rest])
-    model = tracks.fitted(given, seed, preset="fast")
-    return {
+    model = tracks.fitted(given, seed, n_jobs=1)
+    scored = np.isfinite(model.oof_predictions_[:, 0])
+    held_out = model.classes_[model.oof_predictions_[scored].argmax(axis=1)]
+    return asdict(model.estimate_) | {
         "error": tracks.error(rows.y_test, model.predict(rows.X_test)),
-        "next": rest[model.suggest(given.unlabeled, STEP)].tolist(),
+        "uncorrected": np.mean(held_out == given.y[scored]) if scored.any() else np.nan,
+        "classes": given.y.nunique() / y.nunique(),
+        "next": rest[model.suggest(given.unlabeled, n_next)].tolist() if n_next else [],
     }
 
 
 def both_arms(data, table, seed, runs):
-    """None for a regression table."""
     rows, pool, y = pool_with_labels(data, table, seed)
-    if tracks.is_regression(y):
-        return None
+    size = A_CLASS * y.nunique()
 
-    def fit(name, known):
-        measure = partial(one_round, rows, pool, y, known, seed)
-        return tracks.remembered(runs / f"{table}-{seed}-{name}.json", measure)
+    def fit(arm, batch, known, n_next=0):
+        measure = partial(one_fit, rows, pool, y, known, seed, n_next)
+        record = tracks.remembered(runs / f"{table}-{seed}-{arm}-{batch}.json", measure)
+        return record | {"table": table, "seed": seed, "arm": arm, "batch": batch}
 
-    known = list(range(START))
-    for _ in range(ROUNDS + 1):
-        suggested = fit(len(known), known)
-        known = known + suggested["next"]
-    random = fit("random", list(range(START + STEP * ROUNDS)))  # The pool is shuffled.
-    return {"table": table, "random": random["error"], "suggested": suggested["error"]}
+    known = blindfit.suggest(pool, size, random_state=seed).tolist()
+    for batch in range(1, BATCHES + 1):
+        yield (record := fit("chosen", batch, known, size * (batch < BATCHES)))
+        known = known + record["next"]
+    for batch in (1, BATCHES):
+        yield fit("random", batch, list(range(batch * size)))
+
+
+def errors_table(fits):
+    means = fits.pivot_table("error", "table", ["batch", "arm"])
+    ratios = {batch: means[batch].chosen / means[batch].random for batch in (1, BATCHES)}
+    cells = [[table] for table in ratios[BATCHES].sort_values().index]
+    for line in cells:
+        for batch, ratio in ratios.items():
+            errors = means[batch].loc[line[0]]
+            line += [f"{errors.random:.3f}", f"{errors.chosen:.3f}", f"{ratio[line[0]]:.2f}"]
+    overall = [("", "", f"**{tracks.geometric_mean(ratio):.3f}**") for ratio in ratios.values()]
+    cells.append(["**geometric mean**", *overall[0], *overall[1]])
+    header = ["Table"]
+    for batch in ratios:
+        header += [f"Random, {A_CLASS * batch} a class", "Chosen", "Ratio"]
+    return markdown(header, cells)
+
+
+def estimates_table(fits):
+    cells = []
+    for (arm, batch), group in fits.groupby(["arm", "batch"]):
+        rated = group.dropna(subset="value")
+        accuracy = 1 - rated.error
+        misses = [rated[column] - accuracy for column in ("uncorrected", "value")]
+        cells.append(
+            [
+                f"{arm.capitalize()}, {A_CLASS * batch} a class",
+                f"{group.classes.mean():.0%}",
+                *(f"{miss.mean():+.3f} ({miss.abs().mean():.3f})" for miss in misses),
+                f"{accuracy.between(rated.low, rated.high).sum()} of {len(rated)}",
+            ]
+        )
+    header = ("Labels", "Classes found", "Held-out labels alone", "`estimate_`", "Interval holds")
+    return markdown(header, cells)
 
 
 def table(data, runs, seeds=(0, 1, 2), names=None):
-    records = [
-        both_arms(data, name, seed, runs / "labelling")
+    fits = pd.DataFrame(
+        record
         for seed in seeds
-        for name in names or tracks.tables(data, "few_labels")
-    ]
-    means = pd.DataFrame(filter(None, records)).groupby("table").mean()
-    means["ratio"] = means.suggested / means.random
-    rows = [
-        (name, f"{random:.4f}", f"{suggested:.4f}", f"{ratio:.2f}")
-        for name, (random, suggested, ratio) in means.sort_values("ratio").iterrows()
-    ]
-    rows.append(("**geometric mean**", "", "", f"**{tracks.geometric_mean(means.ratio):.3f}**"))
-    return markdown(("Table", "Error, random rows", "Error, suggested rows", "Ratio"), rows)
+        for name in names or tracks.tables(data, "handful")
+        for record in both_arms(data, name, seed, runs / "choosing")
+    )
+    return (
+        f"Test errors, with seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}:\n\n"
+        f"{errors_table(fits)}\n\nThe estimate minus the test accuracy, on average (and its mean "
+        f"size):\n\n{estimates_table(fits)}"
+    )
 
 
 def main():
@@ -77,8 +117,12 @@ def main():
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--tables", nargs="+")
     parser.add_argument("--runs", type=Path, default=tracks.RUNS)
+    parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
-    print(table(options.data, options.runs, options.seeds, options.tables))
+    warnings.simplefilter("ignore")
+    print(text := table(options.data, options.runs, options.seeds, options.tables))
+    if options.write:
+        fill("benchmarks.md", {"labelling": text})
 
 
 if __name__ == "__main__":

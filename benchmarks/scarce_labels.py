@@ -30,9 +30,13 @@ def tables(data, track):
     return tracks.tables(data, "handful" if track == "one_label" else track)
 
 
-def split(data, track, table, seed):
+def source(data, table):
     paths = (data / folder / f"{table}.parquet" for folder in ("tables", "embeddings"))
-    path = next(path for path in paths if path.exists())
+    return next(path for path in paths if path.exists())
+
+
+def split(data, track, table, seed):
+    path = source(data, table)
     if track != "one_label":
         return getattr(tracks.protocol(data), track)(path, seed)
     rows = tracks.protocol(data).handful(path, seed)

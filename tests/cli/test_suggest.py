@@ -1,7 +1,24 @@
 import json
 
+import numpy as np
 import polars as pl
 import pytest
+from python_calamine import CalamineWorkbook
+
+
+@pytest.fixture
+def pool(run):
+    """The training rows without their labels, and the labels by id."""
+    frame = pl.read_csv("train.csv", infer_schema=False)
+    frame.drop("label").write_csv("pool.csv")
+    return dict(frame.select("id", "label").rows())
+
+
+def fill_in(name, answers, column="label"):
+    sheet = pl.read_csv(name, infer_schema=False)
+    assert sheet[column].null_count() == len(sheet)
+    sheet.with_columns(sheet["id"].replace_strict(answers).alias(column)).write_csv(name)
+    return set(sheet["id"])
 
 
 @pytest.mark.parametrize("roles", ["--id id", "--drop id"])
@@ -17,10 +34,66 @@ def test_the_filled_in_file_goes_back_into_fit(run, roles):
     todo.with_columns(label=pl.Series(["good"] * 5 + [None])).write_csv("todo.csv")
     summary = json.loads(run(f"{fit} --labels todo.csv").stdout)
     assert (summary["n_labelled"], summary["n_unlabeled"]) == (30, 10)
-    key = todo.columns[-2]
-    again = {row[key] for row in run("suggest m pool.csv -n 10 --labels todo.csv").rows}
-    assert len(again) == 10 and not again & set(todo[key][:5])
+    again = {row["id"] for row in run("suggest m pool.csv -n 10 --labels todo.csv").rows}
+    assert len(again) == 10 and not again & set(todo["id"][:5])
 
 
-def test_labelled_rows_are_not_suggested(run):
-    assert "has 0 without a label" in run("suggest classes.blindfit train.csv", status=2).stderr
+@pytest.mark.parametrize(
+    ("roles", "target"), [("--id id", ""), ("--drop id", ""), ("--id id", "--target kind")]
+)
+def test_a_job_starts_with_no_labels_and_no_model(run, pool, roles, target):
+    run(f"suggest pool.csv {roles} -n 12 -o first.csv")
+    first = fill_in("first.csv", pool)
+    run(f"suggest pool.csv {roles} -n 28 --labels first.csv -o second.csv")
+    assert fill_in("second.csv", pool) == set(pool) - first
+    fit = f"fit pool.csv {roles} {target} --labels first.csv --candidates linear -o m --json"
+    assert json.loads(run(fit).stdout)["n_labelled"] == 12
+
+
+def test_the_sheet_shows_each_row_as_the_user_wrote_it(run):
+    notes = ["=1+1", "007", "two\nlines", "@me", "x" * 40_000, "plain"]
+    pl.DataFrame({"row": notes, "size": range(0, 60, 10)}).write_csv("notes.csv")
+    run("suggest notes.csv --drop row -n 6 -o todo.csv")
+    run("suggest notes.csv --drop row -n 6 -o todo.xlsx")
+    sheet = pl.read_csv("todo.csv", infer_schema=False).sort("row")
+    assert sheet.columns == ["file", "row", "label", "row_", "size"]
+    shown = [*notes[:4], "x" * 10_000 + "…", "plain"]
+    assert sheet["row_"].to_list() == ["'=1+1", *shown[1:3], "'@me", *shown[4:]]
+    cells = CalamineWorkbook.from_path("todo.xlsx").get_sheet_by_index(0).to_python()
+    assert [row[3] for row in sorted(cells[1:])] == shown
+
+
+def test_of_a_wide_table_only_the_words_are_shown(run):
+    frame = pl.DataFrame(np.random.default_rng(0).normal(size=(20, 60)) * 1e-9)
+    frame.with_columns(title=pl.Series(["a cat", "a dog"] * 10)).write_csv("wide.csv")
+    result = run("suggest wide.csv -n 2")
+    assert list(result.rows[0]) == ["file", "row", "label", "title"]
+    assert "leaves out 60 column(s)" in result.stderr
+
+
+def test_texts_are_chosen_by_their_meaning(run, text_encoder):
+    texts = np.repeat(["the cat sat on a mat", "good good bad", "a dog"], [30, 3, 3])
+    pl.DataFrame({"body": texts}).write_csv("texts.csv")
+    rows = run(f"suggest texts.csv --text body --encoder {text_encoder} -n 3").rows
+    assert {row["body"] for row in rows} == set(texts)
+
+
+def test_find_gives_the_rows_likeliest_to_be_of_a_class(run, pool):
+    rows = run("suggest classes.blindfit pool.csv -n 5 --find good").rows
+    assert [pool[row["id"]] for row in rows] == ["good"] * 5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("classes.blindfit train.csv", "has 0 without a label"),
+        ("train.csv", "has 0 without a label"),
+        ("classes.blindfit", "is a model. Give the file of rows"),
+        ("classes.blindfit pool.csv --drop id", "--drop does not apply with a model"),
+        ("pool.csv --find good", "--find needs a model"),
+        ("classes.blindfit pool.csv --find nobody", "'nobody'"),
+        ("classes.blindfit pool.csv train.csv", "got 3 files"),
+    ],
+)
+def test_what_cannot_be_done_is_refused(run, pool, arguments, message):
+    assert message in run(f"suggest {arguments}", status=2).stderr

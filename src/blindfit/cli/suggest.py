@@ -1,58 +1,165 @@
-from typing import Annotated
+import zipfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from blindfit.cli import options
+from blindfit.cli.options import given, text_option
 from blindfit.cli.outputs import check_output, save_table, table_path
 from blindfit.errors import InputError
+
+if TYPE_CHECKING:
+    from blindfit.arrays import Array
+    from blindfit.io.table import Table
+    from blindfit.tables.roles import Roles
+
+    _Choice = tuple[Table, Roles, Array]
 
 
 def suggest(
     *,
-    model_file: options.ModelFile,
-    file: options.TableFile,
+    files: Annotated[
+        list[str],
+        Argument(
+            metavar="[MODEL] FILE",
+            help="The rows to choose from, after the model if you have one.",
+            show_default=False,
+        ),
+    ],
     count: Annotated[int, Option("-n", "--count", metavar="N", min=1, help="How many rows.")] = 20,
     output: options.TableOutput = None,
     labels: Annotated[
-        list[str] | None, options.text_option("FILE", "Skip the rows labelled here. Repeatable.")
+        list[str] | None, text_option("FILE", "Skip the rows labelled here. Repeatable.")
+    ] = None,
+    find: Annotated[
+        str | None, text_option("CLASS", "With a model: the rows likeliest to be of this class.")
+    ] = None,
+    target: Annotated[
+        str | None, text_option("COLUMN", "The name of the column of labels. Default: label.")
     ] = None,
     id_column: options.Id = None,
+    drop: options.Drop = None,
+    keep: options.Keep = None,
+    categorical: options.Categorical = None,
+    text: options.Text = None,
+    image: options.Image = None,
+    encoder: options.Encoder = None,
     escape_formulas: options.EscapeFormulas = True,
-    encoder: options.ModelEncoder = None,
+    machine: options.Machine,
     reading: options.Reading,
 ) -> None:
-    """Choose the rows to label next.
+    """Choose the rows to label: the first ones, or the next ones for a model.
 
     Fill in the empty column, then give the file to `fit --labels`.
     """
-    import numpy as np
-    import polars as pl
-
-    from blindfit.cli.terminal import note
+    from blindfit.cli.terminal import note, progress_bar
     from blindfit.io.matching import find_id
-    from blindfit.labelling.label_files import FILE_COLUMN, ROW_COLUMN
+    from blindfit.io.writing import check_format
+    from blindfit.labelling.label_files import LABEL_COLUMN
+    from blindfit.labelling.sheet import labelling_sheet
+    from blindfit.runtime import progress
+    from blindfit.runtime.threads import limited, thread_count
+    from blindfit.tables.encoders.encoder import encoding_on
+
+    if len(files) > 2:
+        raise InputError(f"suggest takes FILE, or MODEL and FILE; got {len(files)} files.")
+    output = table_path(output)
+    check_output(output, [*files, *(labels or ())])
+    check_format(output, count)
+    columns = given(drop=drop, keep=keep, categorical=categorical, text=text, image=image)
+    columns |= given(target=target)
+    if len(files) == 2 and columns:
+        raise InputError(f"--{min(columns)} does not apply with a model, which knows its columns.")
+    if len(files) == 1 and find is not None:
+        raise InputError("--find needs a model. Label a few rows of each class, and fit one.")
+    wanted = options.Labelled(labels=labels, id_column=id_column, encoder=encoder, **columns)
+    with (
+        limited(thread_count(machine.n_jobs)),
+        encoding_on(machine.device, machine.n_jobs),
+        progress_bar(not machine.verbose),
+        progress.shown(machine.verbose),
+    ):
+        if len(files) == 1:
+            table, roles, rows = _first_rows(files[0], reading, wanted, count, machine.seed)
+        else:
+            table, roles, rows = _next_rows(Path(files[0]), files[1], reading, wanted, count, find)
+    id_column = find_id(table, id_column, roles)
+    sheet = labelling_sheet(table, rows, id_column, roles.target or LABEL_COLUMN)
+    save_table([sheet], output, escape_formulas)
+    note(*table.notices)
+
+
+def _first_rows(
+    file: str, reading: options.Reading, wanted: options.Labelled, count: int, seed: int
+) -> "_Choice":
+    import numpy as np
+    from msgspec.structs import replace
+
+    from blindfit.io.encoded import encode_table
+    from blindfit.io.reading import open_table
+    from blindfit.io.roles import assign_roles
+    from blindfit.labelling.label_files import LABEL_COLUMN, gather_labels, open_labels
+    from blindfit.model.labelling import first_rows
+
+    if _is_a_model(file):
+        raise InputError(f"{file} is a model. Give the file of rows to choose from after it.")
+    expected = [name for name in (wanted.target, wanted.id_column) if name]
+    table = open_table(file, reading.options(), expected)
+    roles = table.adopt(wanted.roles())
+    target = roles.target or table.target or LABEL_COLUMN
+    roles = replace(roles, target=table.get(target) or target)
+    files = [open_labels(name, table.options, expected) for name in wanted.labels or ()]
+    labels = gather_labels([table], [table], files, roles.target, roles.id, strict=False)
+    labelled = np.fromiter(map(bool, labels), bool)
+    _require_rows(table, labelled, count)
+    if table.is_sparse:
+        columns = assign_roles(table, roles)
+        rows, roles = table.matrix(columns.features), columns.roles
+        level_counts = (0,) * rows.shape[1]
+    else:
+        schema, rows = encode_table(table, roles, wanted.categorical or ())
+        roles, level_counts = schema.roles, schema.level_counts
+    return table, roles, first_rows(rows, level_counts, count, seed, labelled)
+
+
+def _next_rows(
+    model_file: Path,
+    file: str,
+    reading: options.Reading,
+    wanted: options.Labelled,
+    count: int,
+    find: str | None,
+) -> "_Choice":
+    import numpy as np
+
     from blindfit.labelling.scoring import ScoringRows
     from blindfit.loading import load
 
-    output = table_path(output)
-    check_output(output, [model_file, file, *(labels or ())])
-    model = load(model_file, encoder=encoder)
-    roles = model.schema_.roles
+    model = load(model_file, encoder=wanted.encoder)
+    if find is not None and not hasattr(model, "classes_"):
+        raise InputError("--find needs a model of classes. Leave it out.")
+    label_files, schema = wanted.labels or (), model.schema_
     rows = ScoringRows(
-        file, reading.options(), model.schema_, None, labels or (), id_column, strict=False
+        file, reading.options(), schema, None, label_files, wanted.id_column, strict=False
     )
-    table, unlabelled = rows.table, ~rows.labelled
-    if count > unlabelled.sum():
-        raise InputError(
-            f"{count:,} rows were asked for, and {table.name} has {unlabelled.sum():,} without a "
-            "label. Lower -n, or give a file of unlabelled rows."
-        )
+    _require_rows(rows.table, rows.labelled, count)
+    unlabelled = ~rows.labelled
     with rows.locating(unlabelled):
-        chosen = np.flatnonzero(unlabelled)[model.suggest(rows.batches(unlabelled), count)]
-    if id_column := find_id(table, id_column, roles):
-        frame = table.read([id_column], id_column=id_column)[chosen]
-    else:
-        frame = pl.DataFrame({FILE_COLUMN: table.name, ROW_COLUMN: chosen + 1})
-    blank = pl.lit(None, pl.String).alias(roles.target or "label")
-    save_table([frame.with_columns(blank)], output, escape_formulas)
-    note(*table.notices)
+        chosen = model.suggest(rows.batches(unlabelled), count, **given(find=find))
+    return rows.table, schema.roles, np.flatnonzero(unlabelled)[chosen]
+
+
+def _is_a_model(file: str) -> bool:
+    if not Path(file).is_file() or not zipfile.is_zipfile(file):
+        return False
+    with zipfile.ZipFile(file) as archive:
+        return "manifest.json" in archive.namelist()
+
+
+def _require_rows(table: "Table", labelled: "Array", count: int) -> None:
+    if count > (n_free := len(labelled) - labelled.sum()):
+        raise InputError(
+            f"{count:,} rows were asked for, and {table.name} has {n_free:,} without a label. "
+            "Lower -n, or give a file of unlabelled rows."
+        )

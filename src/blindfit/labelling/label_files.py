@@ -23,6 +23,7 @@ from blindfit.tables.cells import as_level, shown
 
 # The columns that name a row where there is no id.
 FILE_COLUMN, ROW_COLUMN = "file", "row"
+LABEL_COLUMN = "label"  # in a sheet, where nothing names the target
 # For each row of a label file: the rows that it labels, and what to say if there are none.
 _Matches = Iterator[tuple[list[int], str]]
 
@@ -47,8 +48,12 @@ def label_column(file: Table, target: str | None, id_column: str | None) -> str:
     others = [name for name in file.names if name not in keys]
     if len(others) == 1:
         return others[0]
+    if target is not None and file.get(target) is None and others[:1] == [LABEL_COLUMN]:
+        return LABEL_COLUMN  # A sheet from `suggest`, written before the target had a name.
     if target is not None:
         return file.find(target, "--target")
+    if others[:1] == [LABEL_COLUMN] or (others and FILE_COLUMN in keys):
+        return others[0]
     raise InputError(
         f"{file.name} has {len(others)} columns that could hold the labels. Name one with "
         "--target, and with --id the column that says which row each belongs to."

@@ -52,8 +52,7 @@ def suggest(
     n, seed = checked_count(n, frame.shape[0]), draw_seed(random_state)
     everyone = np.ones(frame.shape[0], bool)
     schema, _ = infer_schema(frame, everyone, categorical_features, encoders=encoders)
-    is_large = isinstance(frame, SparseFrame) and np.prod(frame.shape) > _MOST_DENSE_CELLS
-    is_sparse = is_large and not any(schema.level_counts)
+    is_sparse = isinstance(frame, SparseFrame) and not any(schema.level_counts)
     rows = schema.encode_sparse(frame) if is_sparse else schema.encode(frame)
     return first_rows(rows, schema.level_counts, n, seed)
 
@@ -62,10 +61,13 @@ def first_rows(
     rows: Rows, level_counts: Sequence[int], n: int, seed: int, labelled: Array | None = None
 ) -> Array:
     """With no model, among encoded rows of which those in the mask `labelled` have a label."""
+    if sparse.issparse(rows) and np.prod(rows.shape) <= max(_MOST_DENSE_CELLS, 4 * rows.nnz):
+        rows = rows.toarray()
     if not sparse.issparse(rows):
         return choose(points_of(rows, level_counts), n, labelled=labelled, seed=seed)
     from blindfit.search.representations import REPRESENTATIONS
 
+    rows = sparse.csr_array(rows, dtype=np.float32)
     topics = Representations(level_counts, rows, rows[:0]).view(REPRESENTATIONS["topics"])
     return choose(points_of(topics.labelled), n, labelled=labelled, seed=seed)
 

@@ -1,56 +1,49 @@
 """Speed and memory, each as a ratio to a peer or to this machine's own matrix-product rate.
 
-    python benchmarks/speed DATA [--only NAME ...]
+    python benchmarks/speed DATA [--only NAME ...] [--print-only]
 
-Run it on an idle machine. Each part has its own process, and is remembered under runs/speed.
-`presets` needs the `peers` extra. A run of all parts writes the table of docs/performance.md.
+Run it on an idle machine. Each part has its own process, and rewrites its own table in
+docs/performance.md. `presets` needs the `peers` extra.
 """
 
 import argparse
 import importlib
 import sys
-from functools import partial
+import time
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent))
 
-import tracks
 from pages import fill, markdown
 from timing import in_new_process
 
 PARTS = (
+    "presets",
+    "growth",
+    "contest_size",
+    "first_run",
+    "latency",
     "nets",
     "sparse_filtering",
     "sigmoid_net",
     "gauss_rank",
-    "latency",
-    "growth",
-    "contest_size",
-    "presets",
 )
-
-
-def measured(part, data):
-    rows, megabytes = in_new_process(importlib.import_module(part).measure, data)
-    return [{"megabytes": megabytes} | row for row in rows]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--print-only", action="store_true", help="leave the manual as it is")
     options = parser.parse_args()
-    rows = [
-        (row["what"], f"{row['ratio']:.3g}", row["against"], f"{row['megabytes']:,.0f} MB")
-        for part in options.only
-        for row in tracks.remembered(
-            tracks.RUNS / "speed" / f"{part}.json", partial(measured, part, options.data)
-        )
-    ]
-    table = markdown(("What", "Ratio", "Against", "Peak memory"), rows)
-    print(table)
-    if tuple(options.only) == PARTS:
-        fill("performance.md", {"speed": table})
+    for part in options.only:
+        start = time.perf_counter()
+        rows, _ = in_new_process(importlib.import_module(part).measure, options.data)
+        cells = [(row["what"], f"{row['ratio']:.3g}", row["against"]) for row in rows]
+        table = markdown(("What", "Ratio", "Against"), cells)
+        print(f"{part}, measured in {time.perf_counter() - start:.0f} s\n{table}\n", flush=True)
+        if not options.print_only:
+            fill("performance.md", {part: table})
 
 
 if __name__ == "__main__":

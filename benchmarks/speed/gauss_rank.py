@@ -12,7 +12,7 @@ def measure(data):
     ours, theirs = GaussRank(), QuantileTransformer(output_distribution="normal", random_state=0)
 
     def seconds(transformer, method):
-        return best_time(lambda: getattr(transformer, method)(X))
+        return best_time(lambda: getattr(transformer, method)(X), repeats=2)
 
     return [
         {

@@ -30,5 +30,5 @@ def measure(data):
             "ratio": share_of_product_rate(n_rows, iterations),
             "against": "the float32 matrix-product rate",
         }
-        for n_rows, iterations in ((11_000, 100), (140_000, 30))
+        for n_rows, iterations in ((11_000, 30), (140_000, 15))
     ]

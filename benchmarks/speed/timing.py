@@ -6,6 +6,8 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
+import numpy as np
+
 
 def best_time(function, repeats=3):
     """The shortest of several runs, in seconds."""
@@ -23,6 +25,17 @@ def product_rate(size=2048):
 
     matrix = torch.randn(size, size)
     return 2 * size**3 / best_time(lambda: matrix @ matrix, repeats=8)
+
+
+def warm_up():
+    """A small fit, so that imports and Numba's compilation are no part of what is timed."""
+    from sklearn.datasets import load_wine
+
+    from blindfit import BlindfitClassifier
+
+    X, y = load_wine(return_X_y=True)
+    X, y = np.float32(X), np.where(np.arange(len(y)) % 2, y, np.nan)
+    BlindfitClassifier(preset="fast", cv=2, random_state=0).fit(X, y)
 
 
 def in_new_process(function, *arguments):

@@ -32,9 +32,13 @@ class Knots(Operation):
         step = max(_BLOCK_ROWS, _TASK_CELLS // max(x.shape[1], 1))
 
         def look_up(start: int) -> None:
-            rows, out = x[start : start + step], result[start : start + step]
+            # Always float64 rows in one layout, since each other kind would be compiled anew.
+            out = result[start : start + step]
+            rows = out if out.dtype == float else np.empty(out.shape)
+            rows[:] = x[start : start + step]
             scratch = np.empty(_BLOCK_ROWS), np.empty(_BLOCK_ROWS, np.uint64)
-            _look_up(rows, self.knots, self.values, self.starts, out, *scratch)
+            _look_up(rows, self.knots, self.values, self.starts, *scratch)
+            out[:] = rows
 
         map_threads(look_up, range(0, len(x), step))
         return result
@@ -62,8 +66,9 @@ class Knots(Operation):
 
 @kernel
 def _look_up(
-    x: Array, knots: Array, values: Array, starts: Array, out: Array, cells: Array, found: Array
+    x: Array, knots: Array, values: Array, starts: Array, cells: Array, found: Array
 ) -> None:
+    """Replace each cell of `x` by its value."""
     # A block of rows takes each step of the binary search together, without a branch, so the
     # steps vectorise. Unsigned positions spare Numba its test for negative indices.
     one = np.uint64(1)
@@ -86,4 +91,4 @@ def _look_up(
                 low, high = values[at], values[at + one]
                 value = low + share * (high - low)
                 value = high if value > high else value
-                out[np.uint64(first + row), column] = cell if math.isnan(cell) else value
+                x[np.uint64(first + row), column] = cell if math.isnan(cell) else value

@@ -74,7 +74,8 @@ class Familiarity:
         if len(rows) == 1:
             scaled, along = apply(self.scaler, rows), np.zeros(len(self.spreads))
             outline = (self.axes, self.spreads, self.limits)
-            return np.array([_remoteness_of_one(rows, scaled, along, *outline)])
+            missing = np.count_nonzero(np.isnan(rows))
+            return np.array([_remoteness_of_one(scaled, missing, along, *outline)])
         ratios: Array = (self._distances(rows) / self.limits).max(axis=1)
         return np.where(np.isnan(ratios), np.inf, ratios)
 
@@ -131,10 +132,10 @@ class Familiarity:
 
 @kernel
 def _remoteness_of_one(
-    row: Array, scaled: Array, along: Array, axes: Array, spreads: Array, limits: Array
+    scaled: Array, missing: int, along: Array, axes: Array, spreads: Array, limits: Array
 ) -> float:
     """`Familiarity.remoteness` in one call, since one row's time goes on NumPy's calls."""
-    away, inside, missing = 0.0, 0.0, 0
+    away = inside = 0.0
     for i in range(scaled.shape[1]):
         cell = 3 * math.asinh(scaled[0, i] / 3)
         away += cell * cell
@@ -143,8 +144,6 @@ def _remoteness_of_one(
     for k in range(len(along)):
         away -= along[k] * along[k]
         inside += along[k] * along[k] / (spreads[k] * spreads[k])
-    for i in range(row.shape[1]):
-        missing += math.isnan(row[0, i])
     if math.isnan(inside + away):
         return math.inf
     off_the_axes = math.sqrt(away) / limits[1] if away > 0 else 0.0

@@ -86,7 +86,7 @@ class BuiltIn:
 
     def suits(self, table: Profile) -> bool:
         may_help = self.for_vectors or (isinstance(self.learner, Nets) and table.rows > 500)
-        return self.rule(table) and (may_help or not table.encoded)
+        return self.rule(table) and (may_help or not (table.encoded or table.mixed))
 
     @property
     def steady(self) -> bool:
@@ -124,6 +124,10 @@ def is_wide(table: Profile) -> bool:
 def is_narrow(table: Profile) -> bool:
     """Few enough columns to learn a length scale for each."""
     return table.columns <= 130
+
+
+def _is_mixed(table: Profile) -> bool:
+    return table.mixed
 
 
 def _long(table: Profile) -> bool:
@@ -169,6 +173,10 @@ CANDIDATES: dict[str, BuiltIn] = {
     "snv_kernel": _kernel("snv_slope_48", GaussianProcess(), "fast", _spectra),
     "filter_ridge": BuiltIn(None, FilterRidge(), "fast", _spectra_with_a_number),
     "msc_ridge": BuiltIn("msc", FilterRidge(), "fast", _spectra_with_a_number),
+    "vector_kernel": _kernel("vectors", GaussianProcess(), "fast", _is_mixed, for_vectors=True),
+    "mixed_linear": BuiltIn("mixed", Linear(), "fast", _is_mixed, for_vectors=True),
+    "column_kernel": _kernel("columns_first", _SCALES, "fast", _is_mixed, for_vectors=True),
+    "column_trees": BuiltIn("columns_first", ExtraTrees(), "fast", _is_mixed, for_vectors=True),
     "topic_nets": BuiltIn("topics", _NOISY, "fast", teaches=True, tables=_SPARSE),
     "topic_kernel": _kernel("topics", GaussianProcess(), "balanced", _always, tables=_SPARSE),
     "kernel": _kernel("directions_48", GaussianProcess(), "fast", is_wide),

@@ -24,6 +24,7 @@ class Profile:
         skewed: The target is never negative and has a long upper tail.
         sparse: The rows are a sparse matrix.
         embedded: Every row has length 1, as an encoder's vectors do.
+        mixed: A text or image column stands beside other columns.
         rare: The labelled rows of a class that is rare, or 0 if none is.
         handful: The classes have a handful of labels each, and the folds are not in time order.
         chosen: More than a handful of labelled rows are clearly harder than the pool's.
@@ -36,6 +37,7 @@ class Profile:
     skewed: bool = False
     sparse: bool = False
     embedded: bool = False
+    mixed: bool = False
     rare: int = 0
     handful: bool = False
     chosen: bool = False
@@ -60,12 +62,14 @@ class Profile:
             table = replace(table, rare=int(np.bincount(y).min()))
         if table.sparse:
             return table
+        has_vectors = bool(schema.encoded_spans)
         return replace(
             table,
             columns=indicator_encoding(X, schema.level_counts).width(X.shape[1]),
-            spectral=is_spectrum(schema, X),
+            spectral=not has_vectors and is_spectrum(schema, X),
             skewed=target.is_skewed(y) and problem.y.min() >= 0,
-            embedded=_has_unit_rows(X),
+            embedded=schema.n_features == 1 if has_vectors else _has_unit_rows(X),
+            mixed=has_vectors and schema.n_features > 1,
         )
 
 

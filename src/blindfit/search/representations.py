@@ -7,6 +7,7 @@ from sklearn.random_projection import GaussianRandomProjection
 
 from blindfit.errors import InputError
 from blindfit.features.autoencoder import DenoisingAutoencoder
+from blindfit.features.balance import Balance
 from blindfit.features.derivative import Derivative
 from blindfit.features.gauss_rank import GaussRank
 from blindfit.features.scaling import RobustStandardizer
@@ -20,6 +21,7 @@ from blindfit.features.whitening import Rewhitening, Whitening
 _STANDARD = RobustStandardizer(scale="std")
 _UNCLIPPED = RobustStandardizer(scale="std", soft_clip=False)
 _RANGE = RobustStandardizer(scale="range")
+_MIXED = Balance()
 _RANKED = (GaussRank(), _STANDARD)
 # One decomposition for each scaling, from which a whitening takes its own count and exponent.
 _ROTATION = Whitening(n_components=160, exponent=0.0)
@@ -53,6 +55,11 @@ REPRESENTATIONS: dict[str, Any] = {
     "msc": ScatterCorrection(method="msc"),
     "slope_48": make_pipeline(*_SLOPE, _BANDS),
     "snv_slope_48": make_pipeline(_SNV, *_SLOPE, _BANDS),
+    "vectors": Balance(others=False),
+    "mixed": _MIXED,
+    "mixed_48": _directions(48, 0.2, _MIXED),
+    "mixed_160": _directions(160, 0.1, _MIXED),
+    "columns_first": Balance(n_components=8),
     "sparse_filtering": make_pipeline(
         *_COMPONENTS, Rewhitening(exponent=0.35), SparseFiltering(256, max_iter=50), _STANDARD
     ),
@@ -78,6 +85,11 @@ _DESCRIPTIONS = {
     "range_160": "160 components by range, rows normalised",
     "angles_48": "48 components of the vectors",
     "angles_160": "160 components of the vectors",
+    "vectors": "the texts or pictures alone",
+    "mixed": "vectors weighed against the other columns",
+    "mixed_48": "48 components of vectors and columns",
+    "mixed_160": "160 components of vectors and columns",
+    "columns_first": "the columns and 8 components of each vector",
     "derivative": "the spectrum's slope",
     "snv": "scatter-corrected spectra (SNV)",
     "msc": "scatter-corrected spectra (MSC)",

@@ -88,6 +88,8 @@ def graph_lesson(table: Profile, effort: float) -> GraphLesson:
     if table.columns < 10:  # Rows of one length would lose too much.
         nets = replace(nets, input_noise=0.05, mixup=0.0)
         return GraphLesson("standard", "standard", "standard", nets, learns_distances=False)
+    if table.mixed:
+        return GraphLesson("mixed_48", "mixed_160", "mixed_160", nets)
     if table.embedded:
         return GraphLesson("angles_48", "angles_160", "angles_160", nets)
     return GraphLesson("directions_48", "range_160", "range_160", nets)

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from blindfit.arrays import Array
+from blindfit.features.balance import Balance
 from blindfit.features.scaling import RobustStandardizer
 from blindfit.inference.columns import Clip
 from blindfit.inference.composite import chain
@@ -18,16 +19,19 @@ _COMPONENTS, _EVENING, _FEWEST_FOR_DIRECTIONS = 48, 0.2, 10
 _FITTED_ROWS = 3000
 
 
-def points_of(rows: Array, level_counts: Sequence[int] | None = None) -> Array:
+def points_of(
+    rows: Array, level_counts: Sequence[int] | None = None, vectors: Sequence[range] = ()
+) -> Array:
     """Coordinates to choose in: the leading components, partly evened out.
 
-    With `level_counts`, the rows are as a schema encodes them, and are scaled first.
+    With `level_counts`, the rows are as a schema encodes them, and are scaled first. `vectors`
+    is from `vector_columns`.
     """
     sample, steps = sample_rows(rows, _FITTED_ROWS), []
     if level_counts is not None:
         encoding = indicator_encoding(sample, level_counts)
-        scaling = RobustStandardizer(scale="range").fit(evaluate(encoding, sample)).operation_
-        steps = [encoding, scaling]
+        scaler = Balance(vectors=vectors) if vectors else RobustStandardizer(scale="range")
+        steps = [encoding, scaler.fit(evaluate(encoding, sample)).operation_]
         sample = evaluate(chain(*steps), sample, dtype=np.float32)
     centre, count = sample.mean(axis=0), min(_COMPONENTS, *sample.shape)
     _, sizes, axes = randomized_svd(sample - centre, count, n_iter=3, random_state=0)

@@ -12,6 +12,7 @@ from blindfit.errors import InputError
 from blindfit.model.choosing import choose, highest, points_of, row_weights, weighted_sample
 from blindfit.model.chunks import rows_at
 from blindfit.model.fitted import Fitted
+from blindfit.problem.encoding import vector_columns
 from blindfit.problem.representations import Representations
 from blindfit.problem.rows import Rows
 from blindfit.runtime.options import draw_seed
@@ -54,17 +55,22 @@ def suggest(
     schema, _ = infer_schema(frame, everyone, categorical_features, encoders=encoders)
     is_sparse = isinstance(frame, SparseFrame) and not any(schema.level_counts)
     rows = schema.encode_sparse(frame) if is_sparse else schema.encode(frame)
-    return first_rows(rows, schema.level_counts, n, seed)
+    return first_rows(rows, schema.level_counts, n, seed, vectors=vector_columns(schema))
 
 
 def first_rows(
-    rows: Rows, level_counts: Sequence[int], n: int, seed: int, labelled: Array | None = None
+    rows: Rows,
+    level_counts: Sequence[int],
+    n: int,
+    seed: int,
+    labelled: Array | None = None,
+    vectors: Sequence[range] = (),
 ) -> Array:
     """With no model, among encoded rows of which those in the mask `labelled` have a label."""
     if sparse.issparse(rows) and np.prod(rows.shape) <= max(_MOST_DENSE_CELLS, 4 * rows.nnz):
         rows = rows.toarray()
     if not sparse.issparse(rows):
-        return choose(points_of(rows, level_counts), n, labelled=labelled, seed=seed)
+        return choose(points_of(rows, level_counts, vectors), n, labelled=labelled, seed=seed)
     from blindfit.search.representations import REPRESENTATIONS
 
     rows = sparse.csr_array(rows, dtype=np.float32)

@@ -12,6 +12,7 @@ from msgspec import structs
 
 from blindfit import BlindfitClassifier, ImageEncoder, InputError, TextEncoder, load
 from blindfit.tables.encoders import files
+from blindfit.tables.encoders.network import load_network
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 
@@ -139,3 +140,7 @@ def test_without_the_extra_the_message_has_the_command(model, monkeypatch):
     for use in (TextEncoder().fit, model.predict):
         with pytest.raises(InputError, match=r"pip install 'blindfit\[encoders\]'"):
             use(ROWS)
+
+
+def test_no_kernel_comes_from_the_hub(text_encoder):
+    assert not getattr(load_network(text_encoder)[0], "use_kernels", False)

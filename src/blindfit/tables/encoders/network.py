@@ -23,6 +23,7 @@ def load_network(folder: Path) -> tuple[Any, bool]:
             config=AutoConfig.for_model(**config),
             use_safetensors=True,
             trust_remote_code=False,
+            use_kernels=False,  # They are code from the hub.
             local_files_only=True,
             output_loading_info=True,
         )

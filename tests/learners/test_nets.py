@@ -75,6 +75,7 @@ def test_stopping_and_going_on_equals_one_run(optimizer):
 def test_each_optimiser_lowers_the_loss(optimizer):
     rate = 1.0 if optimizer == "adadelta" else 0.03
     nets = replace(SMALL, optimizer=optimizer, learning_rate=rate, weight_decay=0.0, loss="mae")
+    nets = replace(nets, epochs=60)
     curve = nets.train(DATA, Run()).curve
     assert curve[-1] < 0.7 * curve[0]
 

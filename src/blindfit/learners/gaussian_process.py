@@ -97,25 +97,32 @@ def marginal_loss(Z: Array, residuals: Array, noise: Array) -> tuple[float, floa
     n_rows, n_outputs = residuals.shape
     # One-hot columns sum to one, so one of them carries nothing new.
     freedom = max(1, n_outputs - 1)
-    scaled = np.sqrt(3 * Distances(Z).apply(Z))
-    decay = np.exp(-scaled)
-    covariance = (1 + scaled) * decay
-    covariance[np.diag_indices(n_rows)] += noise
+    # In place, since a fresh matrix costs more in page faults than in arithmetic.
+    covariance = Distances(Z).apply(Z)
+    covariance *= 3
+    decay = -np.sqrt(covariance, out=covariance)
+    covariance += 1
+    covariance *= np.exp(decay, out=decay)
+    covariance.flat[:: n_rows + 1] += noise
     precision, log_determinant = _inverse(covariance)
     coefficients = precision @ residuals
     fit = np.vdot(coefficients, residuals) + 1e-12
     loss = 0.5 * freedom * (n_rows * np.log(fit / n_rows) + log_determinant)
-    by_covariance = 0.5 * freedom * (precision - (n_rows / fit * coefficients) @ coefficients.T)
-    by_distance = -1.5 * by_covariance * decay
-    by_scale = 4 * (by_distance.sum(axis=1) @ Z**2 - np.einsum("ij,ij->j", Z, by_distance @ Z))
-    return float(loss), float(np.diag(by_covariance) @ noise), by_scale
+    # Up to a factor: the gradient by the covariance, then by the squared distances.
+    slopes = np.matmul(-n_rows / fit * coefficients, coefficients.T, out=covariance)
+    slopes += precision
+    by_noise = 0.5 * freedom * np.diag(slopes) @ noise
+    slopes *= decay
+    by_scale = slopes.sum(axis=1) @ Z**2 - np.einsum("ij,ij->j", Z, slopes @ Z)
+    return float(loss), float(by_noise), -3 * freedom * by_scale
 
 
 def _inverse(matrix: Array) -> tuple[Array, float]:
     """The inverse and the log determinant of a positive definite matrix."""
     factor = np.linalg.cholesky(matrix)
-    inverse_factor = lapack.dtrtri(factor.T)[0]
-    return inverse_factor @ inverse_factor.T, 2 * np.log(np.diag(factor)).sum()
+    log_determinant = 2 * np.log(np.diag(factor)).sum()
+    inverse_factor = lapack.dtrtri(factor.T, overwrite_c=True)[0]
+    return inverse_factor @ inverse_factor.T, log_determinant
 
 
 def _sharpness(scores: Array, targets: Array, weights: Array) -> float:

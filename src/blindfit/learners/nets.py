@@ -54,7 +54,7 @@ class Nets(NetSettings):
         steps, batches = self._steps(data, start, device), Batches(self, data, run.seed)
         step, losses = start.step, []
         while step < last and not run.deadline.passed:
-            rate = self.learning_rate * _schedule(self.schedule, (step + 0.5) / total)
+            rate = self.learning_rate * self._rate_share(step, total)
             losses.append(steps.step(batches.draw(step), rate, step) / n_folds)
             step += 1
         if step == 0:
@@ -69,6 +69,9 @@ class Nets(NetSettings):
             _State(step, parameters, type(steps), moments) if step < total else None,
             (*(resume.curve if resume else ()), *curve),
         )
+
+    def _rate_share(self, step: int, total: int) -> float:
+        return 1.0 if self.schedule == "constant" else _one_cycle(step, total)
 
     def _steps(self, data: TrainingData, start: _State, device: str) -> Any:
         """If training goes on with another kind of steps, the optimiser starts afresh."""
@@ -87,7 +90,26 @@ class Nets(NetSettings):
         return chain(net, Softmax() if data.n_classes else data.target_units(fold))
 
 
-def _schedule(name: str, progress: float) -> float:
-    if name == "constant":
-        return 1.0
+@dataclass(frozen=True, kw_only=True)
+class CyclingNets(Nets):
+    """Nets whose learning rate rises and falls anew in each of `cycles`, which count steps.
+
+    They are settled at the end of a cycle, where they can be asked and then given new targets.
+    """
+
+    cycles: tuple[int, ...] = (1,)
+
+    def total_steps(self, n_rows: int) -> int:
+        return sum(self.cycles)
+
+    def _rate_share(self, step: int, total: int) -> float:
+        for length in self.cycles:
+            if step < length:
+                break
+            step -= length
+        return _one_cycle(step, length)
+
+
+def _one_cycle(step: int, total: int) -> float:
+    progress = (step + 0.5) / total
     return min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))

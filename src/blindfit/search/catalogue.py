@@ -1,6 +1,6 @@
 """The built-in candidates and presets, with their tuned defaults."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from blindfit.learners.nets import Nets
 from blindfit.learners.partial_least_squares import PartialLeastSquares
 from blindfit.learners.screening import Screened
 from blindfit.learners.transformed_target import SquareRootTarget
+from blindfit.search.contender import Sign
 from blindfit.search.profile import Profile
 from blindfit.search.representations import describe_representation
 
@@ -29,7 +30,7 @@ _NOISY = replace(NETS, input_noise=0.3, dropout=0.1)
 MIXUP = replace(
     NETS, hidden=(192, 128), activation="relu", input_noise=0.4, mixup=0.5, weight_decay=0.1
 )
-_MIRROR = replace(
+MIRROR = replace(
     NETS,
     hidden=(160, 128, 128),
     activation="abs",
@@ -69,8 +70,8 @@ def _always(table: Profile) -> bool:
 class BuiltIn:
     """A candidate that runs from `preset` up, on `tables` of a form, for which `rule` holds.
 
-    With no preset it runs only when it is asked for by name. `teaches` marks nets whose
-    representation and settings the self-trained student may inherit. `called` is the learner in
+    With no preset it runs only when it is asked for by name. With few labels it runs from
+    `with_few` up, if that is given. Below "best" it waits for its `sign`. `called` is the learner in
     plain words, where the name of its class does not do. `for_vectors` marks the few that help on
     an encoder's vectors, where nets join them only given many labels.
     """
@@ -79,13 +80,19 @@ class BuiltIn:
     learner: Learner
     preset: str | None = "balanced"
     rule: Rule = _always
-    teaches: bool = False
+    with_few: str = ""
+    sign: Sign | None = None
     tables: tuple[str, ...] = ("dense",)
     called: str = ""
     for_vectors: bool = False
 
+    def first_preset(self, table: Profile) -> str | None:
+        return self.with_few if self.with_few and has_few_labels(table) else self.preset
+
     def suits(self, table: Profile) -> bool:
-        may_help = self.for_vectors or (isinstance(self.learner, Nets) and table.rows > 500)
+        may_help = self.for_vectors or (
+            isinstance(self.learner, Nets) and not has_few_labels(table)
+        )
         return self.rule(table) and (may_help or not (table.encoded or table.mixed))
 
     @property
@@ -130,6 +137,11 @@ def _is_mixed(table: Profile) -> bool:
     return table.mixed
 
 
+def has_few_labels(table: Profile) -> bool:
+    """So few that kernels do about as well as nets, and much sooner."""
+    return table.rows <= 500
+
+
 def _long(table: Profile) -> bool:
     """Enough labels, and few enough columns, for deep nets on the columns themselves."""
     return table.rows > 1000 and table.columns <= 1000
@@ -150,7 +162,18 @@ def _spectra_with_a_number(table: Profile) -> bool:
 def _affordable_trees(table: Profile) -> bool:
     """Boosting grows a tree for each class in each round."""
     trees = table.classes if table.classes > 2 else 1
-    return trees * table.columns <= 600 and trees * table.rows <= 60_000
+    most = 150 if has_few_labels(table) and not table.sparse else 600
+    return trees * table.columns <= most and trees * table.rows <= 60_000
+
+
+def _lines_fail(skills: Mapping[str, float]) -> bool:
+    """Where a row's sign means nothing, a linear model learns little."""
+    return skills["linear"] <= 0.5 * max(0, *skills.values())
+
+
+def _columns_matter(skills: Mapping[str, float]) -> bool:
+    """Trees pick their columns, and the kernel on components cannot."""
+    return skills["extra_trees"] >= skills["kernel"]
 
 
 def _kernel(name: str | None, learner: Learner, preset: str, rule: Rule, **more: Any) -> BuiltIn:
@@ -177,17 +200,17 @@ CANDIDATES: dict[str, BuiltIn] = {
     "mixed_linear": BuiltIn("mixed", Linear(), "fast", _is_mixed, for_vectors=True),
     "column_kernel": _kernel("columns_first", _SCALES, "fast", _is_mixed, for_vectors=True),
     "column_trees": BuiltIn("columns_first", ExtraTrees(), "fast", _is_mixed, for_vectors=True),
-    "topic_nets": BuiltIn("topics", _NOISY, "fast", teaches=True, tables=_SPARSE),
+    "topic_nets": BuiltIn("topics", _NOISY, "fast", tables=_SPARSE),
     "topic_kernel": _kernel("topics", GaussianProcess(), "balanced", _always, tables=_SPARSE),
     "kernel": _kernel("directions_48", GaussianProcess(), "fast", is_wide),
     "scaled_kernel": _kernel("standard", _SCALES, "fast", is_narrow),
     "extra_trees": BuiltIn("unclipped", ExtraTrees(), "fast", tables=_ANY),
     "mirror_nets": BuiltIn(
         "directions_100",
-        _MIRROR,
+        MIRROR,
         "balanced",
         _wide_with_classes,
-        teaches=True,
+        sign=_lines_fail,
         called="Sign-blind nets",
     ),
     "whitened_kernel": _kernel("whitened", _SOME_SCALES, "fast", _always),
@@ -201,23 +224,31 @@ CANDIDATES: dict[str, BuiltIn] = {
     "derivative_kernel": _kernel("derivative", GaussianProcess(), "balanced", _spectra),
     "pls": BuiltIn("unclipped", PartialLeastSquares(), rule=_spectra_with_a_number),
     "screened_kernel": _kernel(
-        "standard", Screened(_SCALES), "balanced", is_wide, called="Column-picking Gaussian process"
+        "standard",
+        Screened(_SCALES),
+        "balanced",
+        is_wide,
+        sign=_columns_matter,
+        called="Column-picking Gaussian process",
     ),
     "mixup_nets": BuiltIn(
         "directions_160",
         replace(MIXUP, input_noise=0.7, dropout=0.2),
         rule=_wide_with_classes,
+        with_few="best",
         called="Row-mixing nets",
     ),
-    "whitened_nets": BuiltIn("whitened", replace(NETS, input_noise=0.2), "fast", teaches=True),
+    "whitened_nets": BuiltIn(
+        "whitened", replace(NETS, input_noise=0.2), "fast", with_few="balanced"
+    ),
     "nets": BuiltIn(
         "standard",
         replace(NETS, input_noise=0.15, column_gates=2e-3),
         rule=lambda t: t.columns <= 1000,
-        teaches=True,
+        with_few="best",
     ),
     "periodic_nets": BuiltIn(
-        "robust", _PERIODIC, rule=lambda t: t.columns <= 60, called="Periodic nets"
+        "robust", _PERIODIC, rule=lambda t: t.columns <= 60, with_few="best", called="Periodic nets"
     ),
     "deep_nets": BuiltIn("standard", _DEEP, "fast", _long, called="Deep nets"),
     "decayed_nets": BuiltIn(
@@ -241,14 +272,14 @@ class Preset:
 
 PRESETS = {
     "fast": Preset(folds=5, effort=0.3, rounds=3, pool=3000),
-    "balanced": Preset(folds=5, effort=1.0, rounds=10, pool=10_000),
-    "best": Preset(folds=10, effort=1.5, rounds=12, pool=20_000),
+    "balanced": Preset(folds=5, effort=1.0, rounds=5, pool=10_000),
+    "best": Preset(folds=10, effort=1.5, rounds=8, pool=20_000),
 }
 
 
 def is_scarce(table: Profile) -> bool:
     """So few labels that only the steady candidates add more than noise and time."""
-    return 0 < table.rare < 25 or (table.handful and table.rows <= 500)
+    return 0 < table.rare < 25 or (table.handful and has_few_labels(table))
 
 
 def prior(name: str) -> float:

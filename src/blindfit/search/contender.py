@@ -1,7 +1,7 @@
 """A candidate during the search, and one task of training it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,17 +17,21 @@ from blindfit.search.candidate import Candidate
 
 OUT_OF_TIME = "out of time"
 
+Sign = Callable[[Mapping[str, float]], bool]
+"""From the share of the squared error that each candidate explains, whether another is needed."""
+
 
 @dataclass
 class Contender:
     """`status` is "done", "training", or why the candidate stopped.
 
     `oof` covers the rows that are scored, and `merit` is their score, signed so more is better.
+    With a `sign`, it is a specialist that waits for the first results of the others.
     """
 
     candidate: Candidate
     description: str = ""
-    teaches: bool = False
+    sign: Sign | None = None
     is_student: bool = False
     view: View | None = None
     trained: Trained | None = None

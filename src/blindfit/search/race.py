@@ -2,8 +2,11 @@
 
 import math
 import time
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from blindfit.runtime.deadline import Deadline
 from blindfit.search.contender import OUT_OF_TIME, Contender, attempt, failure_of
@@ -34,6 +37,7 @@ def race(search: Search) -> None:
     unfinished = [contender for contender in search.contenders if contender.status == "training"]
     # The slowest go first, so that no core waits long at the end.
     unfinished.sort(key=lambda contender: -contender.seconds)
+    unfinished = _called_up(search) + unfinished
     _advance(search, unfinished, 1.0, shared, (share / 2, share), search.workers.deadline, 1.0)
     for contender in unfinished:
         if contender.status == "training":
@@ -45,10 +49,28 @@ def _waves(search: Search) -> list[list[Contender]]:
 
     So the representations of later candidates cannot use up the time of earlier ones.
     """
-    first, rest, size = search.contenders[:1], search.contenders[1:], 2 * search.workers.threads
+    starters = [contender for contender in search.contenders if contender.sign is None]
+    first, rest, size = starters[:1], starters[1:], 2 * search.workers.threads
     if math.isinf(search.deadline.at):
-        return [search.contenders]
+        return [starters]
     return [first, *(rest[at : at + size] for at in range(0, len(rest), size))]
+
+
+def _called_up(search: Search) -> list[Contender]:
+    """The specialists for which the others' errors show a need."""
+    waiting = [contender for contender in search.contenders if contender.sign is not None]
+    if not waiting or search.workers.deadline.passed:
+        return []
+    scorer, skills = search.problem.scorer, defaultdict[str, float](float)
+    if len(scorer.y):
+        truth = scorer.target.matrix(scorer.y)
+        constant = search.error(np.tile(truth.mean(axis=0), (len(truth), 1))) or 1
+        skills |= {c.candidate.name: 1 - search.error(c.oof) / constant for c in search.in_blend()}
+    for contender in waiting:
+        if contender.sign is not None and not contender.sign(skills):
+            contender.status = "not needed"
+    needed = (contender for contender in waiting if contender.status != "not needed")
+    return [c for c in needed if _represent(search, c, search.workers.deadline)]
 
 
 def _represent(search: Search, contender: Contender, deadline: Deadline) -> bool:

@@ -14,6 +14,7 @@ from blindfit.learners.contract import Learner
 from blindfit.learners.extra_trees import ExtraTrees
 from blindfit.learners.gaussian_process import GaussianProcess
 from blindfit.learners.nets import Nets
+from blindfit.learners.transformed_target import SquareRootTarget
 from blindfit.learners.user_estimator import UserEstimator
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import row_keys
@@ -37,6 +38,9 @@ def select_candidates(search: Search, options: Options) -> None:
     search.self_trains, search.store_rows = len(own) < len(given), options.store_rows
     names = _preset_names(search, options) if search.self_trains else []
     contenders = [built_in(name, search.preset.effort) for name in names]
+    for contender, name in zip(contenders, names, strict=True):
+        if options.preset != "best" and name not in own:
+            contender.sign = CANDIDATES[name].sign
     for each in own:
         if not isinstance(each, str):
             contenders.append(_users(each, problem))
@@ -63,7 +67,7 @@ def built_in(name: str, effort: float) -> Contender:
         )
     entry = CANDIDATES[name]
     candidate = Candidate(name, entry.representation, with_effort(entry.learner, effort))
-    return Contender(candidate, entry.description, entry.teaches)
+    return Contender(candidate, entry.description)
 
 
 def with_effort(learner: Learner, effort: float) -> Learner:
@@ -78,6 +82,10 @@ def with_effort(learner: Learner, effort: float) -> Learner:
     if isinstance(learner, Boosting):
         rounds = math.ceil(effort * learner.rounds)
         return replace(learner, rounds=rounds, learning_rate=learner.learning_rate / effort)
+    if isinstance(learner, GaussianProcess) and effort < 1:
+        return replace(learner, iterations=math.ceil(effort * learner.iterations))
+    if isinstance(learner, SquareRootTarget):
+        return replace(learner, learner=with_effort(learner.learner, effort))
     if isinstance(learner, ExtraTrees):
         return replace(learner, trees=math.ceil(effort * learner.trees))
     return learner
@@ -98,7 +106,7 @@ def _preset_names(search: Search, options: Options) -> list[str]:
     return [
         name
         for name, entry in CANDIDATES.items()
-        if entry.preset in included
+        if entry.first_preset(search.table) in included
         and ("sparse" if search.table.sparse else "dense") in entry.tables
         and entry.suits(search.table)
         and (entry.steady or not is_scarce(search.table))

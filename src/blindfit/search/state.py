@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from blindfit.arrays import Array
 from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, TrainingData
 from blindfit.problem.problem import Problem
@@ -84,6 +85,10 @@ class Search:
 
     def blend_of(self, contenders: list[Contender]) -> Blend:
         return self.blender(contenders).choose()
+
+    def error(self, oof: Array) -> float:
+        """The squared error after calibration: much steadier on few rows than the error rate."""
+        return Blender([oof], self.problem.scorer).least_error()
 
     def report(self, stage: str, fraction: float) -> None:
         metric, merits = (

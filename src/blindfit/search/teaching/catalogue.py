@@ -1,5 +1,7 @@
 """The learners that the pool teaches, with their tuned defaults."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from blindfit.learners.absorbing_walk import AbsorbingWalk
@@ -8,7 +10,15 @@ from blindfit.learners.contrast import Contrast
 from blindfit.learners.extra_trees import ExtraTrees
 from blindfit.learners.nets import Nets
 from blindfit.learners.shaped_kernel import ShapedKernel
-from blindfit.search.catalogue import CANDIDATES, MIXUP, NETS, is_narrow, is_wide
+from blindfit.search.catalogue import (
+    MIRROR,
+    MIXUP,
+    NETS,
+    Preset,
+    has_few_labels,
+    is_narrow,
+    is_wide,
+)
 from blindfit.search.profile import Profile
 
 
@@ -16,21 +26,21 @@ from blindfit.search.profile import Profile
 class Student:
     """Nets taught by pseudo-labels, which are the teacher's probabilities raised to `power`.
 
-    With `graph`, they are first smoothed over neighbouring rows. `rounds` is this student's share
-    of the preset's rounds, and `first_share` the share of the rows that it starts with.
+    With `graph`, they are first smoothed over neighbouring rows. `cycles` has the steps of each
+    round, and `first_share` is the share of the rows that it starts with.
     """
 
     name: str
     representation: str | None
     nets: Nets
-    power: float = 2.0
-    rounds: float = 1.0
+    cycles: tuple[int, ...]
+    power: float = 1.5
     first_share: float = 0.65
     graph: bool = False
 
 
 STUDENTS = {
-    "student": "The best nets, self-trained on the unlabelled rows",
+    "student": "Sign-blind nets, self-trained",
     "graph_student": "Nets self-trained along similar rows",
     "mixup_student": "Row-mixing nets, self-trained",
     "cosine_student": "Kernel on the vectors' directions, self-trained",
@@ -42,31 +52,26 @@ STUDENTS = {
 }
 
 
-def students(table: Profile, best_nets: str | None) -> list[Student]:
-    """`best_nets` names the best of the candidates that teach."""
-    wide, well_taught = is_wide(table), table.rows > 500
+def students(table: Profile, preset: Preset, shares: Mapping[str, float]) -> list[Student]:
+    """`shares` are the candidates' weights in the blend that teaches."""
+    wide, few = is_wide(table), has_few_labels(table)
+    # More labels give better pseudo-labels, which are worth learning for longer.
+    steps = preset.effort * min(max(table.rows / 3, 100), 330)
+    cycles = (*[math.ceil(steps)] * (preset.rounds - 1), math.ceil(3.5 * steps))
     smoothed = replace(NETS, hidden=(128, 128, 128), input_noise=0.25, mixup=0.4, weight_decay=0.1)
     space = "topics" if table.sparse else "directions_48" if wide else "whitened"
-    chosen = [Student("graph_student", space, smoothed, power=3.0, rounds=0.5, graph=True)]
-    if wide and not table.sparse:
-        nets = replace(MIXUP, hidden=(192, 128, 128), activation="silu") if well_taught else MIXUP
-        chosen.append(Student("mixup_student", "directions_160", nets, power=1.5, rounds=0.5))
-    if best_nets is not None:
-        model = CANDIDATES[best_nets]
-        assert isinstance(model.learner, Nets)
-        chosen.insert(0, Student("student", model.representation, model.learner))
-    return [_trusting(s) if well_taught and not s.graph else s for s in chosen]
-
-
-def _trusting(student: Student) -> Student:
-    """A teacher with many labels is worth copying on every row, its doubts included."""
-    nets = replace(student.nets, mixup=student.nets.mixup or 0.3)
-    return replace(student, nets=nets, power=1.5, first_share=1.0)
-
-
-def student_steps(table: Profile, last_round: bool) -> int:
-    """More labels give better pseudo-labels, which are worth learning for longer."""
-    return min(max(750 if last_round else 300, table.rows), 1000)
+    chosen = [Student("graph_student", space, smoothed, cycles, power=3.0, graph=True)]
+    space, nets = "topics" if table.sparse else "directions_160", MIXUP
+    if not wide:
+        space, nets = "standard", replace(NETS, input_noise=0.15, mixup=0.3)
+    elif not few:
+        nets = replace(MIXUP, hidden=(192, 128, 128), activation="silu")
+    # A teacher with many labels is worth copying on every row, its doubts included.
+    chosen.append(Student("mixup_student", space, nets, cycles, first_share=0.65 if few else 1.0))
+    if shares.get("mirror_nets", 0) >= 0.5:
+        nets = replace(MIRROR, mixup=0.3)
+        chosen = [Student("student", "directions_100", nets, cycles * 2, first_share=1.0)]
+    return chosen
 
 
 @dataclass(frozen=True)

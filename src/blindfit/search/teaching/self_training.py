@@ -3,23 +3,23 @@
 Fold k's student is taught by fold k's members alone, so its out-of-fold predictions are honest.
 """
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.search.blending.blend import Blend, Blender
+from blindfit.learners.nets import CyclingNets
+from blindfit.search.blending.blend import Blend
 from blindfit.search.candidate import Candidate
 from blindfit.search.contender import Contender, attempt
 from blindfit.search.pool import class_shares_differ
 from blindfit.search.state import Search
-from blindfit.search.teaching.catalogue import STUDENTS, Student, student_steps, students
+from blindfit.search.teaching.catalogue import STUDENTS, Student, students
 from blindfit.search.teaching.graph import neighbour_graph
 from blindfit.search.teaching.student import Classroom, Lesson, fold_predictions
 
-_FEWEST_ROUNDS = 2
+_FEWEST_ROUNDS, _HOPELESS = 2, 1.1
 _DONE_BEFORE = 0.5
 
 
@@ -30,21 +30,18 @@ class _Course:
     student: Student
     contender: Contender
     room: Any
-    rounds: int
     done: int = 0
 
-    def lesson(self, search: Search) -> Lesson:
-        is_last = self.done == self.rounds - 1
-        steps = round(search.preset.effort * student_steps(search.table, is_last))
-        nets = replace(self.student.nets, min_steps=steps, max_steps=steps)
-        first = self.student.first_share
-        share = first + (1 - first) * min(1, 2 * self.done / self.rounds)
-        return Lesson(nets, share, self.student.power, self.contender.trained)
+    def lesson(self) -> Lesson:
+        student, first = self.student, self.student.first_share
+        nets = CyclingNets(**vars(student.nets), cycles=student.cycles)
+        share = first + (1 - first) * min(1, 2 * self.done / len(student.cycles))
+        return Lesson(nets, self.done, share, student.power, self.contender.trained)
 
 
 def self_train(search: Search) -> None:
     """Add the students to `search.contenders`. Raises `TimeoutError` at the deadline."""
-    teachers, scorer, rounds = search.in_blend(), search.problem.scorer, search.preset.rounds
+    teachers, scorer = search.in_blend(), search.problem.scorer
     is_for_another_stage = search.table.rare or search.table.handful
     if not search.self_trains or is_for_another_stage or not teachers or not len(scorer.y):
         return
@@ -61,13 +58,13 @@ def self_train(search: Search) -> None:
             "The classes seem to have other shares among the unlabelled rows than among the "
             "labelled ones. If new rows will be like them, label a random sample of them."
         )
-    courses, teacher_error = _courses(search, taught, align), _error(search, teacher_oof)
+    shares = {c.candidate.name: w for c, w in zip(teachers, blend.weights.tolist(), strict=True)}
+    courses = _courses(search, students(search.table, search.preset, shares), taught, align)
     search.contenders += [course.contender for course in courses]
+    teacher_error = search.error(teacher_oof)
+    rounds = max((len(course.student.cycles) for course in courses), default=0)
     for number in range(1, rounds + 1):
-        tasks = [
-            (c.lesson(search).train, c.room, search.run_for(f"{c.student.name} {number}"), 1.0)
-            for c in courses
-        ]
+        tasks = [(c.lesson().train, c.room, search.run_for(c.student.name), 1.0) for c in courses]
         for position, outcome in search.workers.run(attempt, tasks):
             courses[position].contender.record(outcome, search.problem)
             courses[position].done += 1
@@ -92,11 +89,9 @@ def first_teacher(search: Search, teachers: list[Contender], blend: Blend) -> Ar
     return np.stack(taught).astype(np.float32)
 
 
-def _courses(search: Search, taught: Array, align: bool) -> list[_Course]:
-    models = {c.candidate.name: c.oof for c in search.in_blend() if c.teaches}
-    best_nets = min(models, key=lambda name: _error(search, models[name]), default=None)
+def _courses(search: Search, chosen: list[Student], taught: Array, align: bool) -> list[_Course]:
     allowed, deadline, courses = search.problem.pool_by_fold(), search.workers.deadline, []
-    for student in students(search.table, best_nets):
+    for student in chosen:
         if student.graph and search.problem.times is not None:
             continue  # The graph would carry what it learns through later rows.
         if search.teaches_vectors and not student.graph:
@@ -108,22 +103,16 @@ def _courses(search: Search, taught: Array, align: bool) -> list[_Course]:
             rows = np.concatenate([view.labelled, view.unlabelled])
             room = replace(room, graph=neighbour_graph(rows, deadline))
         contender = Contender(candidate, STUDENTS[student.name], is_student=True, view=view)
-        rounds = math.ceil(student.rounds * search.preset.rounds)
-        courses.append(_Course(student, contender, search.workers.share(room), rounds))
+        courses.append(_Course(student, contender, search.workers.share(room)))
     return courses
 
 
 def _goes_on(search: Search, course: _Course, teacher_error: float) -> bool:
     """A student that is still clearly behind its teacher after two rounds will not catch up."""
     contender = course.contender
-    if contender.status != "done" or course.done == course.rounds:
+    if contender.status != "training":
         return False
-    if course.done >= _FEWEST_ROUNDS and _error(search, contender.oof) > 1.1 * teacher_error:
+    if course.done >= _FEWEST_ROUNDS and search.error(contender.oof) > _HOPELESS * teacher_error:
         contender.status = f"stopped after {course.done} rounds"
         return False
     return True
-
-
-def _error(search: Search, probabilities: Array) -> float:
-    """The Brier score after calibration: much steadier on few rows than the error rate."""
-    return Blender([probabilities], search.problem.scorer).least_error()

@@ -1,4 +1,4 @@
-"""One round of one student: fresh nets that learn from labels and pseudo-labels."""
+"""One round of one student: nets that go on learning from labels and pseudo-labels."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.inference.evaluator import evaluate
 from blindfit.learners.contract import Run, Trained, TrainingData
-from blindfit.learners.nets import Nets
+from blindfit.learners.nets import CyclingNets
 from blindfit.runtime.deadline import Deadline
 from blindfit.search.teaching.graph import propagate
 from blindfit.search.teaching.pseudo_labels import pseudo_labels
@@ -34,9 +34,10 @@ class Classroom:
 
 @dataclass(frozen=True)
 class Lesson:
-    """A learner for one round, taught by the round before (or by the first teacher, if None)."""
+    """Cycle `number` of the nets, taught by the `previous` one, or first by the first teacher."""
 
-    nets: Nets
+    nets: CyclingNets
+    number: int
     share: float
     power: float
     previous: Trained | None
@@ -58,8 +59,9 @@ class Lesson:
             power=self.power,
             align=room.align,
         )
-        trained = self.nets.train(replace(room.data, extra=extra), run)
-        if trained.state is not None:
+        run = replace(run, budget=sum(self.nets.cycles[: self.number + 1]) / sum(self.nets.cycles))
+        trained = self.nets.train(replace(room.data, extra=extra), run, self.previous)
+        if trained.state is not None and run.deadline.passed:
             raise TimeoutError  # The round before is better than half of this one.
         return trained
 

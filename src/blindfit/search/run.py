@@ -10,6 +10,7 @@ from blindfit.runtime.threads import limited, thread_count
 from blindfit.search.catalogue import PRESETS
 from blindfit.search.chosen_labels import noting_chosen_labels
 from blindfit.search.estimate import estimate
+from blindfit.search.further import go_further
 from blindfit.search.options import Options
 from blindfit.search.pool import choose_pool
 from blindfit.search.profile import Profile
@@ -44,6 +45,8 @@ def run_search(problem: Problem, options: Options, deadline: Deadline) -> Result
             learn_from_vectors(search)
             learn_rare_class(search)
             learn_from_the_graph(search)
+            if options.preset == "best" and options.time_limit is not None:
+                go_further(search)
         search.report("blending", 1.0)
         blender = search.blender(search.in_blend())
         return estimate(search, blender, blender.choose(), reported)

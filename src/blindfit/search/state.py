@@ -32,6 +32,7 @@ class Search:
         self_trains: Whether students are wanted. The pool stage withdraws it if they cannot learn.
         pool_is_alike: False if the pool seems to come from another population than the labels.
         novelty: Encoded rows to a number that is above 1 in a cluster that holds no label.
+        generation: How many times the students have been taught before. It changes the seeds.
     """
 
     problem: Problem
@@ -46,6 +47,7 @@ class Search:
     pool_is_alike: bool = True
     interrupted: bool = False
     novelty: Operation | None = None
+    generation: int = 0
 
     @property
     def teaches_vectors(self) -> bool:
@@ -67,7 +69,7 @@ class Search:
 
     def run_for(self, name: str, budget: float = 1.0) -> Run:
         """Seeded by name, so a candidate's result does not depend on the others."""
-        seed = (self.problem.seed + zlib.crc32(name.encode())) % 2**30
+        seed = (self.problem.seed + zlib.crc32(name.encode(), self.generation)) % 2**30
         return Run(seed, budget, self.workers.deadline, self.problem.device)
 
     def in_blend(self) -> list[Contender]:

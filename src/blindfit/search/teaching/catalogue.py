@@ -69,7 +69,7 @@ def students(table: Profile, preset: Preset, shares: Mapping[str, float]) -> lis
     # A teacher with many labels is worth copying on every row, its doubts included.
     chosen.append(Student("mixup_student", space, nets, cycles, first_share=0.65 if few else 1.0))
     if shares.get("mirror_nets", 0) >= 0.5:
-        nets = replace(MIRROR, mixup=0.3)
+        nets = replace(MIRROR, mixup=0.3, input_noise=0.45)
         chosen = [Student("student", "directions_100", nets, cycles * 2, first_share=1.0)]
     return chosen
 

@@ -19,7 +19,7 @@ from blindfit.search.teaching.catalogue import STUDENTS, Student, students
 from blindfit.search.teaching.graph import neighbour_graph
 from blindfit.search.teaching.student import Classroom, Lesson, fold_predictions
 
-_FEWEST_ROUNDS, _HOPELESS = 2, 1.1
+_HOPELESS = 1.15
 _DONE_BEFORE = 0.5
 
 
@@ -31,6 +31,7 @@ class _Course:
     contender: Contender
     room: Any
     done: int = 0
+    error: float = np.inf
 
     def lesson(self) -> Lesson:
         student, first = self.student, self.student.first_share
@@ -108,11 +109,12 @@ def _courses(search: Search, chosen: list[Student], taught: Array, align: bool) 
 
 
 def _goes_on(search: Search, course: _Course, teacher_error: float) -> bool:
-    """A student that is still clearly behind its teacher after two rounds will not catch up."""
+    """A student that is clearly behind its teacher, and has lost ground, will not catch up."""
     contender = course.contender
     if contender.status != "training":
         return False
-    if course.done >= _FEWEST_ROUNDS and search.error(contender.oof) > _HOPELESS * teacher_error:
+    before, course.error = course.error, search.error(contender.oof)
+    if course.error > max(before, _HOPELESS * teacher_error):
         contender.status = f"stopped after {course.done} rounds"
         return False
     return True

@@ -70,10 +70,14 @@ def _always(table: Profile) -> bool:
 class BuiltIn:
     """A candidate that runs from `preset` up, on `tables` of a form, for which `rule` holds.
 
-    With no preset it runs only when it is asked for by name. With few labels it runs from
-    `with_few` up, if that is given. Below "best" it waits for its `sign`. `called` is the learner in
-    plain words, where the name of its class does not do. `for_vectors` marks the few that help on
-    an encoder's vectors, where nets join them only given many labels.
+    With no preset it runs only when it is asked for by name.
+
+    Attributes:
+        with_few: The preset from which it runs on few labels, if that is another.
+        sign: Below "best", it waits for the others' first results, and runs only if this holds.
+        called: The learner in plain words, where the name of its class does not do.
+        for_vectors: It is one of the few that help on an encoder's vectors. Nets join them only
+            given many labels.
     """
 
     representation: str | None

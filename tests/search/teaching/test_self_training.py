@@ -89,7 +89,11 @@ def test_a_folds_labels_never_reach_a_candidates_predictions_for_it(candidate, v
         )
 
 
-STUDENTS = [student for rows in (60, 1000) for student in students(Profile(rows, 45, 3), "nets")]
+STUDENTS = [
+    student
+    for rows, columns, shares in [(60, 45, {"mirror_nets": 1}), (60, 45, {}), (1000, 45, {})]
+    for student in students(Profile(rows, columns, 3), Preset(3, 0.03, 2, 80), shares)
+]
 LESSONS = [(student, "shuffled") for student in STUDENTS] + [(STUDENTS[0], "time column")]
 
 
@@ -97,10 +101,9 @@ def taught_student(problem, student):
     search = trained_search(problem, ["linear", "kernel", USERS])
     blend = Blend(problem.target, np.ones(3) / 3, np.ones(3))
     taught = self_training.first_teacher(search, search.contenders, blend)
-    with mock.patch.object(self_training, "students", return_value=[student]):
-        (course,) = self_training._courses(search, taught, True)
-    for _ in range(2):
-        course.contender.trained = course.lesson(search).train(course.room, search.run_for(""))
+    (course,) = self_training._courses(search, [student], taught, True)
+    for course.done in range(2):
+        course.contender.trained = course.lesson().train(course.room, search.run_for(""))
     return course.contender.trained
 
 
@@ -148,6 +151,18 @@ def test_in_time_order_a_student_learns_only_from_earlier_unlabelled_rows():
     used = train.call_args.args[1].extra.weights > 0
     starts = [ROWS[:60, -1][held_out].min() for held_out in problem.folds.held_out[:3]]
     assert used.tolist() == (ROWS[60:, -1] < np.array([*starts, np.inf])[:, None]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("errors", "rounds"), [([1.6, 1.2, 0.6], 3), ([1.2, 1.8, 0.6], 2), ([1.0, 1.1, 1.1], 3)]
+)
+def test_a_student_is_stopped_only_when_it_is_behind_and_losing_ground(errors, rounds):
+    course = self_training._Course(STUDENTS[0], mock.Mock(status="training"), None)
+    search = mock.Mock(**{"error.side_effect": errors})
+    for course.done in (1, 2, 3):
+        if not self_training._goes_on(search, course, teacher_error=1.0):
+            break
+    assert course.done == rounds
 
 
 def test_the_surest_of_each_class_are_kept_and_aligned_only_when_asked():

@@ -51,6 +51,7 @@ def decide(
     unlabeled: Annotated[
         str | None, text_option("FILE", "Rows like those to come. Default: those given to `fit`.")
     ] = None,
+    target: options.OneTarget = None,
     encoder: options.ModelEncoder = None,
     reading: options.Reading,
     as_json: options.Json = False,
@@ -60,6 +61,7 @@ def decide(
     Give one aim. `predict` and `export` follow the rule of the saved copy.
     """
     from blindfit.cli import describing
+    from blindfit.cli.several import chosen_target
     from blindfit.cli.terminal import note, say, show_json
     from blindfit.io.matching import model_columns, open_for
     from blindfit.io.rows import Rows
@@ -70,7 +72,7 @@ def decide(
         check_suffix(output, "decide saves a model", ".blindfit")
     aim = given(precision=precision, recall=recall, share=share, accuracy=accuracy)
     aim |= given(costs=costs and _matrix(costs), confidence=confidence)
-    model = load(model_file, encoder=encoder)
+    model = chosen_target(load(model_file, encoder=encoder), target, "decide")
     if not describing.classes_of(model):
         raise InputError(
             f"decide needs a model of classes, and {model_file} predicts a number. For error bars, "

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from blindfit.cli import figures
 from blindfit.cli.figures import figure, interval, percent
+from blindfit.cli.several import show_targets, targets_of
 from blindfit.cli.terminal import say, section, show_table
 from blindfit.labelling.training import Training
 from blindfit.tables.schema import Schema
@@ -25,10 +26,20 @@ def show_data(training: Training, schema: Schema | None = None) -> None:
 
 
 def describe_task(training: Training) -> str:
-    other = "regression" if training.task == "classification" else "classification"
-    doubt = f"; --task {other} overrides this" if "whole" in training.task_reason else ""
-    target = training.columns.roles.target
-    return f"{training.task.capitalize()} of {target!r} ({training.task_reason}{doubt})"
+    return "; ".join(describe_tasks(training))
+
+
+def describe_tasks(training: Training) -> list[str]:
+    """A line for each task and reason."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for name, choice in training.tasks.items():
+        alike.setdefault(choice, []).append(repr(name))
+    lines = []
+    for (task, reason), names in alike.items():
+        other = "regression" if task == "classification" else "classification"
+        doubt = f"; --task {other} overrides this" if "whole" in reason else ""
+        lines.append(f"{task.capitalize()} of {', '.join(names)} ({reason}{doubt})")
+    return lines
 
 
 def describe_columns(schema: Schema) -> str:
@@ -47,8 +58,11 @@ def describe_columns(schema: Schema) -> str:
 
 
 def describe_rows(model: "TableModel") -> list[str]:
-    summary, classes = model.summary_, classes_of(model)
+    summary = model.summary_
     lines = [f"{summary.n_labelled:,} labelled and {summary.n_unlabeled:,} unlabelled rows"]
+    if targets_of(model):
+        return lines
+    classes = classes_of(model)
     if summary.agreement:
         lines = [f"Distilled on {summary.n_unlabeled:,} rows"]
     if classes:
@@ -68,13 +82,19 @@ def describe_rows(model: "TableModel") -> list[str]:
 
 def show_result(model: "TableModel", notices: list[str], training: Training | None = None) -> None:
     summary = model.summary_
+    notes = (f"- {notice}" for notice in [*notices, *summary.notices])
+    if several := targets_of(model):
+        show_targets(several)
+        section("Notes", notes, "bold yellow")
+        section("Result", [several.summary.verdict])
+        return
     if not summary.agreement:
         _show_leaderboard(summary)
     if table := _class_table(model):
         figures.show_classes(table)
     if training:
         _show_suspects(model, training)
-    section("Notes", (f"- {notice}" for notice in [*notices, *summary.notices]), "bold yellow")
+    section("Notes", notes, "bold yellow")
     section("Result", summary.findings())
     show_corrections(model)
 
@@ -104,6 +124,15 @@ def classes_of(model: "TableModel") -> list[Any]:
 
 
 def as_json(model: "TableModel", notices: list[str]) -> dict[str, Any]:
+    if several := targets_of(model):
+        return {
+            "kind": type(model).__name__,
+            "task": "several targets",
+            **vars(several.summary),
+            "targets": [as_json(each, []) for each in several.models.values()],
+            "notices": [*notices, *several.summary.notices],
+            "findings": several.summary.findings(),
+        }
     summary, shares = asdict(model.summary_), model.fitted_.class_shares
     del summary["curves"]
     return {

@@ -21,7 +21,7 @@ def distill(
         text_option("FILE", "Labelled rows that MODEL never saw, for an estimate and error bars."),
     ] = None,
     target: Annotated[
-        str | None, text_option("COLUMN", "Their labels, if MODEL names none.")
+        str | None, text_option("COLUMN", "Their labels, if MODEL names none; or one of its several.")
     ] = None,
     seed: options.Seed = 0,
     n_jobs: Annotated[int | None, text_option("N", "The most threads. Default: all cores.")] = None,
@@ -34,15 +34,17 @@ def distill(
     FILE holds rows like those that it will predict. They need no labels.
     """
     from blindfit.cli import describing
+    from blindfit.cli.several import one_target, targets_of
     from blindfit.cli.terminal import progress_bar, section, show_json
     from blindfit.labelling.scoring import ScoringRows
     from blindfit.loading import load
 
     check_output(output, [model_file, file, validation])
     check_suffix(output, "distill saves a model", ".blindfit")
-    if target and not validation:
-        raise InputError("--target needs --validation, the rows that the labels belong to.")
     model = load(model_file, encoder=encoder)
+    if target and not validation and not targets_of(model):
+        raise InputError("--target needs --validation, the rows that the labels belong to.")
+    model = one_target(model, target, "distill")
     pool = ScoringRows(file, reading.options(), model.schema_, None, ())
     tables, labelled = [pool.table], None
     if validation:

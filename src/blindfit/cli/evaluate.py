@@ -16,7 +16,12 @@ def evaluate(
     *,
     model_file: options.ModelFile,
     file: options.TableFile,
-    target: options.Target = None,
+    targets: Annotated[
+        list[str] | None,
+        options.text_option(
+            "COLUMN", "The labels; of several targets, those to score. Repeatable.", "--target"
+        ),
+    ] = None,
     labels: options.Labels = None,
     metric: options.Metric = None,
     positive: Annotated[
@@ -30,6 +35,7 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score a model on labelled rows that it has not seen."""
+    from blindfit.cli.several import evaluate_each, one_target, targets_of
     from blindfit.cli.terminal import note, section, show_json
     from blindfit.labelling.scoring import ScoringRows
     from blindfit.loading import load
@@ -38,6 +44,16 @@ def evaluate(
     if against and file == "-":
         raise InputError("--against reads the rows twice, so it needs a file. Save them to one.")
     model, rival = load(model_file, encoder=encoder), against and load(against)
+    if (several := targets_of(model)) and len(targets or ()) != 1:
+        for flag in options.given(against=against, positive=positive):
+            one_target(model, None, f"--{flag}")
+        rows = ScoringRows(file, reading.options(), model.schema_, None, labels or ())
+        return evaluate_each(several, rows, targets or (), metric, as_json)
+    if len(targets or ()) > 1:
+        raise InputError(f"{model_file} predicts one target. Give one --target.")
+    target = targets[0] if targets else None
+    model = one_target(model, target)
+    rival = rival and one_target(rival, model.schema_.roles.target or target, "--against")
     rows = ScoringRows(file, reading.options(), model.schema_, target, labels or ())
     if not (mask := rows.labelled).any():
         raise InputError(

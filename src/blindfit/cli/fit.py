@@ -25,7 +25,7 @@ def fit(
     *,
     files: options.TableFiles,
     output: Annotated[Path, text_option("MODEL", "Where to save the model.", "-o", "--output")],
-    labelled: options.Labelled,
+    labelled: options.LabelledWithTargets,
     weight: Annotated[str | None, text_option("COLUMN", "How much each row counts.")] = None,
     preset: Annotated[
         options.Preset | None, typer.Option(help="Default: balanced.", show_default=False)
@@ -74,6 +74,8 @@ def fit(
     check_suffix(output, "fit saves a model", ".blindfit")
     searching = given(preset=preset and preset.value, time_limit=time_limit, candidates=candidates)
     searching |= given(store_rows=store_rows)
+    if recipe and len(labelled.target or ()) > 1:
+        raise InputError(f"--recipe {recipe} takes one --target. The search takes several.")
     if recipe:
         unused = searching | given(weight=weight, group=labelled.group, time=time)
         _refuse(
@@ -109,7 +111,7 @@ def fit(
         show_json(describing.as_json(model, training.notices) | {"model": str(output)})
     else:
         describing.show_data(training, model.schema_)
-        section("Task", [describing.describe_task(training), *describing.describe_rows(model)])
+        section("Task", [*describing.describe_tasks(training), *describing.describe_rows(model)])
         describing.show_result(model, training.notices, training)
         what = "the best model so far" if model.summary_.interrupted else "the model"
         describing.show_saved(what, output, f"Fitting took {model.summary_.seconds:,.0f} s.")

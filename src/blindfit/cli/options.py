@@ -63,6 +63,8 @@ EscapeFormulas = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Target = Annotated[str | None, text_option("COLUMN", "The column to predict.")]
+Targets = Annotated[list[str] | None, text_option("COLUMN", "A column to predict. Repeatable.")]
+OneTarget = Annotated[str | None, text_option("COLUMN", "Of a model's several targets, this one.")]
 Id = Annotated[str | None, text_option("COLUMN", "The column that names each row.", "--id")]
 Drop = Annotated[list[str] | None, text_option("GLOB", "Columns to leave out. Repeatable.")]
 Keep = Annotated[list[str] | None, text_option("GLOB", "Use, though like an id. Repeatable.")]
@@ -197,15 +199,29 @@ class Labelled:
     ) -> "Training":
         from blindfit.labelling.training import Training
 
+        roles = self.roles(weight, time)
+        metric = None if roles.targets else metric  # It may be meant for only some of them.
         return Training(
             files,
             reading.options(),
-            self.roles(weight, time),
+            roles,
             categorical=self.categorical or (),
             unlabeled=self.unlabeled or (),
             label_files=self.labels or (),
             task=cast(Any, self.task.value if self.task else metric and _task_of(metric)),
         )
+
+
+@dataclass(frozen=True)
+class LabelledWithTargets(Labelled):
+    target: Targets = None  # type: ignore[assignment]
+
+    def roles(self, weight: str | None = None, time: str | None = None) -> "Roles":
+        from msgspec.structs import replace
+
+        names = tuple(self.target or ())
+        first, several = next(iter(names), None), names if len(names) > 1 else ()
+        return replace(super().roles(weight, time), target=first, targets=several)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from blindfit.cli.describing import classes_of
+from blindfit.cli.several import targets_of
 from blindfit.errors import InputError
 from blindfit.io.matching import model_batches
 from blindfit.io.parquet import ParquetTable
@@ -27,23 +28,28 @@ class Predictions:
     positive: str | None = None
 
     def __post_init__(self) -> None:
-        if self.proba and not self._classes:
+        has_classes = any(map(classes_of, self._models))
+        if self.proba and not has_classes:
             raise InputError("--proba needs a model of classes. For error bars, give --coverage.")
-        if self.by_class and (self.coverage is None or not self._classes):
+        if self.by_class and (self.coverage is None or not has_classes):
             raise InputError("--by-class needs a model of classes, and --coverage, such as 0.9.")
-        if self.positive is not None and self.proba:
-            self.model._target.with_positive(self.positive)
-        elif self.positive is not None:
+        if self.positive is not None and not self.proba:
             raise InputError(
                 "--positive chooses the class whose probability --proba writes. Give both."
             )
+        for model in self._binary or self._models:
+            self._positive(model)
 
     @property
     def notices(self) -> list[str]:
-        if not self.proba or len(self._classes) != 2:
-            return []
-        positive = self._classes[self._positive]
-        return [f"{self._target!r} holds the probability of {positive!r}."]
+        named: dict[str, list[str]] = {}
+        for model in self._binary if self.proba else ():
+            positive = classes_of(model)[self._positive(model)]
+            named.setdefault(repr(positive), []).append(repr(_name(model)))
+        return [
+            f"{', '.join(names)} hold{'s' * (len(names) == 1)} the probability of {positive}."
+            for positive, names in named.items()
+        ]
 
     def of(self, table: Table) -> Iterator[pl.DataFrame]:
         start = 0
@@ -73,23 +79,34 @@ class Predictions:
                 yield from workers.map(_whole, [(shared, part) for part in parts[start:][:step]])
 
     @property
-    def _classes(self) -> list[Any]:
-        return classes_of(self.model)
+    def _models(self) -> list[Any]:
+        """One for each target."""
+        return list(self.model.targets_.values()) if targets_of(self.model) else [self.model]
 
     @property
-    def _positive(self) -> int:
-        target = self.model._target
+    def _binary(self) -> list[Any]:
+        return [model for model in self._models if len(classes_of(model)) == 2]
+
+    def _positive(self, model: Any) -> int:
+        target = model._target
         return int(
             (target if self.positive is None else target.with_positive(self.positive)).positive
         )
 
-    @property
-    def _target(self) -> str:
-        return self.model.schema_.roles.target or "prediction"
-
     def _columns(self, X: Any) -> Iterator[pl.Series]:
         """They all derive from one pass of the model."""
-        model, target, classes = self.model, self._target, self._classes
+        readings = list(map(self._readings, self._models))
+        if self.unfamiliar:
+            readings[-1]["unfamiliar"] = lambda p: p.unfamiliar
+        if several := targets_of(self.model):
+            found = several.derive(X, [list(own.values()) for own in readings])
+        else:
+            found = [self.model._derive(X, *readings[0].values())]
+        for model, names, values in zip(self._models, readings, found, strict=True):
+            yield from self._of_target(model, dict(zip(names, values, strict=True)))
+
+    def _readings(self, model: Any) -> dict[str, Any]:
+        classes = classes_of(model)
         readings = {"outputs": lambda p: p.codes if classes and not self.proba else p.outputs}
         if self.coverage is not None and classes:
             readings["sets"] = model._sets(self.coverage, self.by_class)
@@ -97,16 +114,17 @@ class Predictions:
             readings["intervals"] = lambda p: p.intervals(self.coverage)
         if classes and model._reviews:
             readings["review"] = lambda p: p.needs_review
-        if self.unfamiliar:
-            readings["unfamiliar"] = lambda p: p.unfamiliar
-        found = dict(zip(readings, model._derive(X, *readings.values()), strict=True))
-        outputs = found.pop("outputs")
-        if not self.proba:
+        return readings
+
+    def _of_target(self, model: Any, found: dict[str, Any]) -> Iterator[pl.Series]:
+        target, classes, outputs = _name(model), classes_of(model), found.pop("outputs")
+        if not self.proba or not classes:
             yield pl.Series(target, model.classes_[outputs].tolist() if classes else outputs[:, 0])
         elif len(classes) == 2:
-            yield pl.Series(target, outputs[:, self._positive])
+            yield pl.Series(target, outputs[:, self._positive(model)])
         else:
-            yield from map(pl.Series, map(str, classes), outputs.T)
+            prefix = "" if model is self.model else f"{target}_"
+            yield from map(pl.Series, (f"{prefix}{label}" for label in classes), outputs.T)
         for name, values in found.items():
             if name == "sets":
                 members = ("|".join(str(classes[k]) for k in row.nonzero()[0]) for row in values)
@@ -115,6 +133,10 @@ class Predictions:
                 yield from map(pl.Series, (f"{target}_low", f"{target}_high"), values.T)
             else:
                 yield pl.Series(name, values)
+
+
+def _name(model: Any) -> str:
+    return model.schema_.roles.target or "prediction"
 
 
 def _whole(predictions: Predictions, part: Table) -> pl.DataFrame:

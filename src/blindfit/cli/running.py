@@ -21,9 +21,10 @@ FAILED, BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 1, 2, 130, 141
 
 class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """The last `--target` would win, and the others would silently become features."""
-        if sum(argument.partition("=")[0] == "--target" for argument in args) > 1:
-            ctx.fail("A model has one --target. Fit one for each, and --drop the other targets.")
+        """The last `--target` would win, and the others might silently become features."""
+        takes_one = any("--target" in each.opts and not each.multiple for each in self.params)
+        if takes_one and sum(argument.partition("=")[0] == "--target" for argument in args) > 1:
+            ctx.fail(f"{self.name} takes one --target. Only fit and evaluate take several.")
         return super().parse_args(ctx, args)
 
 

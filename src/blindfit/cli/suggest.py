@@ -36,7 +36,7 @@ def suggest(
         str | None, text_option("CLASS", "With a model: the rows likeliest to be of this class.")
     ] = None,
     target: Annotated[
-        str | None, text_option("COLUMN", "The name of the column of labels. Default: label.")
+        str | None, text_option("COLUMN", "The column of labels (default: label); or one of a model's.")
     ] = None,
     id_column: options.Id = None,
     drop: options.Drop = None,
@@ -68,12 +68,11 @@ def suggest(
     check_output(output, [*files, *(labels or ())])
     check_format(output, count)
     columns = given(drop=drop, keep=keep, categorical=categorical, text=text, image=image)
-    columns |= given(target=target)
     if len(files) == 2 and columns:
         raise InputError(f"--{min(columns)} does not apply with a model, which knows its columns.")
     if len(files) == 1 and find is not None:
         raise InputError("--find needs a model. Label a few rows of each class, and fit one.")
-    wanted = options.Labelled(labels=labels, id_column=id_column, encoder=encoder, **columns)
+    wanted = options.Labelled(target, labels, id_column=id_column, encoder=encoder, **columns)
     with (
         limited(thread_count(machine.n_jobs)),
         encoding_on(machine.device, machine.n_jobs),
@@ -133,10 +132,11 @@ def _next_rows(
 ) -> "_Choice":
     import numpy as np
 
+    from blindfit.cli.several import chosen_target
     from blindfit.labelling.scoring import ScoringRows
     from blindfit.loading import load
 
-    model = load(model_file, encoder=wanted.encoder)
+    model = chosen_target(load(model_file, encoder=wanted.encoder), wanted.target, "suggest")
     if find is not None and not hasattr(model, "classes_"):
         raise InputError("--find needs a model of classes. Leave it out.")
     label_files, schema = wanted.labels or (), model.schema_

@@ -19,7 +19,7 @@ def open_like(
 ) -> Table:
     """Open a file, and give its columns the names that they had in training."""
     options = replace(options, na=(*roles.na, *options.na), usual=roles.habits)
-    known = list(roles.header) or [*features, *filter(None, [roles.target, roles.id])]
+    known = list(roles.header) or [*features, *filter(None, [*roles.all_targets, roles.id])]
     table = open_table(source, options, known if named else ())
     table.adopt(roles)
     found = match_names(known, table.names)
@@ -30,9 +30,9 @@ def open_like(
         return table
     # A model that was fitted on a bare array knows no names, but --target may give one.
     target = table.target or (roles.target if table.has_header else None)
-    aside = {table.row_index, None if roles.header else target}
+    aside = {table.row_index, *(() if roles.header else (target, *roles.targets))}
     positions = [i for i, name in enumerate(table.names) if name not in aside]
-    unlabelled = [name for name in roles.header if name != roles.target]
+    unlabelled = [name for name in roles.header if name not in roles.all_targets]
     described = [name for name in unlabelled if name not in (roles.weight, roles.group)]
     for names in (features, roles.header, unlabelled, described):
         if len(names) == len(positions):

@@ -36,11 +36,11 @@ def assign_roles(table: Table, wanted: Roles, categorical: Sequence[str] = ()) -
     found = {role: table.find(name, f"--{role}") for role, name in asked.items() if name}
     dropped = _matching(table, wanted.drop, "--drop")
     roles = replace(wanted, **found, drop=dropped, na=table.options.na, header=tuple(table.names))
-    if roles.target and roles.target in (roles.id, roles.weight):
-        raise InputError(f"Column {roles.target!r} is the target, and cannot be --id or --weight.")
+    for name in {*roles.all_targets} & {roles.id, roles.weight}:
+        raise InputError(f"Column {name!r} is the target, and cannot be --id or --weight.")
     declared = set(_matching(table, categorical, "--categorical"))
-    aside = {getattr(roles, role): role for role in ("group", "weight", "id", "target")}
-    aside = dict.fromkeys(dropped, "drop") | aside
+    aside = {getattr(roles, role): role for role in ("group", "weight", "id")}
+    aside = dict.fromkeys(dropped, "drop") | aside | dict.fromkeys(roles.all_targets, "target")
     for flag, name in [*(("text", n) for n in text), *(("image", n) for n in image)]:
         if aside.get(name) in ("id", "group"):  # A path both names its row and shows it.
             del aside[name]

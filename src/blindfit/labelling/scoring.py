@@ -1,17 +1,19 @@
 """A file of rows for a fitted model, with whatever labels it has."""
 
+import copy
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from msgspec import structs
 
 from blindfit.arrays import Array
+from blindfit.errors import InputError
 from blindfit.io.matching import model_columns, open_for
 from blindfit.io.rows import Rows
-from blindfit.io.table import ReadOptions
+from blindfit.io.table import ReadOptions, Table
 from blindfit.labelling.label_files import gather_labels, open_labels
 from blindfit.labelling.targets import as_target
 from blindfit.tables.cells import as_level, as_number, shown
@@ -36,9 +38,22 @@ class ScoringRows:
         if target and not label_files:
             table.find(target, "--target")
         id_column, target = id_column or roles.id, target or roles.target or table.target
-        expected = [name for name in (target, id_column) if name]
-        files = [open_labels(file, table.options, expected) for file in label_files]
-        self.labels = gather_labels([table], [table], files, target, id_column, strict)
+        expected = [name for name in (target, *roles.targets, id_column) if name]
+        self._files = [open_labels(file, table.options, expected) for file in label_files]
+        self._id_column, self._strict = id_column, strict
+        if roles.targets and not roles.target:
+            require_named_targets(self._files, roles.targets)
+        self._gather(target, self._files if roles.target or not roles.targets else [])
+
+    def of_target(self, name: str) -> Self:
+        """These rows, with the labels of one of the model's several targets."""
+        rows = copy.copy(self)
+        rows._gather(name, [file for file in self._files if file.get(name)])
+        return rows
+
+    def _gather(self, target: str | None, files: list[Table]) -> None:
+        own = [self.table]
+        self.labels = gather_labels(own, own, files, target, self._id_column, self._strict)
         self.labelled = np.fromiter(map(bool, self.labels), bool)
 
     def batches(self, mask: Array | None = None) -> Any:
@@ -93,3 +108,13 @@ class ScoringRows:
         with rows.locating(roles):
             weights = checked_weights(rows.column(weight), self.labelled)
             return weights, group_codes(rows.column(group, as_text=True), self.labelled)
+
+
+def require_named_targets(files: Sequence[Table], targets: Sequence[str]) -> None:
+    """With several targets, only a column's name tells which one it labels."""
+    for file in files:
+        if not any(map(file.get, targets)):
+            raise InputError(
+                f"{file.name} has no column named like a target, such as {targets[0]!r}. Give each "
+                "column of labels the name of its target."
+            )

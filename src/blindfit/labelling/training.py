@@ -18,6 +18,7 @@ from blindfit.io.rows import Rows
 from blindfit.io.table import ReadOptions, Table
 from blindfit.labelling import targets
 from blindfit.labelling.label_files import gather_labels, label_column, open_labels
+from blindfit.labelling.scoring import require_named_targets
 from blindfit.tables.frames import as_frame
 from blindfit.tables.roles import Roles
 from blindfit.tables.tasks import Task
@@ -38,10 +39,14 @@ class Training:
         task: Task | None = None,
     ) -> None:
         expected = [*filter(None, (roles.target, roles.id, roles.weight, roles.group, roles.time))]
+        expected += roles.targets[1:]
         first = open_table(sources[0], options, expected)
         roles = first.adopt(roles)
         expected += [roles.id] if roles.id and roles.id not in expected else []
         files = [open_labels(source, options, expected) for source in label_files]
+        if roles.targets:
+            names = _several_targets(first, files, roles.targets)
+            roles = structs.replace(roles, target=names[0], targets=names)
         target = _target(first, files, roles)
         self.columns = assign_roles(first, structs.replace(roles, target=target), categorical)
         features, self.tables = self.columns.features, [first, *files]
@@ -52,15 +57,8 @@ class Training:
         self.roles = roles = first.with_habits(self.columns.roles)
         tables = [first, *map(self._open, [*sources[1:], *unlabeled])]
         own = tables[: len(sources)]
-        for table in () if files else own:
-            table.find(target, "--target")
-        labels = gather_labels(tables, own, files, target, roles.id)
-        if not any(labels):
-            places = " or ".join(table.name for table in [*own, *files])
-            raise InputError(
-                f"No row of {places} has a label in {target!r}. Label a few dozen rows."
-            )
-        taken = np.fromiter(map(bool, labels), bool)
+        found = {name: self._labels(name, tables, own, files) for name in roles.all_targets}
+        taken = np.any([np.fromiter(map(bool, labels), bool) for labels in found.values()], axis=0)
         taken[: sum(table.n_rows for table in own)] = True
         self.rows = Rows(tables, taken)
         self.X = as_frame(self.rows.read(features, self.text) if len(self.rows.parts) > 1 else X)
@@ -68,9 +66,17 @@ class Training:
         self.X_unlabeled = Rows(tables, ~taken).streamed(features, self.text)
         self.sample_weight = self.rows.column(roles.weight)
         self.groups = self.rows.column(roles.group, as_text=True)
-        self.task, self.task_reason = (task, "as asked") if task else targets.choose_task(labels)
-        self.y = targets.as_target([labels[row] for row in np.flatnonzero(taken)], self.task)
-        first.notices += targets.doubts_about_classes(self.y)
+        # Each target's task, and the reason for it.
+        self.tasks: dict[str, tuple[Task, str]] = {}
+        columns = {}
+        for name, labels in found.items():
+            self.tasks[name] = (task, "as asked") if task else targets.choose_task(labels)
+            rows = [labels[row] for row in np.flatnonzero(taken)]
+            columns[name] = targets.as_target(rows, self.tasks[name][0])
+            first.notices += targets.doubts_about_classes(columns[name])
+        has_numbers = any(own == "regression" for own, _ in self.tasks.values())
+        self.task: Task = "regression" if has_numbers else "classification"
+        self.y = _as_frame(columns) if roles.targets else columns[target]
 
     @property
     def notices(self) -> list[str]:
@@ -91,6 +97,19 @@ class Training:
     def locating(self) -> AbstractContextManager[None]:
         return self.rows.locating(self.roles)
 
+    def _labels(
+        self, target: str, tables: list[Table], own: list[Table], files: list[Table]
+    ) -> list[targets.Label | None]:
+        for table in () if files else own:
+            table.find(target, "--target")
+        files = [file for file in files if not self.roles.targets or file.get(target)]
+        if not any(labels := gather_labels(tables, own, files, target, self.roles.id)):
+            places = " or ".join(table.name for table in [*own, *files])
+            raise InputError(
+                f"No row of {places} has a label in {target!r}. Label a few dozen rows."
+            )
+        return labels
+
     def _open(self, source: str) -> Table:
         first, features = self.tables[0], self.columns.features
         options = replace(first.options, sheet=None, na=())
@@ -98,6 +117,23 @@ class Training:
         if set(features).isdisjoint(self.tables[-1].names):
             self.tables[-1].require(features)
         return self.tables[-1]
+
+
+def _several_targets(table: Table, files: list[Table], asked: tuple[str, ...]) -> tuple[str, ...]:
+    require_named_targets(files, asked)
+    names = [(table.get(name) or name) if files else table.find(name, "--target") for name in asked]
+    for name in (name for name in names if names.count(name) > 1):
+        raise InputError(f"--target {name} is given twice. Remove one.")
+    return tuple(names)
+
+
+def _as_frame(columns: dict[str, Array]) -> Any:
+    """Classes are marked as such, since they may be whole numbers."""
+    import pandas as pd
+
+    return pd.DataFrame(
+        {name: pd.Categorical(y) if y.dtype == object else y for name, y in columns.items()}
+    )
 
 
 def _target(table: Table, files: list[Table], roles: Roles) -> str:

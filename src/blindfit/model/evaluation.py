@@ -34,10 +34,15 @@ class Answers:
     decisions: Array
     n_seen: int
 
+    READINGS = (lambda p: p.outputs, lambda p: row_keys(p.rows))
+
     @classmethod
     def of(cls, model: TableModel, X: Any) -> Self:
+        return cls.from_readings(model, *model._derive(X, *cls.READINGS))
+
+    @classmethod
+    def from_readings(cls, model: TableModel, outputs: Array, keys: Array) -> Self:
         fitted = model._fitted()
-        outputs, keys = model._derive(X, lambda p: p.outputs, lambda p: row_keys(p.rows))
         decisions = model._target.matrix(fitted.decide(outputs)) if fitted.n_classes else outputs
         if fitted.row_keys is None or fitted.rows_agree_by_chance:
             return cls(outputs, decisions, 0)
@@ -73,7 +78,7 @@ class Evaluation:
         self.answers = self.answers_of(model, X)
 
     def answers_of(self, model: TableModel, X: Any) -> Answers:
-        """Any model's, for the same rows, with its classes in the order of the first's."""
+        """Any model's, with its classes in the order of the first's. `X` may be its answers."""
         own, other = self._model._target, model._target
         if own.n_classes != other.n_classes:
             raise InputError(
@@ -84,7 +89,8 @@ class Evaluation:
         if model is not self._model and isinstance(own, Classes) and other.classes is not None:
             labels = other.classes.tolist()
             positions = np.array([own.position(c, "The other model's class") for c in labels])
-        return Answers.of(model, X).placed(positions, self.target.n_outputs)
+        answers = X if isinstance(X, Answers) else Answers.of(model, X)
+        return answers.placed(positions, self.target.n_outputs)
 
     def metrics(self, wanted: str | None) -> list[Metric]:
         """The one that is wanted; or else the model's own, then the others."""

@@ -24,5 +24,9 @@ class Roles(Struct, frozen=True, forbid_unknown_fields=True):
     targets: tuple[str, ...] = ()  # of a model of several, of which `target` may be one
 
     @property
+    def all_targets(self) -> tuple[str, ...]:
+        return self.targets or tuple(filter(None, [self.target]))
+
+    @property
     def habits(self) -> dict[str, str | None]:
         return {"number": self.decimal, "date": self.date_order}

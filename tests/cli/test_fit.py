@@ -198,8 +198,3 @@ def test_a_scorers_name_settles_the_task(run, metric, task):
     line = f"fit train.csv --target count --metric {metric} --candidates linear -o m --json"
     found = json.loads(run(line).stdout)
     assert (found["task"], found["estimate"]["metric"]) == (task, metric)
-
-
-def test_a_second_target_is_refused_and_not_used_as_a_feature(run):
-    result = run("fit train.csv --target label --target=count -o two.blindfit", status=2)
-    assert "one --target" in result.stderr

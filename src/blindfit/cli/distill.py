@@ -21,7 +21,8 @@ def distill(
         text_option("FILE", "Labelled rows that MODEL never saw, for an estimate and error bars."),
     ] = None,
     target: Annotated[
-        str | None, text_option("COLUMN", "Their labels, if MODEL names none; or one of its several.")
+        str | None,
+        text_option("COLUMN", "Their labels, if MODEL names none; or one of its several."),
     ] = None,
     seed: options.Seed = 0,
     n_jobs: Annotated[int | None, text_option("N", "The most threads. Default: all cores.")] = None,

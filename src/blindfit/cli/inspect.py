@@ -1,7 +1,12 @@
 from blindfit.cli import options
 
 
-def inspect(*, model_file: options.ModelFile, target: options.OneTarget = None, as_json: options.Json = False,) -> None:
+def inspect(
+    *,
+    model_file: options.ModelFile,
+    target: options.OneTarget = None,
+    as_json: options.Json = False,
+) -> None:
     """Show what a saved model found and which columns it needs."""
     from blindfit.cli import describing
     from blindfit.cli.several import chosen_target, targets_of
@@ -24,7 +29,11 @@ def inspect(*, model_file: options.ModelFile, target: options.OneTarget = None, 
         "Model",
         [
             f"{model_file}: {type(whole).__name__}{of}",
-            *([] if getattr(model.summary_, "agreement", None) else [f"Options: {', '.join(settings)}"]),
+            *(
+                []
+                if getattr(model.summary_, "agreement", None)
+                else [f"Options: {', '.join(settings)}"]
+            ),
             *describing.describe_rows(model),
             describing.describe_columns(schema),
             f"Needs: {', '.join(needed[:12])}{more}",

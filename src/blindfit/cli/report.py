@@ -16,11 +16,13 @@ def report(
     ] = None,
     labels: options.Labels = None,
     id_column: options.Id = None,
+    target: options.OneTarget = None,
     encoder: options.ModelEncoder = None,
     reading: options.Reading,
 ) -> None:
     """Write a report on a model, as one HTML page."""
     from blindfit.cli.describing import show_saved
+    from blindfit.cli.several import chosen_target, targets_of
     from blindfit.cli.terminal import note
     from blindfit.labelling.scoring import ScoringRows
     from blindfit.loading import load
@@ -32,7 +34,7 @@ def report(
         raise InputError("--labels needs --data, the rows that the labels belong to.")
     if id_column and not data:
         raise InputError("--id needs --data, the file that has that column.")
-    model = load(model_file, encoder=encoder)
+    model = chosen_target(load(model_file, encoder=encoder), target)
     names = {"title": model_file.name, "model_file": str(model_file)}
     with saving(output):
         if data is None:
@@ -41,7 +43,10 @@ def report(
             rows = ScoringRows(
                 data, reading.options(), model.schema_, None, labels or (), id_column
             )
-            y = rows.known_labels(getattr(model, "classes_", None))
+            if several := targets_of(model):
+                y = rows.known_labels_of_each(several.models)
+            else:
+                y = rows.known_labels(getattr(model, "classes_", None))
             with rows.table.locating():
                 write_report(model, output, rows.batches(), y, ids=rows.ids(id_column), **names)
             note(*rows.table.notices)

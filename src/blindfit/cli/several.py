@@ -17,7 +17,9 @@ _CONSTANT = "A constant: the score of giving every row the same answer."
 
 
 def targets_of(model: Any) -> "Targets | None":
-    return vars(model).get("several_")
+    from blindfit.model import several
+
+    return several.targets_of(model)
 
 
 def one_target(model: Any, name: str | None, needed_by: str = "") -> Any:
@@ -118,4 +120,9 @@ def evaluate_each(
 def _score_cells(score: dict[str, Any]) -> list[str]:
     expected = score["expected"]["value"] if score["expected"] else math.nan
     head = [score["target"], f"{score['n_rows']:,}", score["metric"], figure(score["value"])]
-    return [*head, interval(score["low"], score["high"]), figure(score["baseline"]), figure(expected)]
+    return [
+        *head,
+        interval(score["low"], score["high"]),
+        figure(score["baseline"]),
+        figure(expected),
+    ]

@@ -36,7 +36,8 @@ def suggest(
         str | None, text_option("CLASS", "With a model: the rows likeliest to be of this class.")
     ] = None,
     target: Annotated[
-        str | None, text_option("COLUMN", "The column of labels (default: label); or one of a model's.")
+        str | None,
+        text_option("COLUMN", "The column of labels (default: label); or one of a model's."),
     ] = None,
     id_column: options.Id = None,
     drop: options.Drop = None,

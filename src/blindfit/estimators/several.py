@@ -13,7 +13,7 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.model import TableModel
 from blindfit.model.fitted import Fitted
-from blindfit.model.several import Reading, Targets
+from blindfit.model.several import Reading, Targets, targets_of
 from blindfit.model.several_storage import StoredTargets
 from blindfit.model.storage import Stored
 from blindfit.problem.several import naming
@@ -131,9 +131,7 @@ class OfSeveralTargets(TableModel):
         scores, predicted, targets = [], self.predict(X), self._several.models
         if (count := count_targets(y)) != len(targets):
             raise InputError(f"y needs a column for each of {len(targets)} targets; got {count}.")
-        y = target_columns(y)
-        by_name = {column.name: column for column in y}
-        y = [by_name[name] for name in targets] if set(by_name) == set(targets) else y
+        y = target_columns(y, targets)
         for (name, model), column, own in zip(targets.items(), y, predicted.T, strict=True):
             if (known := present(column.values)).any():
                 with naming(name):
@@ -155,7 +153,7 @@ class OfSeveralTargets(TableModel):
 
     @property
     def _several(self) -> Targets | None:
-        return vars(self).get("several_")
+        return targets_of(self)
 
     def _adopt(self, stored: Stored | StoredTargets) -> Self:
         for name in _FITTED:

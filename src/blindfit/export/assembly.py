@@ -15,6 +15,7 @@ from blindfit.export.operations import translate
 from blindfit.inference.composite import refuse_foreign
 from blindfit.model import TableModel
 from blindfit.model.fitted import Fitted
+from blindfit.model.several import targets_of
 
 _OPSET, _ML_OPSET, _IR_VERSION = 18, 3, 9
 _MAX_BYTES = 2**31 - 2**24  # Protocol buffers stop at 2 GB.
@@ -22,22 +23,25 @@ _LABEL_DTYPES = {"b": bool, "i": np.int64, "u": np.int64, "f": np.float64}
 
 
 def to_onnx(model: TableModel, *, by_column: bool) -> ModelProto:
-    fitted, schema = model._fitted(), model.schema_
-    refuse_foreign(fitted.predictor, "exported")
+    several = targets_of(model)
+    predictor = several.stored.predictor if several else model._fitted().predictor
+    schema = model.schema_
+    refuse_foreign(predictor, "exported")
     names = [column.name for column in schema.columns]
     g = Graph(reserved=names)
     encoded = encoded_inputs(g, schema, by_column=by_column)
-    outputs = translate(fitted.predictor, g, encoded, fitted.n_inputs)
+    outputs = translate(predictor, g, encoded, len(schema.feature_names))
     properties = {"columns": json.dumps(names)}
     if encoders := {column.name: column.encoder for column, _ in schema.encoded_spans}:
         properties["encoders"] = msgspec.json.encode(encoders).decode()
-    if fitted.n_classes:
-        labels = _labels(model.classes_)
-        _add_class_outputs(g, outputs, labels, fitted)
-        properties["classes"] = json.dumps(labels.tolist())
+    if several:
+        properties["targets"] = json.dumps(list(several.models))
+        width = predictor.width(len(schema.feature_names))
+        for (name, each), part in zip(several.models.items(), several.stored.parts, strict=True):
+            own = translate(part.fitted.predictor, g, outputs, width)
+            properties |= _add_outputs(g, own, each, f"{name}_")
     else:
-        column = g.node("Squeeze", outputs, np.array([1], np.int64))
-        g.add_output("prediction", column, TensorProto.DOUBLE)
+        properties |= _add_outputs(g, outputs, model, "")
     if sum(n.ByteSize() for n in g.nodes) + sum(c.ByteSize() for c in g.constants) > _MAX_BYTES:
         raise InputError("The model is past ONNX's limit of 2 GB. Fit it with fewer candidates.")
     result = helper.make_model(
@@ -52,18 +56,29 @@ def to_onnx(model: TableModel, *, by_column: bool) -> ModelProto:
     return result
 
 
+def _add_outputs(g: Graph, outputs: str, model: TableModel, prefix: str) -> dict[str, str]:
+    """Returns the properties that describe them."""
+    if not model.fitted_.n_classes:
+        column = g.node("Squeeze", outputs, np.array([1], np.int64))
+        g.add_output(f"{prefix}prediction", column, TensorProto.DOUBLE)
+        return {}
+    labels = _labels(model.classes_)
+    _add_class_outputs(g, outputs, labels, model.fitted_, prefix)
+    return {f"{prefix}classes": json.dumps(labels.tolist())}
+
+
 def _labels(classes: Array) -> Array:
     if classes.dtype.kind in _LABEL_DTYPES:
         return classes.astype(_LABEL_DTYPES[classes.dtype.kind])
     return np.array([str(label) for label in classes], object)
 
 
-def _add_class_outputs(g: Graph, outputs: str, labels: Array, fitted: Fitted) -> None:
+def _add_class_outputs(g: Graph, outputs: str, labels: Array, fitted: Fitted, prefix: str) -> None:
     outputs = g.at_least(outputs, 0.0)
     probabilities = g.node("Div", outputs, g.row_sums(outputs))
     label = g.node("Gather", labels, _codes(g, probabilities, fitted))
-    g.add_output("label", label, helper.np_dtype_to_tensor_dtype(labels.dtype))
-    g.add_output("probabilities", probabilities, TensorProto.DOUBLE, len(labels))
+    g.add_output(f"{prefix}label", label, helper.np_dtype_to_tensor_dtype(labels.dtype))
+    g.add_output(f"{prefix}probabilities", probabilities, TensorProto.DOUBLE, len(labels))
     if fitted.rule is not None and fitted.rule.review_below is not None:
         surest = g.node("ReduceMax", probabilities, np.array([1], np.int64), keepdims=0)
         g.add_output("review", g.node("Less", surest, fitted.rule.review_below), TensorProto.BOOL)

@@ -41,18 +41,20 @@ class ScoringRows:
         expected = [name for name in (target, *roles.targets, id_column) if name]
         self._files = [open_labels(file, table.options, expected) for file in label_files]
         self._id_column, self._strict = id_column, strict
-        if roles.targets and not roles.target:
-            require_named_targets(self._files, roles.targets)
-        self._gather(target, self._files if roles.target or not roles.targets else [])
+        if roles.targets:
+            require_named_targets(self._files, [*roles.targets, *filter(None, [target])])
+        self._gather(target)
 
     def of_target(self, name: str) -> Self:
         """These rows, with the labels of one of the model's several targets."""
         rows = copy.copy(self)
-        rows._gather(name, [file for file in self._files if file.get(name)])
+        rows._gather(name)
         return rows
 
-    def _gather(self, target: str | None, files: list[Table]) -> None:
-        own = [self.table]
+    def _gather(self, target: str | None) -> None:
+        own, files = [self.table], self._files
+        if self.schema.roles.targets:
+            files = [file for file in files if target and file.get(target)]
         self.labels = gather_labels(own, own, files, target, self._id_column, self._strict)
         self.labelled = np.fromiter(map(bool, self.labels), bool)
 
@@ -90,6 +92,13 @@ class ScoringRows:
             found if classes is None else list(map(dict(enumerate(classes)).get, found))
         )
         return y if any(label is not None for label in y) else None
+
+    def known_labels_of_each(self, models: dict[str, Any]) -> Array:
+        """The same, with a column for each of several targets."""
+        y = np.full((self.table.n_rows, len(models)), None, object)
+        for position, (name, model) in enumerate(models.items()):
+            y[:, position] = self.of_target(name).known_labels(getattr(model, "classes_", None))
+        return y
 
     def ids(self, id_column: str | None) -> Array | None:
         """From that column or the training file's, if this file has it."""

@@ -141,3 +141,8 @@ class Targets:
             _Shared(model.fitted_, whole.rows, part.fitted, whole, outputs)
             for model, part in zip(self.models.values(), self.stored.parts, strict=True)
         ]
+
+
+def targets_of(model: TableModel) -> Targets | None:
+    """None for a model of one target."""
+    return vars(model).get("several_")

@@ -5,7 +5,7 @@ from typing import Any
 
 from blindfit.errors import InputError
 from blindfit.model import TableModel
-from blindfit.report.notebook import notebook_view
+from blindfit.report.notebook import notebook_view, render
 from blindfit.runtime.atomic import replacing
 
 __all__ = ["notebook_view", "write_report"]
@@ -29,14 +29,12 @@ def write_report(
         X: Rows with the model's columns. They add the importance of the columns, the columns
             before and after the winning representation, and a map of the rows.
         y: Labels for `X`, missing where unknown. With them, importance is the loss of score;
-            without, the change in the predictions.
+            without, the change in the predictions. For several targets, a column for each.
         title: The page's heading.
         ids: A name for each row of `X`. Training rows among them whose labels look wrong are then
             listed by it.
         model_file: What the `decide` command in the page calls the model.
     """
-    from blindfit.report.page import render
-
     if not isinstance(model, TableModel):
         raise InputError(f"There is no report for {type(model).__name__}: not a blindfit model.")
     if X is None and (y is not None or ids is not None):

@@ -26,16 +26,19 @@ class Importance:
     is_spectrum: bool
 
 
-def importance(fitted: Fitted, schema: Schema, metric: Metric, sample: Sample) -> Importance:
+def importance(
+    fitted: Fitted, schema: Schema, metric: Metric, sample: Sample, budget: int = _ROW_BUDGET
+) -> Importance:
     columns = np.flatnonzero(~schema.in_vector)
     if spectral := not schema.encoded_spans and is_spectrum(schema, sample.rows):
         groups = np.array_split(columns, min(_MAX_BANDS, len(columns)))
     else:
         if len(columns) > _MAX_COLUMNS:
-            columns = columns[np.argsort(-_screen(fitted, sample.rows)[columns], kind="stable")]
+            rough = _screen(fitted, sample.rows, budget)
+            columns = columns[np.argsort(-rough[columns], kind="stable")]
         groups = [*columns[:_MAX_COLUMNS, None], *(np.array(at) for _, at in schema.encoded_spans)]
-    n_rows = min(len(sample.rows), _ROW_BUDGET // len(groups))
-    repeats = min(5, _ROW_BUDGET // (n_rows * len(groups)))
+    n_rows = min(len(sample.rows), budget // len(groups))
+    repeats = min(5, budget // (n_rows * len(groups)))
     rows, rng = sample.rows[:n_rows], np.random.default_rng(0)
     before = fitted.all_outputs(rows)
     orders = [rng.permutation(n_rows) for _ in range(repeats)]
@@ -57,10 +60,10 @@ def importance(fitted: Fitted, schema: Schema, metric: Metric, sample: Sample) -
     return Importance(groups, values, measure, spectral)
 
 
-def _screen(fitted: Fitted, rows: Array) -> Array:
+def _screen(fitted: Fitted, rows: Array, budget: int) -> Array:
     """A rough importance of every column, from a few rows each."""
     n_columns = rows.shape[1]
-    few = rows[: np.clip(_ROW_BUDGET // n_columns, 2, len(rows))]
+    few = rows[: np.clip(budget // n_columns, 2, len(rows))]
     donors, before = rows[::-1][: len(few)], fitted.all_outputs(few)
     step = max(1, fitted.chunk_rows // len(few))
     changes = []

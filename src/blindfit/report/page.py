@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from blindfit.model import TableModel
 from blindfit.problem.classes import Classes
+from blindfit.problem.metrics import Metric
 from blindfit.report import columns, search, thresholds
 from blindfit.report.classes import class_panels
 from blindfit.report.drawing import Picture, Table, number, styled, with_interval
@@ -22,6 +23,7 @@ from blindfit.report.sample import take_sample
 from blindfit.report.suspects import suspects_table
 from blindfit.report.targets import target_panels
 from blindfit.search.summary import Estimate, Summary
+from blindfit.tables.roles import Roles
 
 _ENVIRONMENT = Environment(
     loader=PackageLoader("blindfit.report", "."),
@@ -69,25 +71,43 @@ def render(
     decided_file = (
         "decided.blindfit" if not model_file.endswith("decided.blindfit") else "new.blindfit"
     )
-    return _ENVIRONMENT.get_template("page.html").render(
+    return filled(
+        "page.html",
         title=title or (f"Predicting {name}" if name else "Model report"),
         description=_description(model),
         summary=summary,
-        headline=_headline(summary),
-        findings=_findings(model),
+        headline=headline(summary),
+        findings=findings(model),
         slider=slider,
         script=Markup(_SCRIPT),
-        script_hash=b64encode(sha256(_SCRIPT.encode()).digest()).decode(),
-        model_file=shlex.quote(f"./{model_file}" if model_file.startswith("-") else model_file),
+        model_file=_as_arguments(model_file, model.schema_.roles),
         decided_file=decided_file,
         sections=sections | ({"The data": data} if data else {}),
         has_data=X is not None,
+    )
+
+
+def _as_arguments(model_file: str, roles: Roles) -> str:
+    words = [f"./{model_file}" if model_file.startswith("-") else model_file]
+    return shlex.join(words + [f"--target={roles.target}"] * bool(roles.targets))
+
+
+def filled(template: str, **values: Any) -> str:
+    return _ENVIRONMENT.get_template(template).render(
+        **values,
+        script_hash=b64encode(sha256(_SCRIPT.encode()).digest()).decode(),
         number=number,
         version=version("blindfit"),
     )
 
 
-def _headline(summary: Summary) -> tuple[Estimate, str, float] | None:
+def telling_metric(model: TableModel) -> Metric:
+    """Shuffling a column hardly moves the accuracy of a rare class."""
+    ranking = model.summary_.ranking
+    return model._target.metric(ranking.estimate.metric) if ranking else model._metric
+
+
+def headline(summary: Summary) -> tuple[Estimate, str, float] | None:
     """The score that comes first, and the name and the score of what it has to beat."""
     if summary.ranking:
         return summary.ranking.estimate, "Chance", summary.ranking.chance
@@ -96,24 +116,22 @@ def _headline(summary: Summary) -> tuple[Estimate, str, float] | None:
     return summary.estimate, "The same answer for every row", summary.baseline
 
 
-def _findings(model: TableModel) -> list[str]:
+def findings(model: TableModel) -> list[str]:
     summary, fitted = model.summary_, model.fitted_
-    findings, positive = summary.findings(), getattr(model, "positive_", None)
+    found, positive = summary.findings(), getattr(model, "positive_", None)
     if not summary.agreement and (winner := search.what_won(summary)):
-        findings.append(winner)
+        found.append(winner)
     if fitted.class_shares:
         pairs = zip(model.classes_.tolist()[:_MOST_SHARES], fitted.class_shares, strict=False)
         shares = ", ".join(f"{label!r} {share.value:.1%}" for label, share in pairs)
-        findings.append(
-            f"Probabilities and scores are corrected to the true class shares: {shares}."
-        )
+        found.append(f"Probabilities and scores are corrected to the true class shares: {shares}.")
     if decision := fitted.decision:
         figures = (
-            f"{number(found.value) if found.metric == 'cost' else with_interval(found)} {meaning}"
-            for found, meaning in decision.figures(positive)
+            f"{number(own.value) if own.metric == 'cost' else with_interval(own)} {meaning}"
+            for own, meaning in decision.figures(positive)
         )
-        findings.append(f"{decision.in_words(positive)} Then {'; '.join(figures)}.")
-    return findings
+        found.append(f"{decision.in_words(positive)} Then {'; '.join(figures)}.")
+    return found
 
 
 def _description(model: TableModel) -> str:
@@ -133,10 +151,7 @@ def _description(model: TableModel) -> str:
 def _data_panels(model: TableModel, X: Any, y: Any) -> list[Picture | Table]:
     fitted, schema, summary = model.fitted_, model.schema_, model.summary_
     sample = take_sample(model, X, y)
-    metric = model._metric
-    if summary.ranking:  # Shuffling a column hardly moves the accuracy of a rare class.
-        metric = model._target.metric(summary.ranking.estimate.metric)
-    found = importance(fitted, schema, metric, sample)
+    found = importance(fitted, schema, telling_metric(model), sample)
     embedded = fitted.embed(sample.rows)
     values = sample.y
     if values is None:

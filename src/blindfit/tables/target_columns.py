@@ -1,5 +1,6 @@
 """A `y` that has several columns."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -26,8 +27,11 @@ def count_targets(y: Any) -> int:
     return int(shape[1]) if len(shape) == 2 else 1
 
 
-def target_columns(y: Any) -> list[TargetColumn]:
-    """The columns of a frame, an array, a sparse matrix or a list of rows."""
+def target_columns(y: Any, order: Collection[str] = ()) -> list[TargetColumn]:
+    """The columns of a frame, an array, a sparse matrix or a list of rows.
+
+    If their names are those in `order`, they come in that order.
+    """
     if (count := count_targets(y)) > MAX_TARGETS:
         raise InputError(
             f"There are {count:,} targets, and a model takes at most {MAX_TARGETS}. Fit several "
@@ -40,10 +44,11 @@ def target_columns(y: Any) -> list[TargetColumn]:
     refuse_repeated_names([str(name) for name in getattr(y, "column_names", y.columns)], "y")
     frame = as_frame(y)
     table = getattr(frame.data, "iloc", frame.data)
-    return [
-        TargetColumn(name, as_vector(table[:, k], "y"), frame.is_declared_category(k))
+    found = {
+        name: TargetColumn(name, as_vector(table[:, k], "y"), frame.is_declared_category(k))
         for k, name in enumerate(frame.names or ())
-    ]
+    }
+    return [found[name] for name in (order if set(order) == set(found) else found)]
 
 
 def schema_of(schema: Schema, target: str) -> Schema:

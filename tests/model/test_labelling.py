@@ -1,8 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import sparse
 
+from blindfit import BlindfitClassifier, suggest
 from blindfit.errors import InputError
 from blindfit.inference.rows import Affine
 
@@ -53,3 +56,50 @@ def test_a_damaged_model_of_the_errors_still_gives_rows_and_ordered_intervals(
     assert len(set(model.suggest(X, 3))) == 3
     low, high = model.predict_interval(X).T
     assert (low <= high).all()
+
+
+def clusters(rng, sizes, n_columns=12):
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    return 3 * rng.normal(size=(len(sizes), n_columns))[y] + rng.normal(size=(len(y), n_columns)), y
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, pd.DataFrame])
+def test_the_first_rows_come_from_every_cluster_however_small(rng, form):
+    X, y = clusters(rng, [1200, 500, 200, 40, 20])
+    chosen = suggest(form(X), 12, random_state=0)
+    assert len(set(chosen)) == 12 and set(y[chosen]) == set(y)
+    assert chosen.tolist() == suggest(form(X), 12, random_state=0).tolist()
+
+
+def test_the_first_rows_of_a_large_sparse_table_come_from_every_topic(rng):
+    topic = np.repeat([0, 1, 2], [600, 300, 60])
+    words = topic[:, None] * 30 + rng.integers(30, size=(len(topic), 12))
+    cells = (np.ones(words.size), (np.arange(len(topic)).repeat(12), words.ravel()))
+    X = sparse.csr_array(cells, (len(topic), 3000))
+    assert set(topic[suggest(X, 6, random_state=0)]) == {0, 1, 2}
+
+
+def test_the_first_rows_need_no_clean_numbers_and_may_be_all_rows(rng):
+    X = pd.DataFrame({"size": [1e9, np.nan, 1e9, 1e9] * 100, "kind": list("abca") * 100})
+    assert sorted(X.kind[suggest(X, 3, random_state=0)]) == list("abc")
+    assert sorted(suggest(X, 400)) == list(range(400))
+    with pytest.raises(InputError, match="401 rows were asked for, and there are 400"):
+        suggest(X, 401)
+
+
+@pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
+def test_a_model_finds_a_small_class_that_has_no_label(rng):
+    X, y = clusters(rng, [1000, 1000, 25])
+    model = BlindfitClassifier(candidates=["whitened_kernel"], random_state=0)
+    model.fit(X[:2000:40], y[:2000:40])
+    assert 2 in y[model.suggest(X, 5)]
+
+
+def test_a_model_keeps_rows_for_suggesting_only_if_it_stores_rows_anyway(model):
+    assert not model.summary_.stores_rows and model.fitted_.embedded_rows is None
+
+
+def test_find_gives_the_likeliest_rows_of_a_class_and_no_copies(model):
+    pool = np.array([[-1.0, 0, 0], [0.4, 0, 0], [0.4, 0, 0], [0.1, 0, 0], [-0.2, 0, 0]])
+    assert model.suggest(pool, 2, find=True).tolist() == [1, 3]
+    assert model.suggest(pool, 2, find=False).tolist() == [0, 4]

@@ -43,7 +43,11 @@ class TableModel(BaseEstimator, ABC):
 
     @property
     def estimate_(self) -> Estimate:
-        """The expected score on new rows: `metric`, `value`, and `low` and `high` at 95%."""
+        """The expected score on new rows: `metric`, `value`, and `low` and `high` at 95%.
+
+        It is measured on held-out labels. If those were chosen for being hard, it is worked out
+        from the model's confidence on the unlabelled rows, and `summary_.is_corrected` is true.
+        """
         if not len(self._fitted().y):
             raise AttributeError(NO_ESTIMATE)
         return self.summary_.estimate

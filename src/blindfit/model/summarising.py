@@ -7,6 +7,7 @@ import numpy as np
 from blindfit.model.class_shares import UNFAIR, unfair_notice
 from blindfit.model.evidence import a_column_differs, errors_above_chance
 from blindfit.model.fitted import Fitted
+from blindfit.model.pool_estimate import pool_estimate
 from blindfit.problem.classes import Classes
 from blindfit.problem.metrics import ROC_AUC, Metric
 from blindfit.problem.problem import Problem
@@ -22,6 +23,15 @@ def with_class_findings(summary: Summary, fitted: Fitted, problem: Problem) -> S
     notice = unfair_notice(fitted, fitted.pool, target.classes)
     summary = replace(summary, notices=(*summary.notices, *filter(None, [notice])))
     ranking = _ranking(fitted, target)
+    if ranking is None and summary.is_corrected and fitted.pool is not None:
+        estimate, baseline = pool_estimate(fitted, target, problem.metric)
+        # On rows chosen for being a toss-up, a good model may not beat a constant.
+        is_ahead = (
+            min(problem.metric.sign * (end - baseline) for end in (estimate.low, estimate.high)) > 0
+        )
+        learned = summary.learned or is_ahead
+        return replace(summary, estimate=estimate, baseline=baseline, learned=learned)
+    summary = replace(summary, is_corrected=False)
     if ranking is None:
         return summary
     fold = problem.folds.held_out.argmax(axis=0)[fitted.scored]
@@ -38,11 +48,14 @@ def rescored(
 ) -> Summary:
     """`summary`, for a model whose rule or class shares have changed."""
     is_shifted = fitted.class_shares is not before.class_shares
+    if summary.is_corrected and not is_shifted and fitted.pool is not None:
+        estimate, baseline = pool_estimate(fitted, target, metric)
+        return replace(summary, estimate=estimate, baseline=baseline)
     if metric.uses_decisions or is_shifted:
         scorer, outputs = fitted.scorer(target, metric), fitted.scored_rows.probabilities
         outputs = target.matrix(fitted.decide(outputs)) if metric.uses_decisions else outputs
         estimate, baseline = scorer.estimate(outputs), scorer.score(scorer.best_constant)
-        summary = replace(summary, estimate=estimate, baseline=baseline)
+        summary = replace(summary, estimate=estimate, baseline=baseline, is_corrected=False)
     if not is_shifted:
         return summary
     ranking = _ranking(fitted, target)

@@ -13,18 +13,19 @@ from blindfit.problem.problem import Problem
 from blindfit.problem.rows import sample_positions, sample_rows
 from blindfit.search.profile import Profile
 
-_LABELLED_ROWS, _POOL_ROWS, _FEWEST_POOL_ROWS = 500, 1000, 50
+_LABELLED_ROWS, _POOL_ROWS, _FEWEST_POOL_ROWS = 500, 1000, 100
 _NOISE = 0.05
-_CLEAR_ERRORS = 3.0  # On random labels the errors spread by about 1.2.
+# On random labels the errors spread by about 1.2. With few of them a false alarm costs little.
+_CLEAR_ERRORS, _LIKELY_ERRORS, _FEW_LABELS = 3.5, 2.0, 100
 _HANDFUL = 16
 
 
 def noting_chosen_labels(table: Profile, problem: Problem) -> Profile:
     """`table`, told whether the labels are chosen. Twice as many then count as a handful."""
     has_pool = problem.pool.shape[0] >= _FEWEST_POOL_ROWS
-    if not table.classes or not has_pool or problem.times is not None or table.handful:
+    if not 0 < table.classes < table.rows or not has_pool or problem.times is not None:
         return table
-    if _errors_harder(problem) < _CLEAR_ERRORS:
+    if _errors_harder(problem) < (_LIKELY_ERRORS if table.rows <= _FEW_LABELS else _CLEAR_ERRORS):
         return table
     is_handful = not table.rare and table.rows <= _HANDFUL * table.classes
     return replace(table, chosen=True, handful=is_handful)

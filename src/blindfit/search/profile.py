@@ -27,7 +27,7 @@ class Profile:
         mixed: A text or image column stands beside other columns.
         rare: The labelled rows of a class that is rare, or 0 if none is.
         handful: The classes have a handful of labels each, and the folds are not in time order.
-        chosen: More than a handful of labelled rows are clearly harder than the pool's.
+        chosen: The labelled rows are harder than the pool's, as those from `suggest` are.
     """
 
     rows: int

@@ -20,6 +20,11 @@ _MEANINGS = {
     "mae": "the mean size of an error, in the target's units",
     "r2": "the share of the target's variation that is explained",
 }
+_CORRECTED = (
+    " The labelled rows seem harder than the others, as suggested rows are. So this is worked out "
+    "from the model's confidence on the unlabelled rows, and the interval is approximate. To "
+    "measure it, label some random rows and evaluate on those."
+)
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,8 @@ class Summary:
         ranking: Where a class is rare, the score that shows skill.
         leaderboard_metric: That of the leaderboard and the gains, if it is not the estimate's.
         agreement: For a distilled copy, how closely it follows the original.
+        is_corrected: The labelled rows are harder than the unlabelled ones, so the estimate is
+            worked out from the model's confidence on the latter.
     """
 
     n_labelled: int
@@ -110,6 +117,7 @@ class Summary:
     ranking: Ranking | None = None
     leaderboard_metric: str = ""
     agreement: Agreement | None = None
+    is_corrected: bool = False
 
     @property
     def compared_by(self) -> str:
@@ -134,7 +142,9 @@ class Summary:
                 f"{_expected(self.estimate)}. Giving every row the same answer scores "
                 f"{self.baseline:.4g}.{_meaning(self.estimate.metric)}"
             )
-        if self.validation:
+        if self.is_corrected:
+            sentences[-1] += _CORRECTED
+        elif self.validation:
             sentences[-1] += f" Measured on {self.validation}."
         if not self.learned:
             rival = "chance" if self.ranking else "one that ignores the columns"

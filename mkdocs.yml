@@ -34,6 +34,7 @@ nav:
   - installing.md
   - User guide:
       - guide/data.md
+      - encoders.md
       - guide/fitting.md
       - guide/own-parts.md
       - guide/time.md

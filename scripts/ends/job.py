@@ -2,8 +2,10 @@
 
 import io
 import json
+import os
 import platform
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -15,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 from sklearn.datasets import load_breast_cancer
 
 import blindfit
@@ -89,6 +92,19 @@ def the_other_formats_and_commands_run():
     command("demo", "--preset=fast", "--time-limit=5")
 
 
+def texts_and_pictures_are_learned():
+    makers = runpy.run_path(str(ROOT / "tests" / "tiny_encoders.py"))
+    os.environ["BLINDFIT_CACHE"] = "cache"
+    for i in range(12):
+        Image.new("L", (8, 8), 200 * (i % 2) + i).save(f"{i}.png")
+    X = pd.DataFrame({"text": ["good", "bad"] * 6, "image": [f"{i}.png" for i in range(12)]})
+    for name, kind in {"text": blindfit.TextEncoder, "image": blindfit.ImageEncoder}.items():
+        encoders = {name: kind(makers[f"save_{name}_encoder"](Path(name)))}
+        model = blindfit.BlindfitClassifier(candidates=["linear"], encoders=encoders)
+        model.fit(X[[name]], X.text).save("encoded.blindfit")
+        assert blindfit.load("encoded.blindfit").score(X, X.text) == 1
+
+
 def main():
     assert ROOT / "src" not in Path(blindfit.__file__).parents, "This is not the installed copy."
     warnings.simplefilter("ignore", blindfit.BlindfitWarning)
@@ -98,6 +114,7 @@ def main():
     )
     if "--no-fit" not in sys.argv:
         steps += [the_readme_runs, a_frame_is_fitted_saved_loaded_and_predicted]
+        steps += [texts_and_pictures_are_learned]
         steps, shown = [*steps, the_other_formats_and_commands_run], ["torch"]
     shown += ["numpy", "pandas", "polars", "scikit-learn"]
     print(f"Python {platform.python_version()}", *(f"{n} {version(n)}" for n in shown), sep=", ")

@@ -101,6 +101,7 @@ def _first_rows(
     from blindfit.io.roles import assign_roles
     from blindfit.labelling.label_files import LABEL_COLUMN, gather_labels, open_labels
     from blindfit.model.labelling import first_rows
+    from blindfit.problem.encoding import vector_columns
 
     if _is_a_model(file):
         raise InputError(f"{file} is a model. Give the file of rows to choose from after it.")
@@ -116,11 +117,11 @@ def _first_rows(
     if table.is_sparse:
         columns = assign_roles(table, roles)
         rows, roles = table.matrix(columns.features), columns.roles
-        level_counts = (0,) * rows.shape[1]
+        level_counts, vectors = (0,) * rows.shape[1], tuple[range, ...]()
     else:
         schema, rows = encode_table(table, roles, wanted.categorical or ())
-        roles, level_counts = schema.roles, schema.level_counts
-    return table, roles, first_rows(rows, level_counts, count, seed, labelled)
+        roles, level_counts, vectors = schema.roles, schema.level_counts, vector_columns(schema)
+    return table, roles, first_rows(rows, level_counts, count, seed, labelled, vectors)
 
 
 def _next_rows(

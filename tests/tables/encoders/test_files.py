@@ -76,6 +76,7 @@ def test_a_default_is_downloaded_at_a_fixed_commit(model, tmp_path, downloads):
 
 
 def test_other_weights_are_refused_though_every_row_is_cached(model, folder, tmp_path):
+    wanted = model.predict_proba(ROWS)
     model.save(tmp_path / "m")
     original = shutil.copytree(folder, tmp_path / "moved")
     weights = folder / "model.safetensors"
@@ -84,7 +85,7 @@ def test_other_weights_are_refused_though_every_row_is_cached(model, folder, tmp
         load(tmp_path / "m").predict(ROWS)
     with pytest.raises(InputError, match="different weights"):
         load(tmp_path / "m", encoder=folder)
-    assert load(tmp_path / "m", encoder=original).predict(ROWS).tolist() == list("yyynnn")
+    assert (load(tmp_path / "m", encoder=original).predict_proba(ROWS) == wanted).all()
 
 
 def test_a_fingerprint_never_changes(tmp_path):

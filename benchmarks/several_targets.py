@@ -47,18 +47,26 @@ def scores(model, X):
     return np.asarray(model.predict_proba(X))[..., 1].T
 
 
+@cache
+def joint_fit(data, table, seed):
+    """The scores for the test rows, and the seconds that the fit took."""
+    warm_up(data)
+    rows = split(data, table, seed)
+    model, seconds = timed_fit(rows, rows.y, seed)
+    return scores(model, rows.X_test), seconds
+
+
 def together(data, table, seed):
     rows = split(data, table, seed)
-    model, _ = timed_fit(rows, rows.y, seed)
-    error = tracks.protocol(data).error(rows.y_test, scores(model, rows.X_test))
+    predicted, _ = joint_fit(data, table, seed)
+    error = tracks.protocol(data).error(rows.y_test, predicted)
     return {"table": table, "seed": seed, "error": error}
 
 
 def against_each_alone(data, table, seed, most):
     """Up to `most` evenly spaced targets are fitted alone, and stand for all."""
-    warm_up(data)
     rows, error = split(data, table, seed), tracks.protocol(data).error
-    model, seconds = timed_fit(rows, rows.y, seed)
+    predicted, seconds = joint_fit(data, table, seed)
     count = rows.y.shape[1]
     some = np.linspace(0, count, min(most, count), endpoint=False).astype(int)
     fits = [timed_fit(rows, rows.y.iloc[:, k], seed) for k in some]
@@ -67,7 +75,7 @@ def against_each_alone(data, table, seed, most):
         "targets": count,
         "seconds": seconds,
         "alone": count * float(np.mean([own for _, own in fits])),
-        "error over alone": error(truth, scores(model, rows.X_test)[:, some])
+        "error over alone": error(truth, predicted[:, some])
         / error(truth, np.column_stack(alone)),
     }
 

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
 from blindfit.features.base import Representation
 from blindfit.inference.columns import Clip, Fill, Rescale, Select
@@ -12,7 +13,7 @@ from blindfit.problem.rows import sample_rows
 _FEWEST_STEPS, _MOST_STEPS, _WIDTH = 3, 12, 1000
 
 
-class Steps(Representation):
+class Steps(ClassNamePrefixFeaturesOutMixin, Representation):
     """The piecewise linear encoding of Gorishniy et al. (2022). A missing value is the median.
 
     A squared distance between such rows is nearly the sum of the differences in rank, so a kernel

@@ -75,8 +75,7 @@ def against_each_alone(data, table, seed, most):
         "targets": count,
         "seconds": seconds,
         "alone": count * float(np.mean([own for _, own in fits])),
-        "error over alone": error(truth, predicted[:, some])
-        / error(truth, np.column_stack(alone)),
+        "error over alone": error(truth, predicted[:, some]) / error(truth, np.column_stack(alone)),
     }
 
 

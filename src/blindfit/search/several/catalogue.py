@@ -7,13 +7,14 @@ from blindfit.learners.gaussian_process import GaussianProcess
 from blindfit.learners.linear import Linear
 from blindfit.learners.together import Together
 from blindfit.search.candidate import Candidate
-from blindfit.search.catalogue import CANDIDATES, MIXUP, BuiltIn
+from blindfit.search.catalogue import CANDIDATES, MIXUP, BuiltIn, is_wide
 from blindfit.search.contender import Contender
 from blindfit.search.profile import Profile
 from blindfit.search.selection import with_effort
 from blindfit.search.state import Search
 
 _MANY_ROWS = 1000
+_MIXUP = replace(MIXUP, hidden=(128, 128), dropout=0.2)
 _SHARED_KINDS = (Linear, GaussianProcess, ExtraTrees)
 
 
@@ -25,6 +26,10 @@ def _stepped(table: Profile) -> bool:
     return _few(table) and table.columns <= 400
 
 
+def _wide_classes(table: Profile) -> bool:
+    return table.classes > 0 and _stepped(table) and is_wide(table)
+
+
 # Sharing leaves time for these. In the rules, `classes` counts the targets that are classes, and
 # `skewed` says that some number is never negative.
 _MORE: dict[str, BuiltIn] = {
@@ -32,7 +37,7 @@ _MORE: dict[str, BuiltIn] = {
     "step_kernel": BuiltIn("steps", GaussianProcess(), rule=_stepped),
     "leafy_trees": BuiltIn(
         "unclipped",
-        ExtraTrees(column_power=0.5, min_leaf_rows=3),
+        ExtraTrees(trees=100, column_power=0.5, min_leaf_rows=2),
         rule=lambda t: _few(t) and t.columns > 10,
         called="Randomised trees with larger leaves",
     ),
@@ -43,11 +48,9 @@ _MORE: dict[str, BuiltIn] = {
         called="Square-root Gaussian process",
     ),
     "mixup_nets": BuiltIn(
-        "steps",
-        replace(MIXUP, hidden=(128, 128), dropout=0.2),
-        rule=lambda t: t.classes > 0 and _stepped(t) and t.columns > 40,
-        called="Row-mixing nets",
+        "standard", replace(_MIXUP, input_noise=0.7), rule=_wide_classes, called="Row-mixing nets"
     ),
+    "step_nets": BuiltIn("steps", _MIXUP, rule=_wide_classes, called="Row-mixing nets"),
 }
 
 
@@ -61,7 +64,7 @@ def shared_contenders(search: Search, table: Profile) -> list[Contender]:
     ]
     for name, entry in _MORE.items() if found else ():
         is_allowed = search.store_rows or not isinstance(entry.learner, GaussianProcess)
-        if is_allowed and entry.suits(table):
+        if is_allowed and entry.rule(table) and not table.mixed:
             learner = with_effort(entry.learner, search.preset.effort)
             found.append((Candidate(name, entry.representation, learner), entry.description))
     return [

@@ -35,6 +35,7 @@ nav:
   - User guide:
       - guide/data.md
       - encoders.md
+      - guide/choosing.md
       - guide/fitting.md
       - guide/own-parts.md
       - guide/time.md

@@ -5,16 +5,17 @@ import time
 from pathlib import Path
 
 import numpy as np
-import tracks
-from timing import in_new_process, warm_up
-
-from blindfit import BlindfitClassifier
+from release import ROOT, process_with, source_of, warm_up
+from timing import in_new_process, with_peak
 
 N_UNLABELLED = 140_000
+RELEASE = "3a16947"
 
 
 def write_table(data, folder):
     """`fashion_box`, with noisy repeats of its unlabelled rows. Returns its megabytes."""
+    import tracks
+
     rows = tracks.split(data, "fashion_box", "fashion_box", 0)
     for name in ("X", "y", "X_test", "y_test"):
         np.save(folder / name, np.ascontiguousarray(getattr(rows, name)))
@@ -28,6 +29,8 @@ def write_table(data, folder):
 
 def fit(folder):
     """The table is read into memory whole, so the peak includes it."""
+    from blindfit import BlindfitClassifier  # Only now, since the process chooses whose.
+
     X, y, extra = (np.load(folder / f"{name}.npy") for name in ("X", "y", "unlabeled"))
     start = time.perf_counter()
     model = BlindfitClassifier(random_state=0).fit(X, y, X_unlabeled=extra)
@@ -36,15 +39,30 @@ def fit(folder):
     return seconds, 1 - model.score(X_test, y_test)
 
 
+def fit_with(source, folder):
+    with process_with(source) as process:
+        process.submit(warm_up).result()  # The kernels are then in the cache.
+    with process_with(source) as process:
+        return process.submit(with_peak, fit, folder).result()
+
+
 def measure(data):
-    in_new_process(warm_up)
     with tempfile.TemporaryDirectory() as name:
-        size, _ = in_new_process(write_table, data, Path(name))
-        (seconds, error), megabytes = in_new_process(fit, Path(name))
+        folder = Path(name)
+        size, _ = in_new_process(write_table, data, folder)
+        (seconds, error), megabytes = fit_with(ROOT / "src", folder)
+        (old_seconds, old_error), old_megabytes = fit_with(source_of(RELEASE, folder), folder)
+    table = f"the table's {size:,.0f} MB"
     return [
-        {
-            "what": f"A default fit ({seconds:.0f} s, error {error:.2%}): peak memory",
-            "ratio": megabytes / size,
-            "against": f"the table's {size:,.0f} MB",
-        }
+        {"what": what, "ratio": ratio, "against": against}
+        for what, ratio, against in (
+            (
+                f"A default fit ({seconds:.0f} s): speed",
+                old_seconds / seconds,
+                f"the first release ({old_seconds:.0f} s)",
+            ),
+            (f"Its error ({error:.2%})", error / old_error, "the first release"),
+            ("Its peak memory", megabytes / size, table),
+            ("The first release's peak memory", old_megabytes / size, table),
+        )
     ]

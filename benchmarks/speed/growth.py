@@ -4,7 +4,8 @@ import time
 import warnings
 
 import numpy as np
-from timing import in_new_process, warm_up
+from release import warm_up
+from timing import in_new_process
 
 from blindfit import BlindfitClassifier, BlindfitWarning
 

@@ -6,8 +6,6 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
-import numpy as np
-
 
 def best_time(function, repeats=3):
     """The shortest of several runs, in seconds."""
@@ -27,24 +25,13 @@ def product_rate(size=2048):
     return 2 * size**3 / best_time(lambda: matrix @ matrix, repeats=8)
 
 
-def warm_up():
-    """A small fit, so that imports and Numba's compilation are no part of what is timed."""
-    from sklearn.datasets import load_wine
-
-    from blindfit import BlindfitClassifier
-
-    X, y = load_wine(return_X_y=True)
-    X, y = np.float32(X), np.where(np.arange(len(y)) % 2, y, np.nan)
-    BlindfitClassifier(preset="fast", cv=2, random_state=0).fit(X, y)
-
-
 def in_new_process(function, *arguments):
     """`function(*arguments)` and the peak memory, in megabytes, of the process that ran it."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_with_peak, function, *arguments).result()
+        return pool.submit(with_peak, function, *arguments).result()
 
 
-def _with_peak(function, *arguments):
+def with_peak(function, *arguments):
     result = function(*arguments)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return result, peak * (1 if sys.platform == "darwin" else 1024) / 1e6

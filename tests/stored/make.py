@@ -103,12 +103,29 @@ def results(model, rows):
     return {name: values.tolist() for name, values in found.items()}
 
 
+def several_targets(rows):
+    """In a folder of its own, since its results are a record for each target."""
+    if (path := HERE / "several" / "mixed.blindfit").exists():
+        return
+    X, y = table(60, seed=0)
+    level = pd.qcut(y, 3, ["low", "middle", "high"])
+    targets = pd.DataFrame({"amount": y.abs().mask(X.a > 1), "flag": y > 1, "level": level})
+    model = blindfit.BlindfitRegressor(preset="fast", cv=2, random_state=0).fit(X, targets)
+    model.save(path)
+    record = {
+        name: results(each, rows) | {"estimate": each.estimate_.value}
+        for name, each in model.targets_.items()
+    }
+    path.with_suffix(".json").write_text(json.dumps(record) + "\n")
+
+
 def main():
     if not (HERE / "rows.csv").exists():
         rows = table(8, seed=1)[0]
         rows.loc[1, "colour"], rows.loc[2, "a"], rows.loc[3, "b"] = "unseen", np.nan, 40
         rows.to_csv(HERE / "rows.csv", index=False)
     rows = pd.read_csv(HERE / "rows.csv")
+    several_targets(rows)
     for name, fit in fits().items():
         if not (HERE / f"{name}.blindfit").exists():
             model = fit()

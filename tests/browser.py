@@ -62,10 +62,10 @@ class Browser:
         return answer["result"].get("value")
 
     def wait(self, expression, seconds=120):
-        end = time.monotonic() + seconds
+        start = time.monotonic()
         while not (value := self.evaluate(expression)):
-            assert time.monotonic() < end, f"never true: {expression}"
-            time.sleep(0.03)
+            assert (waited := time.monotonic() - start) < seconds, f"never true: {expression}"
+            time.sleep(min(0.02 + waited / 10, 0.5))
         return value
 
     def text(self, selector):

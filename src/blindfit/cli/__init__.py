@@ -19,6 +19,7 @@ from blindfit.cli.evaluate import evaluate
 from blindfit.cli.export import export
 from blindfit.cli.fit import fit
 from blindfit.cli.inspect import inspect
+from blindfit.cli.label import label
 from blindfit.cli.predict import predict
 from blindfit.cli.report import report
 from blindfit.cli.running import Command, as_command
@@ -28,6 +29,7 @@ from blindfit.cli.tune import tune
 
 COMMANDS = (
     demo,
+    label,
     fit,
     predict,
     evaluate,
@@ -69,7 +71,8 @@ def _root(
 ) -> None:
     """Learn from a table of anonymous columns, with few labels and many unlabelled rows.
 
-    Start with `blindfit demo`, or `blindfit fit train.csv --target COLUMN -o model.blindfit`.
+    Start with `blindfit demo`. With no labels yet, `blindfit label FILE -o labels.csv`; with some,
+    `blindfit fit train.csv --target COLUMN -o model.blindfit`.
     """
 
 

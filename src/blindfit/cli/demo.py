@@ -1,10 +1,13 @@
+import tempfile
 import warnings
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Option
 
 from blindfit.cli import options
-from blindfit.errors import BlindfitWarning
+from blindfit.cli.label import Browser, Port, run_page
+from blindfit.errors import BlindfitWarning, InputError
 
 _COLUMNS, _LABELS, _TEST_ROWS = 200, 100, 500
 
@@ -15,8 +18,17 @@ def demo(
     time_limit: options.TimeLimit = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
+    label: Annotated[bool, Option("--label", help="Label the digits yourself, in a page.")] = False,
+    port: Port = None,
+    browser: Browser = True,
 ) -> None:
     """See it work on scrambled digits with few labels."""
+    if label and not as_json:
+        machine = options.Machine(seed).settings()
+        _label_digits(machine | {"preset": preset.value, "time_limit": time_limit}, port, browser)
+        return
+    if label or port is not None:
+        raise InputError("--port needs --label, and --json does not apply to it.")
     import numpy as np
     from sklearn.datasets import load_digits
     from sklearn.linear_model import LogisticRegression
@@ -54,3 +66,21 @@ def demo(
     describing.show_result(model, [])
     rows = ([name, f"{score:.1%}"] for name, score in scores.items())
     show_table(f"On the {_TEST_ROWS} test rows", ["model", ">accuracy"], rows)
+
+
+def _label_digits(settings: dict[str, Any], port: int | None, browser: bool) -> None:
+    import polars as pl
+    from sklearn.datasets import load_digits
+
+    from blindfit.cli.terminal import note
+    from blindfit.io.table import ReadOptions
+    from blindfit.labelling.source import Inputs
+    from blindfit.tables.roles import Roles
+
+    digits = load_digits()
+    with tempfile.TemporaryDirectory(prefix="blindfit-demo-") as folder:
+        file = Path(folder, "digits.csv")
+        pl.DataFrame(digits.data.astype(int), digits.feature_names).write_csv(file)
+        note("Press each digit's own key. The demo's files are removed when it stops.")
+        inputs = Inputs(str(file), ReadOptions(), Roles(target="digit"), task="classification")
+        run_page(inputs, Path(folder, "labels.csv"), list("0123456789"), settings, port, browser)

@@ -7,6 +7,7 @@ import hashlib
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,16 +26,35 @@ def key_columns(table: Table, target: str | None) -> list[str]:
     return [name for name in table.names if name not in aside]
 
 
-def row_keys(table: Table, columns: list[str]) -> list[str]:
+def as_stored(table: Table, columns: list[str]) -> pl.DataFrame:
+    """The cells as the file has them, whatever `--na` says."""
+    plain = copy(table)
+    plain.options = replace(table.options, na=())
+    return plain.read(columns, text=columns)
+
+
+def row_keys(cells: pl.DataFrame) -> list[str]:
     """Each key starts with its number of columns, so that it outlives columns added after them."""
-    as_stored = copy(table)
-    as_stored.options = replace(table.options, na=())
     return [
-        f"k{len(columns)}-{hashlib.sha256(content).hexdigest()[:_DIGITS]}"
-        for batch in as_stored.batches(columns, text=columns)
-        for rows in batch.iter_slices(batch_rows(len(columns)))
+        f"k{cells.width}-{hashlib.sha256(content).hexdigest()[:_DIGITS]}"
+        for rows in cells.iter_slices(batch_rows(cells.width))
         for content in _contents(rows)
     ]
+
+
+def pictures(table: Table, cells: pl.DataFrame, row: int) -> list[Path | None]:
+    """The file for each image column; None where the cell is empty."""
+    names = (cells[row, column] for column in cells.columns if column in table.pictures)
+    return [table.picture(str(name)) if name and str(name).strip() else None for name in names]
+
+
+def picture_mark(paths: list[Path | None]) -> str:
+    """What follows the key of a row with pictures, since a file can change and keep its name."""
+    digest = hashlib.sha256()
+    for path in paths:
+        if path and path.is_file():
+            digest.update(path.read_bytes())
+    return f"-{digest.hexdigest()[:8]}" if paths else ""
 
 
 def _contents(rows: pl.DataFrame) -> Iterator[bytes]:

@@ -1,9 +1,12 @@
 """The labelling page's file: a CSV with a line for each row that was labelled or skipped."""
 
 import re
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 import polars as pl
@@ -14,7 +17,7 @@ from blindfit.io.table import ReadOptions, Table
 from blindfit.io.writing import write_table
 from blindfit.labelling import row_keys
 from blindfit.labelling.targets import Label, read_labels
-from blindfit.tables.cells import as_number, shown
+from blindfit.tables.cells import as_level, as_number, shown
 from blindfit.tables.tasks import Task
 
 KEY, SPELLING = "blindfit_key", "blindfit_spelling"
@@ -35,10 +38,7 @@ class Line:
 
 
 def was_saved_by_page(source: str | Path) -> bool:
-    if not Path(source).is_file():
-        return False
-    with Path(source).open("rb") as file:
-        return KEY.encode() in file.readline(2**16).replace(b"\0", b"")  # UTF-16 has those
+    return Path(source).is_file() and KEY.encode() in _header(source)
 
 
 def is_saved_labels(file: Table) -> bool:
@@ -47,7 +47,10 @@ def is_saved_labels(file: Table) -> bool:
 
 def open_saved_labels(source: str | Path) -> Table:
     """No option for the table of rows applies to it, and nothing in it is left to a guess."""
-    file = open_table(source, ReadOptions("csv", skip=0, header=True, units=False, footer=False))
+    header = _header(source).replace(b'"', b"")
+    separator = max(",;\t", key=lambda mark: header.count(f"{mark}blindfit_".encode()))
+    options = ReadOptions("csv", None, separator, skip=0, header=True, units=False, footer=False)
+    file = open_table(source, options)
     for position, name in enumerate(file.names):
         file.rename(position, _unescaped(name))
     return file
@@ -104,7 +107,7 @@ def write_lines(
 def locate(
     lines: Sequence[Line],
     keys_of: Callable[[int], Sequence[str]],
-    picture_mark: Callable[[int], str] | None = None,
+    picture_mark: Callable[[int], str],
 ) -> list[int | None]:
     """Each line's row, or None if that row has changed or gone. No row gets two lines.
 
@@ -127,7 +130,7 @@ def locate(
             while found[i] is None and (line.row in rows if keeps_place else rows):
                 row = line.row if keeps_place and line.row is not None else next(reversed(rows))
                 del rows[row]
-                if row not in taken and (not (mark and picture_mark) or picture_mark(row) == mark):
+                if row not in taken and (not mark or picture_mark(row) in ("", mark)):
                     found[i] = row
                     taken.add(row)
     return found
@@ -140,22 +143,34 @@ def saved_labels(
     column = target_column(file, target)
     lines, task = read_lines(file, column)
 
+    widest = max(int(match[2]) for line in lines if (match := _KEY.fullmatch(line.key)))
+    starts = list(accumulate((table.n_rows for table in tables), initial=0))
+    stored = [
+        pl.DataFrame()
+        if table.is_sparse
+        else row_keys.as_stored(table, row_keys.key_columns(table, column)[:widest])
+        for table in tables
+    ]
+
     def keys_of(width: int) -> list[str]:
         keys: list[str] = []
-        for table in tables:
-            columns = row_keys.key_columns(table, column)[:width]
-            fits = len(columns) == width and not table.is_sparse
-            keys += row_keys.row_keys(table, columns) if fits else [""] * table.n_rows
+        for table, cells in zip(tables, stored, strict=True):
+            fits = 0 < width <= cells.width
+            keys += row_keys.row_keys(cells[:, :width]) if fits else [""] * table.n_rows
         return keys
 
-    rows, places = locate(lines, keys_of), " or ".join(table.name for table in tables)
+    def picture_mark(row: int) -> str:
+        at = bisect(starts, row) - 1
+        return row_keys.picture_mark(row_keys.pictures(tables[at], stored[at], row - starts[at]))
+
+    rows, places = locate(lines, keys_of, picture_mark), " or ".join(t.name for t in tables)
     lost = [i for i, row in enumerate(rows) if row is None and lines[i].label is not None]
     if lost and strict:
         problem = (
             f"{len(lost):,} label(s), the first in {file.place(lost[0])}, are for rows that have "
             f"changed or are not in {places}, and are not used. `blindfit label` shows them."
         )
-        if len(lost) == sum(line.label is not None for line in lines):
+        if all(row is None for row in rows):
             raise InputError(problem)
         file.notices.append(problem)
 
@@ -170,14 +185,15 @@ def saved_labels(
     }
 
 
-def number_text(number: float) -> str:
-    return repr(float(number)).removesuffix(".0")
+def _header(source: str | Path) -> bytes:
+    with Path(source).open("rb") as file:
+        return file.readline(2**16).replace(b"\0", b"")  # UTF-16 has those
 
 
 def _number_text(label: Label) -> str:
     if label.number is None or abs(label.number) == float("inf"):
         raise label.error("is not a finite number. Correct it, or empty the cell.")
-    return number_text(label.number)
+    return as_level(label.number) or ""
 
 
 def _hint_columns(target: str) -> tuple[str, str]:
@@ -185,6 +201,7 @@ def _hint_columns(target: str) -> tuple[str, str]:
     return row, excerpt
 
 
+@cache
 def _spelling(label: str | None) -> str | None:
     """A second copy of a class that could be taken for a number, a date or a formula."""
     is_safe = label is None or (label[0].isalpha() and as_number(label) is None)

@@ -20,9 +20,9 @@ _MOST_ROWS = 100
 _IMAGINED_ROWS = 4000
 
 
-def pool_accuracy(held_out: Array, pool: Array) -> Estimate:
+def pool_accuracy(held_out: Array, pool: Array, sharpening: float = _SHARPENING) -> Estimate:
     """From calibrated probabilities: the labelled rows' when held out, and the pool's."""
-    value = float(_chances(held_out, pool).max(axis=1).mean())
+    value = float(_chances(held_out, pool, sharpening).max(axis=1).mean())
     return Estimate("accuracy", value, *wilson(value, _worth(len(held_out))))
 
 
@@ -45,10 +45,10 @@ def pool_estimate(fitted: Fitted, target: Target, metric: Metric) -> tuple[Estim
     return replace(found, low=float(ends[0]), high=float(ends[1])), baseline
 
 
-def _chances(held_out: Array, pool: Array) -> Array:
+def _chances(held_out: Array, pool: Array, sharpening: float = _SHARPENING) -> Array:
     """Hard rows calibrate a model to be too modest: the more so, the harder they are."""
     gap = max(pool.max(axis=1).mean() - held_out.max(axis=1).mean(), 0)
-    return normalised(pool ** (1 + _SHARPENING * gap))
+    return normalised(pool ** (1 + sharpening * gap))
 
 
 def _worth(n_labels: int) -> float:

@@ -1,0 +1,126 @@
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+import typer
+
+from blindfit.cli import options
+from blindfit.cli.options import given, listed, text_option
+from blindfit.cli.outputs import check_output
+from blindfit.errors import InputError
+
+if TYPE_CHECKING:
+    from blindfit.labelling.source import Inputs
+
+Port = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", min=0, max=65535, help="Default: any that is free.", show_default=False
+    ),
+]
+Browser = Annotated[bool, typer.Option(help="From a terminal, open the page in your browser.")]
+
+
+def label(
+    *,
+    file: Annotated[
+        str,
+        typer.Argument(metavar="FILE", help="CSV, xlsx, Parquet, a folder of pictures and more."),
+    ],
+    output: Annotated[
+        Path,
+        text_option("LABELS.csv", "Where the labels go. It resumes from there.", "-o", "--output"),
+    ],
+    target: Annotated[
+        str | None, text_option("COLUMN", "The labels' column, which may be new. Default: label.")
+    ] = None,
+    text: options.Text = None,
+    image: options.Image = None,
+    encoder: options.Encoder = None,
+    classes: Annotated[
+        list[str] | None, text_option("NAMES", "Classes to offer from the start, with commas.")
+    ] = None,
+    task: Annotated[
+        options.Task | None,
+        typer.Option(help="Default: chosen from any labels; else classes.", show_default=False),
+    ] = None,
+    labels: options.Labels = None,
+    id_column: options.Id = None,
+    drop: options.Drop = None,
+    keep: options.Keep = None,
+    categorical: options.Categorical = None,
+    port: Port = None,
+    browser: Browser = True,
+    preset: Annotated[options.Preset, typer.Option(help="For Finish.")] = options.Preset.balanced,
+    time_limit: Annotated[float | None, text_option("SECONDS", "For Finish.")] = None,
+    machine: options.Machine,
+    reading: options.Reading,
+) -> None:
+    """Label rows in your browser, and get a model.
+
+    The page chooses the rows, learns as you go, and says how good the model is.
+    """
+    from blindfit.labelling.source import Inputs
+    from blindfit.runtime.options import number_between
+
+    columns = options.Labelled(
+        target, id_column=id_column, drop=drop, keep=keep, text=text, image=image, encoder=encoder
+    )
+    if classes and task == "regression":
+        raise InputError("--classes does not apply to --task regression. Leave one of them out.")
+    if time_limit is not None:
+        number_between("--time-limit", time_limit, 0)
+    asked = cast(Any, "classification" if classes else task and task.value)
+    inputs = Inputs(
+        file, reading.options(), columns.roles(), categorical or (), labels or (), asked
+    )
+    settings = machine.settings() | given(preset=preset.value, time_limit=time_limit)
+    run_page(inputs, output, listed(classes) or [], settings, port, browser)
+
+
+def run_page(
+    inputs: "Inputs",
+    output: Path,
+    classes: list[str],
+    settings: dict[str, Any],
+    port: int | None,
+    browser: bool,
+) -> None:
+    if not all(map(find_spec, ("starlette", "uvicorn", "filelock"))):
+        raise InputError(
+            "The labelling page needs more packages. Install them: pip install 'blindfit[label]'"
+        )
+    from blindfit.cli.terminal import note, progress_bar
+    from blindfit.labelling.finishing import result_paths
+    from blindfit.labelling.serving import keep_learning, prepare, serving
+    from blindfit.labelling.source import Source
+    from blindfit.labelling.store import read_saved, sole_writer
+
+    for path in (output, *result_paths(output).values()) if output.name else [output]:
+        check_output(path, [inputs.file, *inputs.label_files])
+    if output.suffix.lower() != ".csv" or (output.exists() and not output.is_file()):
+        raise InputError(f"-o {output}: the labels go in a CSV file. Name one that ends in .csv.")
+    with sole_writer(output):
+        source = Source(inputs)
+        read_saved(
+            output, source.target
+        )  # A file that is not ours is refused before the slow part.
+        with serving(source, output, port or 0) as site:
+            print(site.address, flush=True)
+            typer.echo(
+                "Label at that address. Ctrl-C stops, and the same command resumes.", err=True
+            )
+            if browser and sys.stdout.isatty():
+                typer.launch(site.address)
+            with progress_bar():
+                job = prepare(site, source, output, classes, settings)
+            note(*source.notices)
+            with suppress(KeyboardInterrupt):
+                keep_learning(job, settings["n_jobs"])
+    count = sum(line.label is not None for line in job.labels.store.lines.values())
+    saved = (
+        f"{output} holds {count:,} label{'s' * (count > 1)}." if count else "No label was given."
+    )
+    typer.echo(f"Stopped. {saved}", err=True)

@@ -1,0 +1,83 @@
+"""What a tab of the page can ask for. The field `action` names the class, in lower case."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from blindfit.tables.tasks import Task as TaskName
+
+Text = Annotated[str, Meta(max_length=1000)]
+
+
+class Action(Struct, tag_field="action", tag=str.lower, forbid_unknown_fields=True):
+    tab: Annotated[str, Meta(max_length=64)]
+
+
+class Status(Action): ...
+
+
+class Resume(Action):
+    """The row that the tab had, or else the next."""
+
+
+class Next(Action): ...
+
+
+class Open(Action):
+    row: int
+
+
+class Label(Action):
+    """`was` is the label that the tab showed. No `label` skips the row."""
+
+    row: int
+    was: str | None
+    label: Text | None
+    is_new: bool = False
+
+
+class Undo(Action): ...
+
+
+class Rename(Action):
+    name: Text
+    to: Text
+
+
+class Seek(Action):
+    """Show likely members of this class; or, without one, the most useful rows again."""
+
+    name: Text | None
+
+
+class Task(Action):
+    task: TaskName
+
+
+class Reopen(Action): ...
+
+
+class History(Action):
+    name: Text | None
+    count: Annotated[int, Meta(ge=1)]
+
+
+class Search(Action):
+    text: Text
+
+
+class Changed(Action): ...
+
+
+class Move(Action):
+    pairs: list[tuple[str, int]]
+
+
+class Finish(Action): ...
+
+
+class Stop(Action): ...
+
+
+Edit = Resume | Next | Open | Label | Undo | Rename | Seek | Task | Reopen | Move
+AnyAction = Edit | Status | History | Search | Changed | Finish | Stop

@@ -1,0 +1,222 @@
+"""What the labels so far imply: the next rows, the estimate's curve, and the doubtful labels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from blindfit.arrays import Array
+from blindfit.labelling.quick_model import QuickModel
+from blindfit.model.choosing import choose, class_doubt, likeliest
+from blindfit.model.pool_estimate import pool_accuracy
+from blindfit.model.suspects import class_excess, number_excess
+from blindfit.problem.estimate import Estimate
+from blindfit.problem.rows import sample_positions
+from blindfit.problem.scorer import Scorer
+from blindfit.problem.tasks import target_of
+from blindfit.search.chosen_labels import errors_above
+from blindfit.tables.tasks import Task
+
+FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT = 10, 30
+_QUEUE, _MOST_LABELS, _POOL_ROWS, _SUSPECTS = 24, 1500, 2000, 30
+_MOST_PAIRS = 15_000_000  # of a row and a label, in one refit
+_CHECKPOINTS = np.unique(np.geomspace(10, 1e8, 85).astype(int))  # each a fifth above the last
+_FEW_LABELS, _CLEAR_ERRORS, _UNSEEN_FOR_SINGLE = 100, 3.5, 0.5
+_REMOTE = 0.25  # of an even share of the probability
+# How much the predictions must still change for labels to pay, and to pay a little.
+_CHANGED_SHARES, _MOVED_ERRORS = (0.03, 0.01), (0.25, 0.1)
+
+
+@dataclass(frozen=True)
+class Question:
+    """The state to advise on. `labels` are by row, the oldest first."""
+
+    task: Task
+    labels: Mapping[int, str]
+    skipped: list[int]
+    on_show: list[int]
+    seeking: str | None
+
+
+class Verdict(Struct):
+    kind: Literal["early", "pays", "slowing", "flat"]
+    reason: str
+
+
+class Learned:
+    """A quick model of some labels, with its classes' names and the rows that it learned from."""
+
+    def __init__(self, points: Array, labels: list[tuple[int, str]], task: Task) -> None:
+        rows, texts = np.array([row for row, _ in labels]), [text for _, text in labels]
+        self.names = [] if task == "regression" else sorted(set(texts))
+        codes = {name: code for code, name in enumerate(self.names)}
+        y = np.array([codes[text] if codes else float(text) for text in texts])
+        kept = _affordable(y, len(codes))
+        self.rows, self.y = rows[kept], y[kept]
+        self.model = QuickModel(points[self.rows], self.y, len(codes))
+
+    def suspects(self) -> list[tuple[int, str]]:
+        """Rows whose label looks wrong, each with what the other labels point to."""
+        held_out, names = self.model.held_out, self.names
+        if names:
+            counts, own = np.bincount(self.y, minlength=len(names)), np.eye(len(names))[self.y]
+            # Chosen rows are hard ones, and a class of two labels is missed for want of company.
+            is_remote = (held_out * own).sum(axis=1) < _REMOTE / len(names)
+            excess = class_excess(held_out, self.y, counts / len(self.y))
+            excess *= is_remote & (counts[self.y] > 2)
+            rivals = [names[code] for code in held_out.argmax(axis=1)]
+        else:
+            excess = number_excess(held_out[:, 0], self.y)
+            rivals = [f"{value:.4g}" for value in held_out[:, 0]]
+        worst = np.argsort(-excess, kind="stable")[: min(_SUSPECTS, np.sum(excess > 0))]
+        return [(int(self.rows[at]), rivals[at]) for at in worst]
+
+    def chances(self, point: Array) -> dict[str, float]:
+        return dict(zip(self.names, self.model.predict(point[None])[0].tolist(), strict=False))
+
+    def expected(self, point: Array) -> list[float] | None:
+        """A number, and a range that held four in five of the labels."""
+        if self.names or len(self.y) < FEWEST_FOR_ESTIMATE:
+            return None
+        value = float(self.model.predict(point[None])[0, 0])
+        miss = float(np.quantile(np.abs(self.y - self.model.held_out[:, 0]), 0.8))
+        return [value, value - miss, value + miss]
+
+
+@dataclass(frozen=True)
+class Advice:
+    queue: list[int] = field(default_factory=list)
+    learned: Learned | None = None
+    suspects: list[tuple[int, str]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Checkpoint:
+    estimate: Estimate
+    names: list[str]
+    pool: Array  # predictions
+
+
+class Adviser:
+    def __init__(self, points: Array) -> None:
+        self.points, self.pool_rows = points, sample_positions(len(points), _POOL_ROWS)
+        self._checkpoints: dict[int, _Checkpoint | None] = {}  # by a hash of their labels
+
+    def advise(self, question: Question) -> Advice:
+        points, labels = self.points, list(question.labels.items())
+        labelled, skipped = np.zeros((2, len(points)), bool)
+        # A row on show is about to be labelled, so the next should not be its twin.
+        labelled[[*question.labels, *question.on_show]] = skipped[question.skipped] = True
+        learned, sought = self._learn(labels, question.task), question.seeking
+        seed = len(labels) + len(question.skipped)
+        if learned is None:
+            queue = choose(points, _QUEUE, labelled=labelled, skipped=skipped, seed=seed)
+        elif not learned.names:
+            queue = np.zeros(0, int)  # For a number, random rows have taught as much or more.
+        elif sought in learned.names:
+            scores = learned.model.predict(points)[:, learned.names.index(sought)]
+            queue = likeliest(points, scores, _QUEUE, skipped=labelled | skipped)
+        else:
+            # Each refit looks at another sample, as large as it can afford.
+            free = np.random.default_rng(seed).permutation(np.flatnonzero(~labelled & ~skipped))
+            seen, unseen = np.split(free, [_MOST_PAIRS // len(learned.rows)])
+            doubt, skipped[unseen] = np.zeros(len(points)), True
+            doubt[seen] = class_doubt(learned.model.predict(points[seen]))
+            queue = choose(
+                points, _QUEUE, labelled=labelled, doubt=doubt, skipped=skipped, seed=seed
+            )
+        is_enough = len(labels) >= FEWEST_FOR_ESTIMATE
+        return Advice(queue.tolist(), learned, learned.suspects() if learned and is_enough else [])
+
+    def neighbours(self, rows: list[int], taken: list[int]) -> list[int]:
+        """The rows nearest the middle of these. They need no model, so they are there at once."""
+        distances = np.square(self.points - self.points[rows].mean(axis=0)).sum(axis=1)
+        distances[taken] = np.inf
+        return list(np.argsort(distances)[:_QUEUE].tolist())
+
+    def progress(
+        self, question: Question, latest: Learned | None, seconds: float
+    ) -> tuple[list[tuple[int, Estimate]], Verdict | None, bool]:
+        """The estimate against the number of labels, the verdict, and whether both are whole.
+
+        They come from the labels in their order, so a restart or a correction redraws them. Earlier
+        points are worked out for about `seconds`, and the rest at the next call.
+        """
+        labels, task, end = list(question.labels.items()), question.task, monotonic() + seconds
+        if latest is None or len(labels) < FEWEST_FOR_ESTIMATE:
+            return [], None, True
+        counts = [int(n) for n in _CHECKPOINTS if len(labels) / 50 < n < len(labels) / 1.05]
+        keys = {n: hash((task, *labels[:n])) for n in counts}
+        known = self._checkpoints
+        for n in reversed(counts):
+            if keys[n] not in known and monotonic() < end:
+                learned = self._learn(labels[:n], task)
+                known[keys[n]] = learned and self._checkpoint(learned)
+        self._checkpoints = {key: known[key] for key in keys.values() if key in known}
+        points = {n: point for n in counts if (point := known.get(keys[n]))}
+        points[len(labels)] = self._checkpoint(latest)
+        curve = [(n, point.estimate) for n, point in points.items()]
+        return curve, _verdict(points), len(self._checkpoints) == len(keys)
+
+    def _learn(self, labels: list[tuple[int, str]], task: Task) -> Learned | None:
+        differ = len({text for _, text in labels}) > 1
+        return Learned(self.points, labels, task) if differ else None
+
+    def _checkpoint(self, learned: Learned) -> _Checkpoint:
+        pool = learned.model.predict(self.points[self.pool_rows])
+        # The estimate is for new rows, so a labelled one counts as it does when held out.
+        _, there, here = np.intersect1d(self.pool_rows, learned.rows, return_indices=True)
+        unseen = pool.copy()
+        unseen[there] = learned.model.held_out[here]
+        is_most = 2 * len(learned.rows) > len(self.points)
+        return _Checkpoint(_estimate(learned, None if is_most else unseen), learned.names, pool)
+
+
+def _estimate(learned: Learned, pool: Array | None) -> Estimate:
+    """From the pool where the labelled rows may be the hard ones, and otherwise from those."""
+    held_out, y = learned.model.held_out, learned.y
+    target = target_of(np.array(learned.names, object) if learned.names else None, None)
+    if pool is not None and learned.names:
+        harder = errors_above(class_doubt(held_out), class_doubt(pool))
+        if len(y) <= _FEW_LABELS or harder > _CLEAR_ERRORS:
+            # The same model made both, so it is not too modest on the pool.
+            found = pool_accuracy(held_out, pool, sharpening=0)
+            # Classes with one label mean that others have none, and the model knows nothing of it.
+            known = 1 - _UNSEEN_FOR_SINGLE * float(np.sum(np.bincount(y) == 1)) / len(y)
+            return Estimate(found.metric, known * found.value, known * found.low, found.high)
+    metric = target.metric("accuracy" if learned.names else "rmse")
+    return Scorer(target, metric, y, np.ones(len(y))).estimate(held_out)
+
+
+def _verdict(points: dict[int, _Checkpoint]) -> Verdict:
+    """By how much the latest third of the labels changed the predictions.
+
+    Two estimates differ mostly by chance, while two models can be compared on thousands of rows.
+    """
+    *_, n = points
+    earlier = max((count for count in points if 1.4 * count <= n), default=None)
+    if earlier is None or n < FEWEST_FOR_VERDICT:
+        return Verdict("early", f"That takes about {FEWEST_FOR_VERDICT} labels.")
+    now, before, last = points[n], points[earlier], f"The last {n - earlier:,} labels"
+    if n > 2 * _MOST_LABELS:
+        return Verdict("early", f"The quick model learns from {_MOST_LABELS:,} labels at most.")
+    if now.names:
+        codes = np.array([now.names.index(name) for name in before.names])
+        change = np.mean(codes[before.pool.argmax(axis=1)] != now.pool.argmax(axis=1))
+        reason = f"{last} changed {change:.1%} of the predictions."
+    else:
+        change = np.sqrt(np.mean(np.square(now.pool - before.pool))) / (now.estimate.value or 1)
+        reason = f"{last} moved the predictions by {change:.0%} of the error."
+    pays, slows = _CHANGED_SHARES if now.names else _MOVED_ERRORS
+    return Verdict("pays" if change >= pays else "slowing" if change >= slows else "flat", reason)
+
+
+def _affordable(y: Array, n_classes: int) -> Array:
+    """The positions of the labels to learn from: the latest, a few of each class, and a sample."""
+    order = np.random.default_rng(0).permutation(len(y))
+    firsts = [order[y[order] == code][:5] for code in range(n_classes)]
+    wanted = np.concatenate([np.arange(len(y))[-_MOST_LABELS // 3 :], *firsts, order])
+    return np.sort(wanted[np.sort(np.unique(wanted, return_index=True)[1])][:_MOST_LABELS])

@@ -1,0 +1,128 @@
+// Beside the row: the estimate, the classes, the history and the labels that look wrong.
+
+const HISTORY_PAGE = 50;
+const VERDICTS = {
+  early: "Too early to tell if more labels pay",
+  pays: "More labels still pay",
+  slowing: "The gains are getting small",
+  flat: "More labels add little",
+};
+
+let list = "history";
+let historyLength = HISTORY_PAGE;
+let historyAsked = "";
+
+const scoreText = (metric) => (metric === "accuracy" ? percent : amount);
+
+function estimateParts({ metric, value, low, high }) {
+  const text = scoreText(metric);
+  const interval = `95% interval ${text(low)} to ${text(high)}`;
+  return [element("strong", {}, text(value)), element("span.quiet", {}, interval)];
+}
+
+function showEstimate() {
+  const { curve, verdict, task } = status;
+  const last = curve.at(-1)?.[1];
+  $("#metric").textContent = task === "regression" ? "Expected error (RMSE)" : "Expected accuracy";
+  $("#caveat").hidden = !last;
+  $("#learning").classList.toggle("on", status.is_learning);
+  draw($("#estimate"), [last, status.waiting], () =>
+    last ? estimateParts(last) : [element("span.quiet", {}, status.waiting)],
+  );
+  draw($("#curve"), curve, () => {
+    const points = curve.map(([n, { value, low, high }]) => [n, value, low, high]);
+    const title = "The estimate and its interval, against the number of labels";
+    const look = { width: 296, height: 140, title, unit: " labels", dot: true };
+    return [curve.length > 1 && chart(points, { ...look, yText: scoreText(last.metric) })];
+  });
+  draw($("#verdict"), verdict, () =>
+    verdict ?
+      [element("b", {}, VERDICTS[verdict.kind]), element("span.quiet", {}, verdict.reason)]
+    : [],
+  );
+}
+
+function showCounts() {
+  const classes = status.classes.toSorted((a, b) => b.count - a.count);
+  const line = ({ name, count }) =>
+    withShare(
+      element("button.class", { onclick: () => editClass(name) }, cut(name), whole(count)),
+      count / (classes[0].count || 1),
+    );
+  const hint = classes.length ? "Click to rename, merge or find more." : "None yet.";
+  $("#counts").hidden = status.task === "regression";
+  $("#counts > p").textContent = hint;
+  draw($("#counts > div"), classes, () => classes.map(line));
+  const names = classes.map(({ name }) => name).sort();
+  const chosen = $("#only").value;
+  draw($("#only"), names, () => [
+    new Option("All classes", ""),
+    ...names.map((name) => new Option(name, name, false, name === chosen)),
+  ]);
+}
+
+function showEntries(entries, ...after) {
+  draw($("#entries"), [list, entries, after.map((node) => node?.textContent)], () => [
+    ...entries.map((entry) => entryButton(entry, () => openRow(entry.row))),
+    ...after,
+  ]);
+}
+
+async function showList() {
+  $("#show-history").ariaPressed = list === "history";
+  $("#show-suspects").ariaPressed = list === "suspects";
+  $("#show-suspects .count").textContent = status.suspects.length || "";
+  $("#only").hidden = list !== "history" || !status.classes.length;
+  if (list === "suspects") {
+    historyAsked = "";
+    const hint =
+      status.suspects.length ?
+        "The other labels point to another answer. Click a row to change its label, or to confirm it."
+      : "No label looks wrong.";
+    return showEntries(status.suspects, quiet(hint));
+  }
+  const wanted = { name: $("#only").value || null, count: historyLength };
+  const request = JSON.stringify([wanted, status.version]);
+  if (request === historyAsked) return;
+  historyAsked = request;
+  const { entries, total } = await ask("history", wanted);
+  if (request !== historyAsked) return;
+  if (!entries) return (historyAsked = "");
+  const more = () => {
+    historyLength *= 2;
+    showList();
+  };
+  showEntries(
+    entries,
+    !total && quiet("Your labels will be listed here. Click one to change it."),
+    total > entries.length && element("p", {}, link(`Show more of ${whole(total)}`, more)),
+  );
+}
+
+function showProgress() {
+  const { n_labelled, n_skipped, n_rows, n_changed, notices } = status;
+  const skipped = n_skipped ? `, ${whole(n_skipped)} skipped` : "";
+  $("#tally").textContent = `${whole(n_labelled)} of ${whole(n_rows)} labelled${skipped}`;
+  $("#undo").disabled = !status.can_undo;
+  $("#done p").textContent =
+    n_skipped ? `Every row has a label, except for ${counted(n_skipped, "skipped row")}.`
+    : "Every row has a label.";
+  $("#reopen").hidden = !n_skipped;
+  $("#changed").hidden = !n_changed;
+  $("#changed span").textContent =
+    `The table has changed. ${counted(n_changed, "label")} cannot be matched with a row.`;
+  $("#notices").hidden = !notices.length;
+  $("#notices summary").textContent = `${counted(notices.length, "note")} on the table`;
+  draw($("#notices ul"), notices, () => notices.map((notice) => element("li", {}, notice)));
+  showEstimate();
+  showCounts();
+  showList();
+}
+
+for (const name of ["history", "suspects"]) {
+  $(`#show-${name}`).onclick = () => {
+    list = name;
+    showList();
+  };
+}
+$("#only").onchange = showList;

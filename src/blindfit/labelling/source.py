@@ -1,0 +1,117 @@
+"""The table that is being labelled. It is read once, and never written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+from msgspec import structs
+
+from blindfit.errors import InputError
+from blindfit.io.encoded import encode_table
+from blindfit.io.reading import open_table, split_sheet
+from blindfit.io.roles import assign_roles
+from blindfit.io.table import ReadOptions
+from blindfit.labelling import row_keys, targets
+from blindfit.labelling.label_files import gather_labels, open_labels
+from blindfit.labelling.view import View
+from blindfit.model.choosing import points_of
+from blindfit.problem.encoding import vector_columns
+from blindfit.tables.cells import as_level
+from blindfit.tables.roles import Roles
+from blindfit.tables.tasks import Task
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What the command line says about the table. The full fit reads it by the same."""
+
+    file: str
+    options: ReadOptions
+    roles: Roles
+    categorical: Sequence[str] = ()
+    label_files: Sequence[str] = ()
+    task: Task | None = None
+
+
+class Source:
+    """Opening it checks the columns and reads the cells; `encode` does the slow part.
+
+    Attributes:
+        labels: By row, those that the table and its files of labels came with.
+        task: As asked, or as those labels imply; None if neither says.
+    """
+
+    def __init__(self, inputs: Inputs) -> None:
+        path = split_sheet(inputs.file)[0]
+        if inputs.file == "-" or (path.exists() and not (path.is_file() or path.is_dir())):
+            raise InputError("Labelling reads the rows again later, so save them to a file first.")
+        expected = [*filter(None, (inputs.roles.target, inputs.roles.id))]
+        self.inputs, self.table = inputs, open_table(inputs.file, inputs.options, expected)
+        table = self.table
+        if table.is_sparse:
+            raise InputError(
+                f"{table.name} is a sparse matrix, which shows nothing to label by. Give the "
+                "texts that it was made from, with --text."
+            )
+        roles = table.adopt(inputs.roles)
+        name = roles.target or table.target or "label"
+        self.target = table.get(name) or name
+        self.wanted = structs.replace(roles, target=self.target)
+        self.roles = assign_roles(table, self.wanted, inputs.categorical).roles
+        self.labels, self.task = self._own_labels(expected)
+        if self.target not in table.names and (
+            close := get_close_matches(name, table.names, 1, 0.8)
+        ):
+            table.notices.append(
+                f"{name!r} is a new column. If you meant {close[0]!r}, change --target."
+            )
+        shown = [name for name in table.names if name != self.target]
+        self.cells = row_keys.as_stored(table, shown)
+        self._key_columns = row_keys.key_columns(table, self.target)
+        self._keys: dict[int, list[str]] = {}
+
+    def encode(self) -> None:
+        schema, rows = encode_table(self.table, self.wanted, self.inputs.categorical)
+        self.view = View(self.cells, schema, rows)
+        self.points = points_of(rows, schema.level_counts, vector_columns(schema))
+        self.keys(len(self._key_columns))
+
+    @property
+    def notices(self) -> list[str]:
+        return list(dict.fromkeys(self.table.notices))
+
+    def keys(self, width: int) -> list[str]:
+        """The rows' keys on their first `width` columns; none if there are fewer."""
+        if 0 < width <= len(self._key_columns) and width not in self._keys:
+            self._keys[width] = row_keys.row_keys(self.cells.select(self._key_columns[:width]))
+        return self._keys.get(width, [])
+
+    def key(self, row: int) -> str:
+        return self.keys(len(self._key_columns))[row] + self.picture_mark(row)
+
+    def picture_mark(self, row: int) -> str:
+        return row_keys.picture_mark(self.pictures(row))
+
+    def pictures(self, row: int) -> list[Path | None]:
+        return row_keys.pictures(self.table, self.cells, row)
+
+    def named(self, row: int) -> dict[str, str | None]:
+        """The row's id under its column's name, if there is one."""
+        return {self.roles.id: self.view.ids[row]} if self.roles.id else {}
+
+    def _own_labels(self, expected: list[str]) -> tuple[dict[int, str], Task | None]:
+        table, inputs = self.table, self.inputs
+        files = [open_labels(file, inputs.options, expected) for file in inputs.label_files]
+        found = gather_labels([table], [table], files, self.target, self.roles.id)
+        if not any(found):
+            return {}, inputs.task
+        task = inputs.task or targets.choose_task(found)[0]
+        y = targets.as_target(found, task)
+        table.notices += targets.doubts_about_classes(y)
+        return {row: label_text(y[row]) for row, label in enumerate(found) if label}, task
+
+
+def label_text(value: object) -> str:
+    """A class or a number as the page writes it."""
+    return value if isinstance(value, str) else as_level(value) or ""

@@ -1,0 +1,166 @@
+"""What a person sees of a row: texts, pictures, a spectrum or fields; and searching the rows."""
+
+import math
+import re
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from blindfit.arrays import Array
+from blindfit.problem.rows import sample_positions, sample_rows
+from blindfit.problem.spectrum import is_spectrum, spectrum_axis
+from blindfit.tables.columns import Column
+from blindfit.tables.schema import Schema
+
+_MOST_FIELDS, _EXCERPT, _EXCERPT_FIELDS, _SPECTRUM_POINTS = 60, 100, 4, 600
+_SENTENCE = 30  # characters
+_PIXEL = re.compile(r"pixel[_ ]?(\d+)(?:_(\d+))?", re.IGNORECASE)
+
+
+class View:
+    """`cells` are as the file has them, and `rows` as `schema` encodes them.
+
+    Columns that the model leaves out are shown too: a text beside its embedding, say.
+    """
+
+    def __init__(self, cells: pl.DataFrame, schema: Schema, rows: Array) -> None:
+        roles, self.cells = schema.roles, cells
+        self.ids = _as_text(cells[roles.id]) if roles.id else None
+        self.pictures = list(roles.image)
+        self.pixels, drawn = _pixels(schema, rows)
+        self.spectra, self.axis, drawn = (None, None, drawn) if drawn else _spectra(schema, rows)
+        if self.spectra is not None:
+            sample = sample_rows(self.spectra, 500).astype(float)
+            self.band = np.nanpercentile(np.nan_to_num(sample), [10, 90], axis=0)
+        lists = {column.name for column in schema.columns if column.length and not column.encoder}
+        aside = {roles.id, *roles.text, *roles.image, *drawn, *lists}
+        others = [c.name for c in cells if c.name not in aside and not c.dtype.is_nested()]
+        numbers = {column.name for column in schema.columns if column.kind == "number"}
+        self.texts = [*roles.text, *(n for n in others if n not in numbers and _is_prose(cells[n]))]
+        fields = [name for name in others if name not in self.texts]
+        # Hundreds of numbers beside a text or a picture are its embedding.
+        is_embedded = len(fields) > _MOST_FIELDS and bool(self.texts or self.pictures)
+        kept = [name for name in fields if not (is_embedded and name in numbers)][:_MOST_FIELDS]
+        self.fields, self.more_fields = kept, len(fields) - len(kept)
+        self._numbers = numbers
+        self._fallback = (drawn or list(lists))[:_EXCERPT_FIELDS]
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that a person can read, in the file's order."""
+        shown = {*self.texts, *self.pictures, *self.fields, self.ids is not None and self.ids.name}
+        return [name for name in self.cells.columns if name in shown]
+
+    def row(self, row: int) -> dict[str, Any]:
+        def cells(names: list[str]) -> list[tuple[str, str]]:
+            return [(name, _cell_text(self.cells[row, name])) for name in names]
+
+        return {
+            "id": None if self.ids is None else self.ids[row],
+            "texts": cells(self.texts),
+            "pictures": [text for _, text in cells(self.pictures)],
+            "pixels": None if self.pixels is None else self.pixels[row].tolist(),
+            "spectrum": None if self.spectra is None else self._spectrum(self.spectra[row]),
+            "fields": cells(self.fields),
+            "more_fields": self.more_fields,
+        }
+
+    def entry(self, row: int) -> dict[str, Any]:
+        """The row in a list."""
+        return {
+            "excerpt": self.excerpts[row],
+            "has_picture": bool(self.pictures and self.cells[row, self.pictures[0]]),
+            "pixels": None if self.pixels is None else self.pixels[row].tolist(),
+        }
+
+    @cached_property
+    def excerpts(self) -> pl.Series:
+        """For each row, a line to know it by."""
+        if named := [*self.texts, *self.pictures]:
+            parts = [_as_text(self.cells[name]) for name in named]
+        else:
+            parts = [] if self.ids is None else [self.ids]
+            names = self.fields[:_EXCERPT_FIELDS] or ([] if parts else self._fallback)
+            flat = (self.cells[name] for name in names if not self.cells[name].dtype.is_nested())
+            parts += [f"{column.name}: " + _as_text(column) for column in flat]
+        line = self._joined([part.str.head(2 * _EXCERPT) for part in parts], " · ")
+        return line.str.replace_all(r"[\s\p{Cc}]+", " ").str.head(_EXCERPT).str.strip_chars()
+
+    def search(self, text: str) -> Array:
+        """The row of that number, then rows with the phrase, then those with all its words."""
+        words, number = text.lower().split(), text.strip().replace(",", "")
+        ranks = np.ones(self.cells.height, int)
+        for word in words:
+            ranks *= self._words.str.contains(word, literal=True).to_numpy()
+        ranks += self._words.str.contains(" ".join(words), literal=True).to_numpy()
+        if number.isdecimal() and 0 < int(number) <= len(ranks):
+            ranks[int(number) - 1] = 3
+        return np.argsort(-ranks, kind="stable")[: np.count_nonzero(ranks)]
+
+    @cached_property
+    def _words(self) -> pl.Series:
+        columns = (self.cells[name] for name in self.columns if name not in self._numbers)
+        return self._joined(list(map(_as_text, columns)), "\n").str.to_lowercase()
+
+    def _joined(self, parts: list[pl.Series], separator: str) -> pl.Series:
+        if not parts:
+            return pl.Series([""] * self.cells.height)
+        return pl.select(pl.concat_str(parts, separator=separator, ignore_nulls=True)).to_series()
+
+    def _spectrum(self, values: Array) -> list[Any]:
+        """Points of x, y, and the band that holds most rows. A missing y is sent as null."""
+        return list(np.column_stack([self.axis, values, *self.band]).tolist())  # type: ignore[list-item]
+
+
+def _pixels(schema: Schema, rows: Array) -> tuple[Array | None, list[str]]:
+    """Columns named like pixel_3_7, or pixel0 to pixel783, as grey pictures."""
+    matches = [_PIXEL.fullmatch(name) for name in schema.feature_names]
+    found = sorted((int(m[1]), int(m[2] or 0), at) for at, m in enumerate(matches) if m)
+    width = len({column for _, column, _ in found})
+    width = width if width > 1 else math.isqrt(len(found))
+    if width < 4 or len(found) % width or (len(found) != width**2 and not found[-1][1]):
+        return None, []
+    positions = [at for _, _, at in found]
+    values = np.nan_to_num(rows[:, positions]).astype(np.float32)
+    values = (values - values.min()) * (255 / (np.ptp(values) or 1))
+    names = [schema.feature_names[at] for at in positions]
+    return np.rint(values).astype(np.uint8).reshape(len(rows), -1, width), names
+
+
+def _spectra(schema: Schema, rows: Array) -> tuple[Array | None, Array | None, list[str]]:
+    """The values, their axis and their columns: those named by numbers, all numbers, or a list."""
+    ends = np.cumsum([column.width for column in schema.columns])
+    spans = {c: range(end - c.width, end) for c, end in zip(schema.columns, ends, strict=True)}
+    numbers = [column for column in schema.columns if column.kind == "number"]
+    groups: list[list[Column]] = [[c for c in numbers if c.name[:1].isdigit()], numbers]
+    groups += [[column] for column in schema.columns if column.length and not column.encoder]
+    for group in filter(None, groups):
+        part = Schema(tuple(group), named=True)
+        positions = np.array([at for column in group for at in spans[column]])
+        if is_spectrum(part, sample_rows(rows, 500)[:, positions]):
+            axis, kept = spectrum_axis(part), sample_positions(len(positions), _SPECTRUM_POINTS)
+            axis = np.arange(1, len(positions) + 1) if axis is None else axis
+            return rows[:, positions[kept]], axis[kept], [column.name for column in group]
+    return None, None, []
+
+
+def _is_prose(column: pl.Series) -> bool:
+    sample = column.drop_nulls().head(200)
+    if column.dtype != pl.String or sample.is_empty():
+        return False
+    is_long = (sample.str.len_bytes() >= _SENTENCE) & sample.str.contains(r"\s|[^\x00-\x7f]")
+    return bool(3 * is_long.sum() > len(sample))
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        return column
+    return pl.Series(column.name, [_cell_text(cell) or None for cell in column], pl.String)
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else f"{cell:.0f}" if cell.is_integer() else f"{cell:.7g}"
+    return "" if cell is None else str(cell)

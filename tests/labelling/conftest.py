@@ -1,0 +1,118 @@
+import csv
+import http.client
+import json
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+
+from blindfit.io.table import ReadOptions
+from blindfit.labelling.serving import prepare, serving
+from blindfit.labelling.source import Inputs, Source
+from blindfit.labelling.training import Training
+from blindfit.tables.roles import Roles
+
+SETTINGS = {"candidates": ["linear"], "device": "cpu", "n_jobs": 1, "random_state": 0}
+FRUITS = ["apple", "pear", "plum"]
+
+
+class Page:
+    """A running page. It learns only when a test says so."""
+
+    def __init__(self, site, source, path, classes):
+        self.site, self.source, self.path, self.classes = site, source, path, classes
+        self.address = urlsplit(site.address)
+
+    def prepare(self):
+        self.job = prepare(self.site, self.source, self.path, self.classes, SETTINGS)
+
+    def request(self, path, body=None, headers=None, query=None):
+        connection = http.client.HTTPConnection(self.address.netloc)
+        query = self.address.query if query is None else query
+        connection.request("POST" if body else "GET", f"{path}?{query}", body, headers or {})
+        response = connection.getresponse()
+        response.body = response.read()
+        connection.close()
+        return response
+
+    def ask(self, action, tab="one", **details):
+        body = json.dumps({"action": action, "tab": tab, **details})
+        return json.loads(self.request("/act", body).body)
+
+    def give(self, labels, tab="one"):
+        for row, label in labels.items():
+            was = self.labels.get(row)
+            reply = self.ask("label", tab, row=row, was=was, label=label, is_new=True)
+            assert "problem" not in reply
+        return reply
+
+    def learn(self):
+        self.job.learn(curve_seconds=60)
+        return self.ask("status")["status"]
+
+    @property
+    def labels(self):
+        return self.job.labels.by_row
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    """Start the page on a file, with no other running."""
+    monkeypatch.chdir(tmp_path)
+    with ExitStack() as running:
+
+        def start(file="rows.csv", output="labels.csv", classes=(), ready=True, task=None, **roles):
+            running.close()
+            source = Source(Inputs(str(file), ReadOptions(), Roles(**roles), task=task))
+            site = running.enter_context(serving(source, Path(output), 0))
+            page = Page(site, source, Path(output), classes)
+            if ready:
+                page.prepare()
+            return page
+
+        start.stop = running.close
+        yield start
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(rows, name="rows.csv", encoding="utf-8", **dialect):
+        with (tmp_path / name).open("w", newline="", encoding=encoding) as file:
+            csv.writer(file, **dialect).writerows(rows)
+
+    return write
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name="labels.csv"):
+        with (tmp_path / name).open(newline="", encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+    return read
+
+
+@pytest.fixture
+def fruit(write):
+    """The header and 90 rows of rows.csv. Row i is in cluster i % 3, and its note says so."""
+    rng = np.random.default_rng(0)
+    rows = [["id", "size", "hue", "note"]]
+    for i in range(90):
+        size, hue = np.array([[0, 0], [9, 0], [0, 9]][i % 3]) + rng.normal(size=2)
+        rows.append([f"{i:03}", size, hue, f"This {FRUITS[i % 3]} was picked from tree no. {i}"])
+    write(rows)
+    return rows
+
+
+@pytest.fixture
+def as_fit_reads(tmp_path, monkeypatch):
+    """The labels by row, as `fit FILE --labels LABELS` takes them, and the `Training`."""
+    monkeypatch.chdir(tmp_path)
+
+    def as_fit_reads(file="rows.csv", labels="labels.csv", **roles):
+        training = Training([str(file)], ReadOptions(), Roles(**roles), label_files=[str(labels)])
+        return {row: y for row, y in enumerate(training.y) if y is not None and y == y}, training
+
+    return as_fit_reads

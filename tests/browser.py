@@ -64,7 +64,8 @@ class Browser:
     def wait(self, expression, seconds=120):
         start = time.monotonic()
         while not (value := self.evaluate(expression)):
-            assert (waited := time.monotonic() - start) < seconds, f"never true: {expression}"
+            waited = time.monotonic() - start
+            assert waited < seconds, f"never true: {expression}"
             time.sleep(min(0.02 + waited / 10, 0.5))
         return value
 

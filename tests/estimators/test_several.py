@@ -95,7 +95,9 @@ def test_the_stored_model_gives_its_recorded_results_in_onnx_too(tmp_path):
             outputs = {"probabilities": wanted["predict_proba"]}
             assert session.run([f"{name}_label"], feed)[0].tolist() == labels
         for output, values in outputs.items():
-            np.testing.assert_allclose(session.run([f"{name}_{output}"], feed)[0], values, atol=1e-4)
+            np.testing.assert_allclose(
+                session.run([f"{name}_{output}"], feed)[0], values, atol=1e-4
+            )
 
 
 @pytest.mark.parametrize(

@@ -104,9 +104,7 @@ def run_page(
         raise InputError(f"-o {output}: the labels go in a CSV file. Name one that ends in .csv.")
     with sole_writer(output):
         source = Source(inputs)
-        read_saved(
-            output, source.target
-        )  # A file that is not ours is refused before the slow part.
+        read_saved(output, source.target)  # A file that is not ours is refused early.
         with serving(source, output, port or 0) as site:
             print(site.address, flush=True)
             typer.echo(

@@ -43,10 +43,8 @@ def report(
             rows = ScoringRows(
                 data, reading.options(), model.schema_, None, labels or (), id_column
             )
-            if several := targets_of(model):
-                y = rows.known_labels_of_each(several.models)
-            else:
-                y = rows.known_labels(getattr(model, "classes_", None))
+            several, classes = targets_of(model), getattr(model, "classes_", None)
+            y = rows.known_labels_of_each(several.models) if several else rows.known_labels(classes)
             with rows.table.locating():
                 write_report(model, output, rows.batches(), y, ids=rows.ids(id_column), **names)
             note(*rows.table.notices)

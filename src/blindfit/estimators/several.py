@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -21,13 +21,14 @@ from blindfit.tables.labels import checked_weights, present
 from blindfit.tables.target_columns import count_targets, target_columns
 
 _FITTED = ("several_", "fitted_", "classes_")
+_Method = TypeVar("_Method")
 
 
 class OneTargetOnly(InputError, AttributeError):
     """So that `hasattr` is false for what a model of several targets lacks."""
 
 
-def _has(method: str) -> Any:
+def _has(method: str) -> Callable[[_Method], _Method]:
     """For a method of only one kind of target: whether the model has such a target."""
 
     def check(model: "OfSeveralTargets") -> bool:
@@ -35,7 +36,7 @@ def _has(method: str) -> Any:
         each = several.models.values() if several else [super(OfSeveralTargets, model)]
         return any(hasattr(one, method) for one in each)
 
-    return available_if(check)
+    return available_if(check)  # type: ignore[no-any-return]
 
 
 class OfSeveralTargets(TableModel):
@@ -82,7 +83,7 @@ class OfSeveralTargets(TableModel):
         accuracy) is better served by weighting the classes.
         """
         if self._several is None:
-            return super().predict(X)  # type: ignore[misc, no-any-return]
+            return super().predict(X)  # type: ignore[no-any-return]
         columns = self._each(
             X, lambda m: lambda p: m.classes_[p.codes], lambda m: lambda p: p.outputs[:, 0]
         )
@@ -94,7 +95,7 @@ class OfSeveralTargets(TableModel):
     def predict_proba(self, X: Any) -> Any:
         """Probabilities of shape (n, classes), in the order of `classes_`."""
         if self._several is None:
-            return super().predict_proba(X)  # type: ignore[misc]
+            return super().predict_proba(X)
         return self._each(X, lambda m: lambda p: p.outputs, None)
 
     @_has("predict_set")
@@ -105,7 +106,7 @@ class OfSeveralTargets(TableModel):
         class, and a class with too few labels for that is in every set.
         """
         if self._several is None:
-            return super().predict_set(X, coverage, by_class)  # type: ignore[misc]
+            return super().predict_set(X, coverage, by_class)
         return self._each(X, lambda m: m._sets(coverage, by_class), None)
 
     @_has("predict_interval")
@@ -115,7 +116,7 @@ class OfSeveralTargets(TableModel):
         An interval is centred on the prediction, and is wider where errors tend to be larger.
         """
         if self._several is None:
-            return super().predict_interval(X, coverage)  # type: ignore[misc]
+            return super().predict_interval(X, coverage)
         return self._each(X, None, lambda m: lambda p: p.intervals(coverage))
 
     def unfamiliar(self, X: Any) -> Array:
@@ -157,7 +158,7 @@ class OfSeveralTargets(TableModel):
 
     def _adopt(self, stored: Stored | StoredTargets) -> Self:
         for name in _FITTED:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if isinstance(stored, Stored):
             return super()._adopt(stored)
         self.several_, self.schema_ = Targets.of(stored), stored.schema

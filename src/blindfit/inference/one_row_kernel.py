@@ -5,6 +5,7 @@ Numba its test for negative ones.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ AFFINE, AFFINE_32, DISTANCES, DISTANCES_32, TREES, NORM, SOFTMAX, KNOTS = range(
 COPY, SELECT, EQUALS, FILL, RESCALE, CLIP, SCALE, ADD = range(8, 16)
 ABS, EXP, LAPLACE, LOG, MATERN, RELU, SIGMOID, SILU, SIN, SOFT_ABS, SOFT_CLIP = range(16, 27)
 SQRT, SQUARE, TANH = range(27, 30)
-_u = np.uint64
+_u: Any = np.uint64
 
 
 @kernel
@@ -113,7 +114,7 @@ def run_steps(
 
 
 @kernel
-def _function(code: int, x: float) -> float:
+def _function(code: Any, x: float) -> float:
     if code in (SILU, SIGMOID):
         return (x if code == SILU else 1.0) / (1 + math.exp(-x))
     if code == MATERN:

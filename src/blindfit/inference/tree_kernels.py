@@ -51,12 +51,8 @@ def add_trees(
         if count <= SMALL_TREE:
             for position in range(count):
                 split = listed[position]
-                column, limit, takes_missing = (
-                    _u(feature[split]),
-                    threshold[split],
-                    missing_left[split],
-                )
-                low, high = left[split], right[split]
+                column, limit = _u(feature[split]), threshold[split]
+                low, high, takes_missing = left[split], right[split], missing_left[split]
                 for row in range(n_rows):
                     cell, node = columns[column, row], nodes[row]
                     goes_left = (cell <= limit) | (math.isnan(cell) & takes_missing)

@@ -154,7 +154,7 @@ class Adviser:
         for n in reversed(counts):
             if keys[n] not in known and monotonic() < end:
                 learned = self._learn(labels[:n], task)
-                known[keys[n]] = learned and self._checkpoint(learned)
+                known[keys[n]] = self._checkpoint(learned) if learned else None
         self._checkpoints = {key: known[key] for key in keys.values() if key in known}
         points = {n: point for n in counts if (point := known.get(keys[n]))}
         points[len(labels)] = self._checkpoint(latest)

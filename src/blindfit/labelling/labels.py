@@ -168,7 +168,7 @@ class Labels:
 
 
 def _said(line: Line | None) -> tuple[str | None] | None:
-    return line and (line.label,)
+    return (line.label,) if line else None
 
 
 def _renamed(line: Line, name: str, to: str) -> Line:

@@ -22,7 +22,8 @@ class QuickModel:
 
     def __init__(self, points: Array, y: Array, n_classes: int) -> None:
         self.points, self.n_classes = points.astype(float), n_classes
-        self.centre, self.scale = (0.0, 1.0) if n_classes else (y.mean(), y.std() or 1.0)
+        self.centre = 0.0 if n_classes else float(y.mean())
+        self.scale = 1.0 if n_classes else float(y.std()) or 1.0
         targets = np.eye(n_classes)[y] if n_classes else (y[:, None] - self.centre) / self.scale
         some = slice(None, None, len(y) // (_TUNING_ROWS + 1) + 1)
         self.width, noise = _tuned(self.points[some], targets[some])

@@ -68,7 +68,7 @@ def read_lines(file: Table, target: str) -> tuple[list[Line], Task | None]:
     labels = [_restored(row[target], row.get(SPELLING), names) for row in cells]
     task = _task(labels, names)
     if task == "regression":
-        labels = [label and _number_text(label) for label in read_labels(file, target)]
+        labels = [_number_text(label) if label else None for label in read_labels(file, target)]
     lines = []
     for position, (row, label) in enumerate(zip(cells, labels, strict=True)):
         key, number = row.pop(KEY) or "", row.pop(row_column, None) or ""

@@ -98,7 +98,7 @@ class Source:
 
     def named(self, row: int) -> dict[str, str | None]:
         """The row's id under its column's name, if there is one."""
-        return {self.roles.id: self.view.ids[row]} if self.roles.id else {}
+        return {} if (ids := self.view.ids) is None else {ids.name: ids[row]}
 
     def _own_labels(self, expected: list[str]) -> tuple[dict[int, str], Task | None]:
         table, inputs = self.table, self.inputs

@@ -105,7 +105,8 @@ class TrainingData:
         """A number for each of `fold_rows`, which the rows of a group share."""
         rows = self.training_rows(fold)
         n_extra = 0 if self.extra is None else np.count_nonzero(self.extra.weights[fold] > 0)
-        return np.r_[rows if self.groups is None else self.groups[rows], -1 - np.arange(n_extra)]
+        own = rows if self.groups is None else self.groups[rows]
+        return np.concatenate([own, -1 - np.arange(n_extra)])
 
     def target_units(self, fold: int) -> Operation:
         """The operation that turns a standardised regression target back into the user's units."""

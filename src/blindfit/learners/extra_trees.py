@@ -66,9 +66,8 @@ def lower_tree(estimator: Any, n_outputs: int) -> Tree:
     number = np.where(split, np.cumsum(split) - 1, -np.cumsum(~split))
     values = np.zeros((np.count_nonzero(~split), n_outputs))
     # A fold may lack a rare class.
-    values[:, getattr(estimator, "classes_", slice(None))] = nodes.value[~split].reshape(
-        len(values), -1
-    )
+    outputs = getattr(estimator, "classes_", slice(None))
+    values[:, outputs] = nodes.value[~split].reshape(len(values), -1)
     return Tree(
         nodes.feature[split],
         nodes.threshold[split],

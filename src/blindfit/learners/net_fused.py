@@ -48,8 +48,8 @@ class FusedSteps:
     def step(self, batch: Batch, rate: float, number: int) -> float:
         """Update the nets, and return the sum of the folds' losses."""
         loss = self._differentiate(batch)
-        for arrays, factor, decay in self._updates:
-            adam(*arrays, rate * factor, decay, number + 1)
+        for (values, gradient, mean, square), factor, decay in self._updates:
+            adam(values, gradient, mean, square, rate * factor, decay, number + 1)
         return loss
 
     def state(self) -> tuple[Parameters, Parameters]:
@@ -115,4 +115,4 @@ class FusedSteps:
 def _product(left: Array, right: Array, out: Array) -> Array:
     """NumPy's matrix product is slow where the inner size is 1."""
     multiply = np.multiply if left.shape[2] == 1 else np.matmul
-    return multiply(left, right, out=out)  # type: ignore[no-any-return]
+    return multiply(left, right, out=out)

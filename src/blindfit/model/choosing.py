@@ -108,7 +108,7 @@ def _similarity(rows: Array, others: Array, width: float) -> Array:
 
 def _herd(similarity: Array, mass: Array, cover: Array, count: int) -> Array:
     """Greedy picks. Gains only fall, so each step works out no more than the best few anew."""
-    gains, picks = similarity @ mass, []
+    gains, picks = similarity @ mass, list[int]()
     while len(picks) < min(count, len(mass)):
         best = np.argpartition(-gains, min(_REFRESHED, len(gains) - 1))[:_REFRESHED]
         best = best[gains[best] >= 0]

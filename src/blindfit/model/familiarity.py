@@ -74,7 +74,7 @@ class Familiarity:
         if len(rows) == 1:
             scaled, along = apply(self.scaler, rows), np.zeros(len(self.spreads))
             outline = (self.axes, self.spreads, self.limits)
-            missing = np.count_nonzero(np.isnan(rows))
+            missing = int(np.count_nonzero(np.isnan(rows)))
             return np.array([_remoteness_of_one(scaled, missing, along, *outline)])
         ratios: Array = (self._distances(rows) / self.limits).max(axis=1)
         return np.where(np.isnan(ratios), np.inf, ratios)

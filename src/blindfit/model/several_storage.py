@@ -93,7 +93,7 @@ class StoredTargets:
         if len({record.fitted.labelled.shape for record in records}) > 1:
             raise InputError("The targets have different rows.")
         parts = tuple(
-            Stored("", {}, schema, r.classes and r.classes.to_array(), r.summary, r.fitted)
+            Stored("", {}, schema, r.classes.to_array() if r.classes else None, r.summary, r.fitted)
             for r in records
         )
         parameters = storage.parameters_from_json(manifest.parameters)

@@ -64,10 +64,10 @@ class Several(Target):
         """The mean of each output's known cells, and the spread of its target's."""
         cells, weights = np.ma.masked_invalid(outputs[weights > 0]), weights[weights > 0]
         centre = np.ma.average(cells, axis=0, weights=weights).clip(cells.min(0), cells.max(0))
-        variance = np.ma.average((cells - centre) ** 2, axis=0, weights=weights).filled(0)
+        variance = np.ma.filled(np.ma.average((cells - centre) ** 2, axis=0, weights=weights), 0)
         for block in self.blocks:
             variance[block] = variance[block].sum()
-        return centre.filled(0), np.sqrt(variance)
+        return np.ma.filled(centre, 0), np.sqrt(variance)
 
     def standardised(self, outputs: Array, y: Array) -> Array:
         return np.where(np.isnan(self.outputs(y)), 0, (outputs - self.centre) / self.spread)

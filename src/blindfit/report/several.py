@@ -38,7 +38,7 @@ def render(several: Targets, X: Any, y: Any, title: str | None, ids: Any) -> str
     if y is not None and count_targets(y) != count:
         raise InputError(f"y needs a column for each of {count} targets; got {count_targets(y)}.")
     labels = [None] * count if y is None else [c.values for c in target_columns(y, several.models)]
-    budget, sections = max(_ROW_BUDGET // count, _FEWEST_ROWS), []
+    budget, sections = max(_ROW_BUDGET // count, _FEWEST_ROWS), list[_Section]()
     for (name, model), own in zip(several.models.items(), labels, strict=True):
         with styled(), np.errstate(all="ignore"), naming(name):
             panels = _panels(model, X, own, ids, budget) if len(sections) < _MOST_DRAWN else []

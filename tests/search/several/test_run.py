@@ -49,7 +49,10 @@ def contenders(X, y, monkeypatch):
 
 @pytest.mark.parametrize(
     ("n_columns", "expected"),
-    [(4, {"shared_root_kernel", "ranked_kernel"}), (41, {"shared_step_nets", "shared_extra_trees"})],
+    [
+        (4, {"shared_root_kernel", "ranked_kernel"}),
+        (41, {"shared_step_nets", "shared_extra_trees"}),
+    ],
 )
 def test_no_held_out_cell_of_any_target_reaches_its_folds_members(n_columns, expected, monkeypatch):
     (X, y), (_, other) = table(n_columns, 1), table(n_columns, 2)

@@ -55,4 +55,5 @@ def _helpers(standard: Array, block: slice) -> Array:
     """The other outputs that vary most with those in `block`."""
     links = np.square((standard - standard.mean(axis=0)).T @ standard[:, block]).sum(axis=1)
     order = np.argsort(-links, kind="stable")
-    return order[(order < block.start) | (order >= block.stop)][:_MOST_HELPERS]
+    others: Array = order[(order < block.start) | (order >= block.stop)]
+    return others[:_MOST_HELPERS]

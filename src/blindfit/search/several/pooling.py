@@ -38,7 +38,7 @@ class PooledBlender(Blender):
             return float(weights @ (np.abs(blend.apply(self._each) - truth) ** power).sum(axis=1))
 
         common = self._common(rows)
-        tolerated = error(own) * (1 + _FLATTERY / max(np.count_nonzero(weights), 1))
+        tolerated = error(own) * (1 + _FLATTERY / (np.count_nonzero(weights) or 1))
         for pull in _PULLS:
             blend = replace(own, weights=without_crumbs((1 - pull) * own.weights + pull * common))
             if error(blend) <= tolerated:

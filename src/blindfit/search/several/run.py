@@ -79,10 +79,8 @@ class _Joint(_Part):
 
 def run_several(problem: Problem, options: Options, task: str, deadline: Deadline) -> Results:
     """As `run_search`. `task` is that of the estimator."""
-    problem, threads = (
-        replace(problem, folds=problem.folds.covering()),
-        thread_count(options.n_jobs),
-    )
+    problem = replace(problem, folds=problem.folds.covering())
+    threads = thread_count(options.n_jobs)
     options = replace(options, candidates=listed_candidates(options.candidates))
     finishing = min(_FINISHING_SECONDS_A_TARGET * problem.y.shape[1], 0.3 * deadline.remaining)
     training = training_deadline(problem, Deadline(deadline.at - finishing))

@@ -32,7 +32,7 @@ def wishes(encoders: Any, roles: Roles) -> dict[Any, Wish]:
 def flagged(roles: Roles) -> dict[Any, Wish]:
     """`roles.encoder` holds NAME for all the columns, or COLUMN=NAME for one."""
     kinds: dict[str, Kind] = dict.fromkeys(roles.text, "text")
-    kinds |= dict[str, Kind].fromkeys(roles.image, "image")  # type: ignore[arg-type]
+    kinds |= dict[str, Kind].fromkeys(roles.image, "image")
     if roles.encoder and not kinds:
         raise InputError("--encoder needs --text or --image, to say which column it reads.")
     own, shared = {}, []
@@ -52,7 +52,7 @@ def flagged(roles: Roles) -> dict[Any, Wish]:
 
 def relocated(encoders: Sequence[Encoder], names: Any) -> dict[Encoder, Encoder]:
     """A model's encoders under the names that its user gives, which must have their weights."""
-    moved = {}
+    moved: dict[Encoder, Encoder] = {}
     for given in [names] if isinstance(names, str | os.PathLike) else names:
         if not encoders:
             raise InputError("The model has no text or image column, so it takes no encoder.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
 from blindfit.inference.composite import Mean, chain
@@ -38,17 +39,18 @@ class ExtraTrees:
         folds = [data.fold_rows(fold) for fold in range(len(data.folds))]
         kind = ExtraTreeClassifier if data.n_classes else ExtraTreeRegressor
         labels = [t.argmax(axis=1) if data.n_classes else t for _, t, _ in folds]
+        random = np.random.RandomState()  # A new one, like the checks, costs as much as a tree.
         growing = run.deadline.part(_GROWING_SHARE)
         for index in range(len(forests[0]), min(self.trees, math.ceil(run.budget * self.trees))):
             for fold, (X, _, weights) in enumerate(folds):
                 if (growing if forests[fold] else run.deadline).passed:
                     break
-                tree = kind(
-                    max_features=n_columns,
-                    # Larger leaves on large tables bound the size of the model.
-                    min_samples_leaf=max(self.min_leaf_rows, len(X) // 4000),
-                    random_state=(run.seed + index * len(folds) + fold) % 2**32,
-                ).fit(X, labels[fold], sample_weight=weights, check_input=False)
+                random.seed((run.seed + index * len(folds) + fold) % 2**32)
+                # Larger leaves on large tables bound the size of the model.
+                leaf_rows = max(self.min_leaf_rows, len(X) // 4000)
+                tree = kind(max_features=n_columns, min_samples_leaf=leaf_rows, random_state=random)
+                with config_context(skip_parameter_validation=True):
+                    tree.fit(X, labels[fold], sample_weight=weights, check_input=False)
                 forests[fold].append(lower_tree(tree, data.n_outputs))
             if growing.passed:
                 break

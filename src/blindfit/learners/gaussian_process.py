@@ -19,6 +19,7 @@ from blindfit.runtime.deadline import Deadline
 # The cost is cubic in the rows, so tuning and the final solve each use a bounded sample.
 _TUNING_ROWS = 500
 _SOLVING_ROWS = 2500
+_SMALL_TRIANGLE = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,8 +122,19 @@ def _inverse(matrix: Array) -> tuple[Array, float]:
     """The inverse and the log determinant of a positive definite matrix."""
     factor = np.linalg.cholesky(matrix)
     log_determinant = 2 * np.log(np.diag(factor)).sum()
-    inverse_factor = lapack.dtrtri(factor.T, overwrite_c=True)[0]
-    return inverse_factor @ inverse_factor.T, log_determinant
+    _invert_lower(factor)
+    return factor.T @ factor, log_determinant
+
+
+def _invert_lower(triangle: Array) -> None:
+    """In place, by halves. SciPy's routine is slower than products, and it holds the GIL."""
+    if len(triangle) <= _SMALL_TRIANGLE:
+        triangle[:] = lapack.dtrtri(triangle.T)[0].T
+        return
+    top, bottom = slice(len(triangle) // 2), slice(len(triangle) // 2, None)
+    _invert_lower(triangle[top, top])
+    _invert_lower(triangle[bottom, bottom])
+    triangle[bottom, top] = -triangle[bottom, bottom] @ triangle[bottom, top] @ triangle[top, top]
 
 
 def _sharpness(scores: Array, targets: Array, weights: Array) -> float:

@@ -32,11 +32,13 @@ validation:
 nav:
   - Start: index.md
   - installing.md
+  - labelling.md
   - User guide:
       - guide/data.md
       - encoders.md
       - guide/choosing.md
       - guide/fitting.md
+      - guide/several-targets.md
       - guide/own-parts.md
       - guide/time.md
       - guide/large-tables.md
@@ -44,7 +46,6 @@ nav:
   - Acting on a model:
       - uncertainty.md
       - decisions.md
-      - labelling.md
       - report.md
       - export.md
   - Worked jobs:

@@ -29,22 +29,22 @@ STUDENTS = {
     "self-training": _named("student", "graph_student", "mixup_student"),
     "the graph student": _named("graph_student"),
     "the mixup student": _named("mixup_student"),
-    "the best net's student": _named("student"),
+    "the sign-blind student": _named("student"),
 }
 CANDIDATES = {
     "kernels": _learner(GaussianProcess),
     "nets": _learner(Nets),
-    "whitening": lambda c: c.representation.startswith(("whitened", "leading", "directions")),
+    "whitening": lambda c: str(c.representation).startswith(("whitened", "leading", "directions")),
     "GaussRank": lambda candidate: candidate.representation == "gauss_rank",
     "LightGBM": _named("lightgbm"),
     "extra trees": _named("extra_trees"),
     "the linear model": _named("linear"),
-    "sign-symmetric nets": _named("mirror_nets"),
-    "periodic embeddings": _named("periodic_nets"),
+    "sign-blind nets": _named("mirror_nets"),
     "column screening": _named("screened_kernel"),
     "the square-root target": _named("root_kernel"),
-    "derivatives": _named("derivative_kernel"),
-    "PLS": _named("pls"),
+    "the candidates for spectra": _named(
+        "slope_kernel", "snv_kernel", "filter_ridge", "msc_ridge", "derivative_kernel", "pls"
+    ),
 }
 
 

@@ -7,7 +7,6 @@ after changing the library. `accuracy_page.py` turns the fits into docs/benchmar
 """
 
 import argparse
-import time
 import warnings
 from dataclasses import asdict
 from functools import partial
@@ -22,12 +21,10 @@ import tracks
 SEEDS = {"few_labels": (0, 1, 2), "black_box": (0, 1, 2), "fashion_box": (0,), "all_labels": (0,)}
 
 
-def measure(data, track, table, seed):
+def measure(data, track, table, seed, n_jobs):
     rows = tracks.split(data, track, table, seed)
     with ablation.watching() as searches:
-        start = time.perf_counter()
-        model = tracks.fitted(rows, seed)
-        seconds = time.perf_counter() - start
+        model = tracks.fitted(rows, seed, n_jobs=n_jobs)
     summary = model.summary_
     with warnings.catch_warnings(record=True, action="always") as raised:
         predicted = model.predict(rows.X_test)
@@ -36,17 +33,17 @@ def measure(data, track, table, seed):
         "table": table,
         "seed": seed,
         "error": tracks.error(rows.y_test, predicted),
-        "seconds": seconds,
         "n_test": len(predicted),
         "estimate": asdict(summary.estimate),
         "notices": [*summary.notices, *(str(warning.message) for warning in raised)],
         "weights": {s.candidate: s.weight for s in summary.leaderboard if s.weight},
     }
     if track == "few_labels":
+        record["ablation"] = ablation.errors(searches[0], model, rows)
         record["losses"] = tracks.row_losses(rows.y_test, predicted).tolist()
         record["error_bars"] = error_bars.measure(model, rows.X_test, rows.y_test)
         record["calibration_error"] = calibration_error(model, rows)
-    return record | {"ablation": ablation.errors(searches[0], model, rows)}
+    return record
 
 
 def calibration_error(model, rows):
@@ -59,12 +56,12 @@ def calibration_error(model, rows):
     return float(np.mean([abs(g.mean()) for g in np.array_split(gaps[np.argsort(confidence)], 10)]))
 
 
-def results(data, runs, track, seeds=None, tables=None):
+def results(data, runs, track, seeds=None, tables=None, n_jobs=None):
     """One row for each fit, made now unless it is remembered."""
     return pd.DataFrame(
         tracks.remembered(
             runs / "accuracy" / f"{track}-{table}-{seed}.json",
-            partial(measure, data, track, table, seed),
+            partial(measure, data, track, table, seed, n_jobs),
         )
         for seed in seeds or SEEDS[track]
         for table in tables or tracks.tables(data, track)
@@ -76,7 +73,7 @@ def against_peers(fits, peers):
     peers = peers[peers.track == fits.track[0]]
     shared = peers[peers.seed.isin(fits.seed)]
     means = (shared if len(shared) else peers).groupby(["table", "peer"]).error.mean()
-    table = fits.groupby("table").agg(error=("error", "mean"), seconds=("seconds", "median"))
+    table = fits.groupby("table")[["error"]].mean()
     table["best peer"] = [means[name].idxmin() for name in table.index]
     table["its error"] = [means[name].min() for name in table.index]
     table["ratio"] = table.error / table["its error"]
@@ -89,17 +86,18 @@ def main():
     parser.add_argument("--tracks", nargs="+", choices=tracks.TRACKS, default=tracks.TRACKS)
     parser.add_argument("--seeds", type=int, nargs="+")
     parser.add_argument("--tables", nargs="+")
+    parser.add_argument("--n-jobs", type=int)
     parser.add_argument("--peers", type=Path, help="a file from peers.py, instead of peers.csv")
     parser.add_argument("--runs", type=Path, default=tracks.RUNS)
     options = parser.parse_args()
     peers = pd.read_csv(options.peers) if options.peers else tracks.peer_errors(options.data)
     for track in options.tracks:
-        fits = results(options.data, options.runs, track, options.seeds, options.tables)
+        fits = results(options.data, options.runs, track, options.seeds, options.tables, options.n_jobs)
         table = against_peers(fits, peers)
         print(f"\n{track}\n{table.to_string(float_format='{:.4g}'.format)}")
         print(
             f"Geometric mean {tracks.geometric_mean(table.ratio):.3f}, worst "
-            f"{table.ratio.max():.3f}, median fit {fits.seconds.median():.1f} s",
+            f"{table.ratio.max():.3f}",
             flush=True,
         )
 

@@ -12,7 +12,6 @@ import accuracy
 import error_bars
 import first_job
 import honesty
-import labelling
 import pandas as pd
 import tracks
 from matplotlib.figure import Figure
@@ -30,13 +29,13 @@ def ratios(data, fits):
 def track_table(data, *names):
     found = pd.concat(ratios(data, fits_of(data, name)) for name in names)
     rows = [
-        (name, f"{error:.4g}", peer, f"{theirs:.4g}", f"{ratio:.3f}", f"{seconds:.0f}")
-        for name, (error, seconds, peer, theirs, ratio) in found.iterrows()
+        (name, f"{error:.4g}", peer, f"{theirs:.4g}", f"{ratio:.3f}")
+        for name, (error, peer, theirs, ratio) in found.iterrows()
     ]
     if len(names) == 1:
-        mean, seconds = tracks.geometric_mean(found.ratio), fits_of(data, *names).seconds.median()
-        rows.append(("**geometric mean; median**", "", "", "", f"**{mean:.3f}**", f"{seconds:.0f}"))
-    return markdown(("Table", "Error", "Best peer", "Its error", "Ratio", "Seconds"), rows)
+        mean = tracks.geometric_mean(found.ratio)
+        rows.append(("**geometric mean**", "", "", "", f"**{mean:.3f}**"))
+    return markdown(("Table", "Error", "Best peer", "Its error", "Ratio"), rows)
 
 
 def few_labels(data):
@@ -96,8 +95,7 @@ def unlabelled(data):
 
 def shell(data):
     rows = first_job.results(data, tracks.RUNS).itertuples()
-    cells = [(row.what, f"{row.score:.4f}", f"{row.seconds:.0f}") for row in rows]
-    return markdown(("What", "Score", "Seconds"), cells)
+    return markdown(("What", "Score"), [(row.what, f"{row.score:.4f}") for row in rows])
 
 
 TABLES = {
@@ -109,7 +107,6 @@ TABLES = {
     "unlabelled": unlabelled,
     "estimates": estimates,
     "coverage": lambda data: error_bars.table(fits_of(data, "few_labels")),
-    "labelling": lambda data: labelling.table(data, tracks.RUNS),
 }
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def estimates(fits):
 
 def losses_without(data, table, seed):
     rows = tracks.split(data, "few_labels", table, seed)
-    model = tracks.fitted(rows, seed, unlabeled=False)
+    model = tracks.fitted(rows, seed, unlabeled=False, n_jobs=1)
     return tracks.row_losses(rows.y_test, model.predict(rows.X_test)).tolist()
 
 

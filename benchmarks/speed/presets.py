@@ -1,4 +1,4 @@
-"""Error against fit time for the presets and the peers, on seed 0 of the few_labels tables."""
+"""Error against fit time for the presets and the peers, on every third few_labels table."""
 
 import time
 from functools import partial
@@ -8,6 +8,7 @@ import peers
 import tracks
 from matplotlib.figure import Figure
 from pages import DOCS
+from release import warm_up
 
 PRESETS = ("fast", "balanced", "best")
 PEERS = ("realmlp", "catboost", "lightgbm", "extra_trees", "svm", "linear", "sklearn_mlp")
@@ -55,10 +56,9 @@ def compared(data, tables, names):
     return fits.groupby("peer").seconds.median(), errors / errors["realmlp"]
 
 
-def rows_for(preset, n_tables, seconds, errors):
-    what = f"Preset `{preset}` on {n_tables} `few_labels` tables"
+def rows_for(preset, seconds, errors):
     return [
-        {"what": f"{what}: {figure}", "ratio": ratio, "against": "RealMLP"}
+        {"what": f"`{preset}`: {figure}", "ratio": ratio, "against": "RealMLP"}
         for figure, ratio in (
             (f"median time ({seconds[preset]:.1f} s)", seconds[preset] / seconds["realmlp"]),
             ("error", errors[preset]),
@@ -67,10 +67,7 @@ def rows_for(preset, n_tables, seconds, errors):
 
 
 def measure(data):
-    tables = tracks.tables(data, "few_labels")
-    rows = rows_for("fast", len(tables), *compared(data, tables, ("fast", "realmlp")))
-    # The slower presets and the other peers run on every third table.
-    some = tables[::3]
-    figures = compared(data, some, (*PRESETS, *PEERS))
+    warm_up()
+    figures = compared(data, tracks.tables(data, "few_labels")[::3], (*PRESETS, *PEERS))
     draw(*figures)
-    return rows + [row for preset in PRESETS for row in rows_for(preset, len(some), *figures)]
+    return [row for preset in PRESETS for row in rows_for(preset, *figures)]

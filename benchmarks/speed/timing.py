@@ -18,11 +18,15 @@ def best_time(function, repeats=3):
 
 
 def product_rate(size=2048):
-    """Floating-point operations a second in one large float32 matrix product, in PyTorch."""
+    """Floating-point operations a second in one large float32 matrix product.
+
+    PyTorch and NumPy use different libraries for it, and the quicker one counts.
+    """
     import torch
 
     matrix = torch.randn(size, size)
-    return 2 * size**3 / best_time(lambda: matrix @ matrix, repeats=8)
+    times = [best_time(lambda m=m: m @ m, repeats=8) for m in (matrix, matrix.numpy())]
+    return 2 * size**3 / min(times)
 
 
 def in_new_process(function, *arguments):

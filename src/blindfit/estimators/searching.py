@@ -71,6 +71,7 @@ class BlindfitClassifier(_Blindfit, TableClassifier):
         store_rows: False leaves out the kernel candidates, which keep transformed labelled
             rows in the model.
         time_limit: Seconds for the whole fit. The result then depends on the machine's speed.
+            With "best", the search goes on until then, or until it stops gaining.
         device: "auto", "cpu" or "cuda".
         n_jobs: How many threads to use; by default all that are allowed.
         random_state: A seed. With one, a fit repeats exactly on the same machine.
@@ -83,6 +84,7 @@ class BlindfitClassifier(_Blindfit, TableClassifier):
         leaderboard_: A pandas frame with a row for each candidate.
         oof_predictions_: Out-of-fold probabilities, in input order.
         summary_: What was found; `summary_.findings()` says it in words.
+        targets_: If `y` has several columns, a whole model of each by its name.
     """
 
 

@@ -92,7 +92,9 @@ def main():
     options = parser.parse_args()
     peers = pd.read_csv(options.peers) if options.peers else tracks.peer_errors(options.data)
     for track in options.tracks:
-        fits = results(options.data, options.runs, track, options.seeds, options.tables, options.n_jobs)
+        fits = results(
+            options.data, options.runs, track, options.seeds, options.tables, options.n_jobs
+        )
         table = against_peers(fits, peers)
         print(f"\n{track}\n{table.to_string(float_format='{:.4g}'.format)}")
         print(

@@ -19,7 +19,7 @@ FAST = {"preset": "fast", "random_state": 0}
 def test_with_twenty_rows_and_an_obvious_rule_every_candidate_beats_a_constant(blobs):
     X, y = blobs(20, gap=8)
     model = BlindfitClassifier(random_state=0).fit(X[:, :3], y)
-    assert {"lightgbm", "extra_trees", "nets"} <= set(model.leaderboard_.candidate)
+    assert {"lightgbm", "extra_trees", "whitened_nets"} <= set(model.leaderboard_.candidate)
     assert model.leaderboard_.score.min() >= 0.8
     assert model.leaderboard_.weight.sum() == pytest.approx(1)
 
@@ -123,7 +123,7 @@ def test_copies_of_rows_do_not_inflate_the_estimate():
     X, y = np.tile(rng.normal(size=(60, 5)), (4, 1)), np.tile(np.arange(60) % 2, 4)
     with pytest.warns(BlindfitWarning, match="180 labelled rows are copies"):
         model = BlindfitClassifier(candidates=["extra_trees"], **FAST).fit(X, y, X_unlabeled=X)
-    assert model.estimate_.low < 0.5
+    assert model.estimate_.low < 0.5 and not model.summary_.is_corrected
 
 
 def test_shuffled_labels_teach_nothing_and_the_summary_says_so(blobs):

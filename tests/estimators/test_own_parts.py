@@ -52,7 +52,7 @@ def test_default_keeps_ours_and_the_self_training_beside_a_users_estimator(blobs
     candidates = ["default", LogisticRegression(), "linear", SVC(kernel="wrong")]
     model = BlindfitClassifier(preset="fast", candidates=candidates, cv=2, random_state=0)
     board = model.fit(*blobs(80), X_unlabeled=blobs(100, 1)[0]).leaderboard_.set_index("candidate")
-    assert {"linear", "lightgbm", "student", "LogisticRegression"} <= set(board.index)
+    assert {"linear", "lightgbm", "graph_student", "LogisticRegression"} <= set(board.index)
     assert board.score["LogisticRegression"] > 0.85
     assert "'wrong'" in board.status["SVC"]
     assert any("SVC failed" in notice for notice in model.summary_.notices)

@@ -29,7 +29,7 @@ def few_trees(monkeypatch):
 def test_estimator_checks(monkeypatch, kind):
     monkeypatch.setattr(blend_parts, "_LEAVES", (4,))
     monkeypatch.setattr(blend_parts, "_STAGES", 1)
-    check_estimator(small(kind, n_nets=1, max_epochs=1, n_jobs=1), on_skip=None)
+    check_estimator(small(kind, n_nets=1, max_epochs=4, n_jobs=1), on_skip=None)
 
 
 @pytest.mark.parametrize(("kind", "y"), [(Jahrer, classes), (JahrerRegressor, amounts)])

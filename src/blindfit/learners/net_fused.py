@@ -38,6 +38,7 @@ class FusedSteps:
                 *rate_and_decay(nets, name),
             )
             for name, values in self._values.items()
+            if not (nets.symmetric and name == "bias0")
         ]
         n_folds = len(start["bias0"])
         self._units, self._slopes, self._errors = (
@@ -82,8 +83,6 @@ class FusedSteps:
             through_slopes(errors, self._slopes[layer - 1], gradients[f"bias{layer - 1}"])
         np.matmul(x.mT, errors, out=gradients["weight0"])
 
-        if nets.symmetric:
-            gradients["bias0"][:] = 0
         if nets.periodic:
             by_angle = (errors @ weights[0][:, batch.x.shape[2] :].mT) * np.cos(angles)
             gradients["frequencies"][:, 0] = np.einsum("frc,frc->fc", by_angle, repeated)

@@ -21,6 +21,7 @@ from blindfit.tables.kinds import infer_schema
 
 _MOST_DENSE_CELLS = 2**21
 _EMBEDDED_ROWS = 10_000
+_FARTHEST = 1e9  # Sums of its square fit in a float32.
 
 
 def suggest(
@@ -89,7 +90,7 @@ def next_rows(fitted: Fitted, chunks: Iterator[Array], doubt: Array, keys: Array
     with np.errstate(all="ignore"):
         parts = [fitted.embed(rows).astype(np.float32) for rows in rows_at(chunks, sample)]
         parts += [] if fitted.embedded_rows is None else [fitted.embedded_rows]
-        points = points_of(np.nan_to_num(np.concatenate(parts), posinf=0, neginf=0))
+        points = points_of(np.nan_to_num(np.concatenate(parts).clip(-_FARTHEST, _FARTHEST)))
     labelled = np.arange(len(points)) >= len(sample)
     weights = np.pad(weights, (0, len(points) - len(sample)))
     chosen = sample[choose(points, n, labelled=labelled, doubt=weights)]

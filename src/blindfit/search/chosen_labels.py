@@ -10,7 +10,7 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.features.points import class_doubt, points_of, squared_distances
 from blindfit.problem.problem import Problem
-from blindfit.problem.rows import sample_positions, sample_rows
+from blindfit.problem.rows import row_keys, sample_positions, sample_rows
 from blindfit.search.profile import Profile
 
 _LABELLED_ROWS, _POOL_ROWS, _FEWEST_POOL_ROWS = 500, 1000, 100
@@ -35,9 +35,12 @@ def _errors_harder(problem: Problem) -> float:
     """By how many standard errors a Gaussian process doubts left-out labels more than the pool."""
     counted = np.flatnonzero(problem.weights > 0)
     rows = counted[sample_positions(len(counted), _LABELLED_ROWS)]
-    both = [
-        problem.checked(part) for part in (problem.X[rows], sample_rows(problem.pool, _POOL_ROWS))
-    ]
+    pool = sample_rows(problem.pool, _POOL_ROWS)
+    # A copy of a labelled row is never in doubt, which would make any labels seem hard.
+    pool = pool[np.flatnonzero(~np.isin(row_keys(pool), row_keys(problem.X)))]
+    if pool.shape[0] < _FEWEST_POOL_ROWS:
+        return 0.0
+    both = [problem.checked(part) for part in (problem.X[rows], pool)]
     points = points_of(np.concatenate(both), problem.checked_level_counts).astype(float)
     squared = squared_distances(points, points[: len(rows)]).clip(0)
     own, others = np.split(np.exp(-np.sqrt(squared / (squared.mean() or 1))), [len(rows)])

@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
@@ -57,20 +56,6 @@ def test_a_lower_limit_on_blas_alone_is_kept(eight_cores):
     with threadpool_limits(1, user_api="blas"), limited(thread_count()):
         assert thread_count() == 8
         assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"} <= {1}
-
-
-def test_limits_that_overlap_hold_until_the_last_one_ends():
-    def blas():
-        return {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"}
-
-    before, first, second = blas(), limited(1), limited(1)
-    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
-        one.submit(first.__enter__).result()
-        other.submit(second.__enter__).result()
-        one.submit(first.__exit__, None, None, None).result()
-        meanwhile = blas()
-        other.submit(second.__exit__, None, None, None).result()
-    assert meanwhile <= {1} and blas() == before
 
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])

@@ -17,7 +17,7 @@ from blindfit.learners.replicates import replicates
 from blindfit.runtime.deadline import Deadline
 
 # The cost is cubic in the rows, so tuning and the final solve each use a bounded sample.
-_TUNING_ROWS = 500
+_TUNING_ROWS, _FEWEST_TUNING_ROWS = 500, 150
 _SOLVING_ROWS = 2500
 _SMALL_TRIANGLE = 64
 
@@ -29,10 +29,12 @@ class GaussianProcess:
     Attributes:
         relevance: The prior spread of each column's own log length scale. With 0, all columns
             share one; larger values let the fit ignore columns.
+        tuning_share: The share of the bounded sample that it tunes on.
     """
 
     relevance: float = 0.0
     iterations: int = 25
+    tuning_share: float = 1.0
 
     def train(self, data: TrainingData, run: Run, resume: Trained | None = None) -> Trained:
         return train_each_fold(lambda fold: self._fit(data, fold, run), data, run, resume)
@@ -45,7 +47,8 @@ class GaussianProcess:
         X, residuals = X - centre, targets - level
         # Replicates agree on their label, which would look like a target without noise.
         samples, counts = replicates(data.fold_groups(fold)[rows], targets)
-        few = samples[:_TUNING_ROWS]
+        n_tuning = round(self.tuning_share * min(len(samples), _TUNING_ROWS))
+        few = samples[: max(n_tuning, _FEWEST_TUNING_ROWS)]
         scales, noise = self._tune(X[few], residuals[few], weights[few], run.deadline)
 
         distances = Distances((X * scales).astype(np.float32))

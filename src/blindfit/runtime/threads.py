@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, lru_cache
-from threading import Lock
 from typing import Any
 
 import joblib
@@ -17,9 +16,6 @@ from threadpoolctl import ThreadpoolController
 from blindfit.errors import InputError
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
-_blas_lock = Lock()
-_blas_limits: list[int] = []
-_blas_before: dict[str, int] = {}
 
 
 def thread_count(n_jobs: int | None = None) -> int:
@@ -70,9 +66,11 @@ def limited(threads: int) -> Iterator[None]:
     """Hold BLAS, OpenMP and PyTorch (if it is imported) to `threads`, then restore them."""
     torch = _imported_torch()
     before = torch.get_num_threads() if torch else 0
+    pools = _pools()
+    blas = min([threads, *_threads_now(pools, "blas")])  # The user may have held it lower.
     token = _limit.set(threads)
     try:
-        with _pools().select(user_api="openmp").limit(limits=threads), _blas_limited(threads):
+        with pools.limit(limits={"openmp": threads, "blas": blas}):
             if torch:
                 torch.set_num_threads(threads)
             yield
@@ -80,28 +78,6 @@ def limited(threads: int) -> Iterator[None]:
         _limit.reset(token)
         if torch := _imported_torch():
             torch.set_num_threads(before or _torch_default())
-
-
-@contextmanager
-def _blas_limited(threads: int) -> Iterator[None]:
-    """BLAS has one limit for all threads, so the lowest in force holds, or the user's own."""
-
-    def settle() -> None:
-        for library in _pools().select(user_api="blas").lib_controllers:
-            before = _blas_before.setdefault(library.filepath, library.num_threads)
-            library.set_num_threads(min(filter(None, [before, *_blas_limits]), default=threads))
-
-    with _blas_lock:
-        _blas_limits.append(threads)
-        settle()
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            _blas_limits.remove(threads)
-            settle()
-            if not _blas_limits:
-                _blas_before.clear()
 
 
 def limit_torch() -> None:

@@ -219,7 +219,9 @@ CANDIDATES: dict[str, BuiltIn] = {
     ),
     "whitened_kernel": _kernel("whitened", _SOME_SCALES, "fast", _always),
     "ranked_kernel": BuiltIn("gauss_rank", _SCALES, "fast", is_narrow),
-    "wide_kernel": _kernel("range", GaussianProcess(relevance=0.3), "fast", is_wide),
+    "wide_kernel": _kernel(
+        "range", GaussianProcess(relevance=0.3), "fast", lambda t: not is_narrow(t)
+    ),
     "leading_kernel": _kernel("leading_6", _SOME_SCALES, "fast", lambda t: t.columns > 20),
     "root_kernel": _kernel(
         "standard", SquareRootTarget(_SCALES), "fast", lambda t: t.skewed and is_narrow(t)
@@ -275,7 +277,7 @@ class Preset:
 
 
 PRESETS = {
-    "fast": Preset(folds=5, effort=0.3, rounds=3, pool=3000),
+    "fast": Preset(folds=4, effort=0.3, rounds=3, pool=2000),
     "balanced": Preset(folds=5, effort=1.0, rounds=5, pool=10_000),
     "best": Preset(folds=10, effort=1.5, rounds=8, pool=20_000),
 }

@@ -27,6 +27,7 @@ class Profile:
         mixed: A text or image column stands beside other columns.
         rare: The labelled rows of a class that is rare, or 0 if none is.
         handful: The classes have a handful of labels each, and the folds are not in time order.
+        timed: The folds are in time order.
         chosen: The labelled rows are harder than the pool's, as those from `suggest` are.
     """
 
@@ -40,6 +41,7 @@ class Profile:
     mixed: bool = False
     rare: int = 0
     handful: bool = False
+    timed: bool = False
     chosen: bool = False
 
     @property
@@ -55,8 +57,9 @@ class Profile:
             problem.X,
             problem.target,
         )
-        table = cls(len(y), _DENSE_COLUMNS, target.n_classes, sparse=problem.is_sparse)
-        if len(y) <= _HANDFUL * target.n_classes and problem.times is None:
+        timed = problem.times is not None
+        table = cls(len(y), _DENSE_COLUMNS, target.n_classes, sparse=problem.is_sparse, timed=timed)
+        if len(y) <= _HANDFUL * target.n_classes and not timed:
             table = replace(table, handful=True)
         elif target.is_rare(problem.y, problem.weights):
             table = replace(table, rare=int(np.bincount(y).min()))

@@ -31,11 +31,12 @@ def run_search(problem: Problem, options: Options, deadline: Deadline) -> Result
     problem = replace(problem, folds=problem.folds.covering())
     if options.cv is None or isinstance(options.cv, Integral):  # A user's folds stay as they are.
         problem = learning_single_labels(problem)
-    table, reported = noting_chosen_labels(Profile.of(problem), problem), problem.metric
+    table, reported = Profile.of(problem), problem.metric
     if table.rare and options.metric is None:  # Accuracy cannot tell the candidates apart.
         problem = replace(problem, metric=problem.target.metric("average_precision"))
     threads = thread_count(options.n_jobs)
     with limited(threads), Workers(threads, training_deadline(problem, deadline)) as workers:
+        table = noting_chosen_labels(table, problem)
         search = Search(problem, table, PRESETS[options.preset], workers, deadline)
         select_candidates(search, options)
         choose_pool(search, options.time_limit)

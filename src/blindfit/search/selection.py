@@ -83,7 +83,8 @@ def with_effort(learner: Learner, effort: float) -> Learner:
         rounds = math.ceil(effort * learner.rounds)
         return replace(learner, rounds=rounds, learning_rate=learner.learning_rate / effort)
     if isinstance(learner, GaussianProcess) and effort < 1:
-        return replace(learner, iterations=math.ceil(effort * learner.iterations))
+        iterations = math.ceil(effort * learner.iterations)
+        return replace(learner, iterations=iterations, tuning_share=math.sqrt(effort))
     if isinstance(learner, SquareRootTarget):
         return replace(learner, learner=with_effort(learner.learner, effort))
     if isinstance(learner, ExtraTrees):

@@ -13,6 +13,7 @@ from blindfit.problem.problem import Problem
 from blindfit.problem.tasks import target_of
 from blindfit.runtime.parallel import Workers
 from blindfit.runtime.progress import report
+from blindfit.runtime.threads import limited
 from blindfit.search.candidate import Candidate
 from blindfit.search.contender import failure_of
 from blindfit.search.representations import find_representation
@@ -75,6 +76,10 @@ class Hyperband:
         for contender in self.contenders:
             report(f"fitting {contender.name}", self._share_done())
             self._represent(contender, workers)
+        with limited(1):  # BLAS rounds by its threads, and a study must not depend on them.
+            self._run_waves(workers)
+
+    def _run_waves(self, workers: Workers) -> None:
         for wave in self._trials.schedule.waves():
             due = [
                 (contender, slot)
@@ -108,7 +113,8 @@ class Hyperband:
         """Each contender's best nets, by its name."""
         best = [(c, self.best(c)) for c in self.contenders if c.error is None]
         tasks = {c.name: (c.tables, trial) for c, trial in best if trial is not None}
-        return dict(zip(tasks, workers.map(self._trials.repeat, tasks.values()), strict=True))
+        with limited(1):
+            return dict(zip(tasks, workers.map(self._trials.repeat, tasks.values()), strict=True))
 
     def _represent(self, contender: Contender, workers: Workers) -> None:
         # These are kept, since the views know a transformer by its identity.

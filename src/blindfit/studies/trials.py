@@ -13,7 +13,6 @@ from optuna.trial import FrozenTrial, TrialState
 from blindfit.learners.contract import Run, Trained, TrainingData
 from blindfit.learners.nets import Nets
 from blindfit.problem.metrics import Metric
-from blindfit.runtime.threads import limited
 from blindfit.studies.schedule import ETA, Schedule, Slot
 from blindfit.studies.spaces import SPACES
 
@@ -72,8 +71,7 @@ class Trials:
         trained, last = None, self.schedule.last_rung
         for rung in range(slot.bracket, last + 1):
             run = replace(self.run, seed=self._seed(slot), budget=ETA**rung / ETA**last)
-            # Rounding depends on the threads, and a study must not.
-            with np.errstate(all="ignore"), limited(1):
+            with np.errstate(all="ignore"):
                 trained = nets.train(data, run, trained)
             self.run.deadline.check()
             yield rung, trained

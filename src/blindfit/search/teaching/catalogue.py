@@ -71,7 +71,9 @@ def students(table: Profile, preset: Preset, shares: Mapping[str, float]) -> lis
     if shares.get("mirror_nets", 0) >= 0.5:
         nets = replace(MIRROR, mixup=0.3, input_noise=0.45)
         chosen = [Student("student", "directions_100", nets, cycles * 2, first_share=1.0)]
-    return chosen
+    if table.timed:  # The graph would carry what it learns through later rows.
+        return chosen[-1:]
+    return chosen[:1] if preset.effort < 1 and few and is_narrow(table) else chosen
 
 
 @dataclass(frozen=True)

@@ -93,8 +93,6 @@ def first_teacher(search: Search, teachers: list[Contender], blend: Blend) -> Ar
 def _courses(search: Search, chosen: list[Student], taught: Array, align: bool) -> list[_Course]:
     allowed, deadline, courses = search.problem.pool_by_fold(), search.workers.deadline, []
     for student in chosen:
-        if student.graph and search.problem.times is not None:
-            continue  # The graph would carry what it learns through later rows.
         if search.teaches_vectors and not student.graph:
             continue  # `cosine_student` does as well, in a tenth of the time.
         candidate = Candidate(student.name, student.representation, student.nets)

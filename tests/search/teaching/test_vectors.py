@@ -35,10 +35,11 @@ def test_the_pool_cuts_the_error_and_the_model_saves(tmp_path):
     )
 
 
-def test_without_stored_rows_nets_are_taught_instead():
+def test_without_stored_rows_only_nets_are_taught():
     summary = fitted(store_rows=False).summary_
     assert not summary.stores_rows
-    assert "mixup_student" in {entry.candidate for entry in summary.leaderboard}
+    students = {e.candidate for e in summary.leaderboard if e.candidate.endswith("student")}
+    assert students == {"graph_student"}
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,12 @@
 """The model behind the page: a Gaussian process, whose leave-one-out predictions cost nothing."""
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 from scipy.spatial.distance import pdist
 from scipy.special import log_softmax, softmax
 
 from blindfit.arrays import Array
 from blindfit.features.points import squared_distances
+from blindfit.learners.gaussian_process import invert
 
 _WIDTHS, _NOISES = (0.4, 1.0, 2.5), (0.01, 0.1, 0.5)
 _TUNING_ROWS, _CHUNK_ROWS = 400, 2048
@@ -28,7 +28,7 @@ class QuickModel:
         some = slice(None, None, len(y) // (_TUNING_ROWS + 1) + 1)
         self.width, noise = _tuned(self.points[some], targets[some])
         kernel = _kernel(self.points, self.points, self.width) + noise * np.eye(len(y))
-        inverse = cho_solve(cho_factor(kernel), np.eye(len(y)))
+        inverse, _ = invert(kernel)  # SciPy's would hold the GIL, and the page would wait.
         self.weights = inverse @ targets
         scores = targets - self.weights / np.diag(inverse)[:, None]
         self.sharpness = _sharpness(scores, y) if n_classes else 1.0

@@ -58,7 +58,7 @@ class GaussianProcess:
         if not data.n_classes:
             coefficients = cho_solve(cho_factor(covariance), residuals)
             return chain(kernel, Affine(coefficients, level), data.target_units(fold))
-        precision, _ = _inverse(covariance)
+        precision, _ = invert(covariance)
         coefficients = precision @ residuals
         left_out = targets - coefficients / np.diag(precision)[:, None]
         sharpness = _sharpness(left_out, targets, weights)
@@ -108,7 +108,7 @@ def marginal_loss(Z: Array, residuals: Array, noise: Array) -> tuple[float, floa
     covariance += 1
     covariance *= np.exp(decay, out=decay)
     covariance.flat[:: n_rows + 1] += noise
-    precision, log_determinant = _inverse(covariance)
+    precision, log_determinant = invert(covariance)
     coefficients = precision @ residuals
     fit = np.vdot(coefficients, residuals) + 1e-12
     loss = 0.5 * freedom * (n_rows * np.log(fit / n_rows) + log_determinant)
@@ -121,7 +121,7 @@ def marginal_loss(Z: Array, residuals: Array, noise: Array) -> tuple[float, floa
     return float(loss), float(by_noise), -3 * freedom * by_scale
 
 
-def _inverse(matrix: Array) -> tuple[Array, float]:
+def invert(matrix: Array) -> tuple[Array, float]:
     """The inverse and the log determinant of a positive definite matrix."""
     factor = np.linalg.cholesky(matrix)
     log_determinant = 2 * np.log(np.diag(factor)).sum()

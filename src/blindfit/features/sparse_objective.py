@@ -20,6 +20,7 @@ from blindfit.runtime.device import has_native_bfloat16
 
 _SOFTNESS = 1e-8
 _HISTORY = 20
+_FIRST_STEP = 0.03  # for each weight
 _CHUNK_CELLS = {"cpu": 2**21, "cuda": 2**26}
 _KEPT_CELLS = 2**26
 # bfloat16 is several times faster, but L-BFGS gets a little less far in each iteration. It is
@@ -120,8 +121,13 @@ def fit_layer(
     objective = Objective(rows, size, device, product_precision(rows.size, size, device))
     generator = torch.Generator().manual_seed(seed)
     weights = torch.randn(rows.shape[1], size, generator=generator).to(device)
+    # PyTorch's first step sums to 1 over all variables, and it takes five passes to grow from that.
+    unit = 2.0 ** round(math.log2(_FIRST_STEP * weights.numel()))
+    variables = weights / unit
     optimizer = torch.optim.LBFGS(
-        [weights],
+        [variables],
+        tolerance_grad=1e-7 * unit,
+        tolerance_change=1e-9 / unit,
         max_iter=max_iter,
         max_eval=2 * max_iter + 25,
         history_size=_HISTORY,
@@ -131,7 +137,8 @@ def fit_layer(
 
     def evaluate() -> float:
         nonlocal lowest, mean_squares
-        value, weights.grad = objective(weights)
+        value, gradient = objective(weights.copy_(variables).mul_(unit))
+        variables.grad = gradient.mul_(unit)
         if float(value) < lowest:
             lowest, mean_squares = float(value), objective.last_mean_squares
             best.copy_(weights)
@@ -148,4 +155,4 @@ def fit_layer(
         Rescale(np.zeros(size, np.float32), mean_squares.rsqrt().cpu().numpy()),
         RowNorm(),
     )
-    return Layer(operation, optimizer.state[weights]["n_iter"], lowest / len(rows))
+    return Layer(operation, optimizer.state[variables]["n_iter"], lowest / len(rows))

@@ -68,11 +68,13 @@ def students(table: Profile, preset: Preset, shares: Mapping[str, float]) -> lis
         nets = replace(MIXUP, hidden=(192, 128, 128), activation="silu")
     # A teacher with many labels is worth copying on every row, its doubts included.
     chosen.append(Student("mixup_student", space, nets, cycles, first_share=0.65 if few else 1.0))
-    if shares.get("mirror_nets", 0) >= 0.5:
+    sign_blind = shares.get("mirror_nets", 0) + shares.get("student", 0)
+    if sign_blind >= max(shares.values()):
         nets = replace(MIRROR, mixup=0.3, input_noise=0.45)
-        chosen = [Student("student", "directions_100", nets, cycles * 2, first_share=1.0)]
+        mirror = Student("student", "directions_100", nets, cycles * 2, first_share=1.0)
+        chosen = [mirror] if sign_blind >= 0.5 else [mirror, *chosen]
     if table.timed:  # The graph would carry what it learns through later rows.
-        return chosen[-1:]
+        return [student for student in chosen if not student.graph]
     return chosen[:1] if preset.effort < 1 and few and is_narrow(table) else chosen
 
 

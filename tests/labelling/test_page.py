@@ -62,6 +62,18 @@ def test_labelling_by_keyboard(tab, fruit, start):
     assert all(url.startswith((f"http://{page.address.netloc}/", "data:")) for url in requests)
 
 
+def test_finish_ends_with_the_estimate_and_the_files(tab, fruit, start):
+    page = start(id="id", drop=("note",))
+    page.give({row: "abc"[row % 3] for row in range(18)})
+    tab.open(page.site.address, 1200)
+    tab.click("#finish")
+    tab.click("#fit")
+    tab.wait_for("#finish-title", "The model is ready")
+    assert "from 18 labels" in tab.text("#finish-dialog .summary")
+    assert tab.text("#finish-dialog .files").count("Download") == 2
+    assert Path("labels-model.blindfit").exists()
+
+
 def test_markup_is_shown_as_text_and_a_narrow_dark_page_holds_it(tab, start, write):
     rows = [
         [f"{MARKUP} {i} {'w' * 300}", i % 2 * 9 + i / 50, MARKUP * (i % 2) or "b"]

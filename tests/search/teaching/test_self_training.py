@@ -91,10 +91,25 @@ def test_a_folds_labels_never_reach_a_candidates_predictions_for_it(candidate, v
 
 STUDENTS = [
     student
-    for rows, columns, shares in [(60, 45, {"mirror_nets": 1}), (60, 45, {}), (1000, 45, {})]
-    for student in students(Profile(rows, columns, 3), Preset(3, 0.03, 2, 80), shares)
+    for rows, leader in [(60, "mirror_nets"), (60, "kernel"), (1000, "kernel")]
+    for student in students(Profile(rows, 200, 3), Preset(3, 0.03, 2, 80), {leader: 1})
 ]
 LESSONS = [(student, "shuffled") for student in STUDENTS] + [(STUDENTS[0], "time column")]
+
+
+@pytest.mark.parametrize(
+    ("shares", "timed", "wanted"),
+    [
+        ({"mirror_nets": 0.6, "kernel": 0.4}, False, {""}),
+        ({"student": 0.9, "kernel": 0.1}, False, {""}),
+        ({"mirror_nets": 0.4, "kernel": 0.3, "linear": 0.3}, False, {"", "graph_", "mixup_"}),
+        ({"mirror_nets": 0.4, "kernel": 0.3, "linear": 0.3}, True, {"", "mixup_"}),
+        ({"mirror_nets": 0.3, "kernel": 0.7}, False, {"graph_", "mixup_"}),
+    ],
+)
+def test_sign_blind_nets_are_self_trained_wherever_they_lead(shares, timed, wanted):
+    chosen = students(Profile(1000, 200, 3, timed=timed), Preset(5, 1.0, 2, 80), shares)
+    assert {student.name.removesuffix("student") for student in chosen} == wanted
 
 
 def taught_student(problem, student):

@@ -38,7 +38,7 @@ class FusedSteps:
                 *rate_and_decay(nets, name),
             )
             for name, values in self._values.items()
-            if not (nets.symmetric and name == "bias0")
+            if not (nets.symmetric and name == "bias0")  # It must stay exactly 0.
         ]
         n_folds = len(start["bias0"])
         self._units, self._slopes, self._errors = (

@@ -15,7 +15,7 @@ from blindfit.problem.encoding import vector_columns
 from blindfit.problem.folds import Folds, fold_count, folds_from_splits, shuffled_folds, time_folds
 from blindfit.problem.metrics import Metric
 from blindfit.problem.representations import Representations
-from blindfit.problem.rows import Rows, sample_positions
+from blindfit.problem.rows import Rows, row_keys, sample_positions
 from blindfit.problem.scorer import Scorer
 from blindfit.tables import labels
 from blindfit.tables.cells import shown
@@ -67,6 +67,13 @@ class Problem(Dataset):
         pool = self.pool if len(positions) == self.pool.shape[0] else self.pool[positions]
         times = self.times and (self.times[0], self.times[1][positions])
         return replace(self, pool=pool, times=times)
+
+    def with_new_rows(self, most: int) -> Self:
+        """This problem with a sample of the pool, less any copies of labelled rows."""
+        sampled = self.with_pool(sample_positions(self.pool.shape[0], most))
+        if not sampled.pool.shape[0]:
+            return sampled
+        return sampled.with_pool(np.flatnonzero(~np.isin(row_keys(sampled.pool), row_keys(self.X))))
 
     def pool_by_fold(self) -> Array:
         """A mask (folds, pool): in time order, a fold may not learn from the rows after it."""

@@ -10,7 +10,7 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.features.points import class_doubt, points_of, squared_distances
 from blindfit.problem.problem import Problem
-from blindfit.problem.rows import row_keys, sample_positions, sample_rows
+from blindfit.problem.rows import sample_positions
 from blindfit.search.profile import Profile
 
 _LABELLED_ROWS, _POOL_ROWS, _FEWEST_POOL_ROWS = 500, 1000, 100
@@ -23,7 +23,7 @@ _HANDFUL = 16
 def noting_chosen_labels(table: Profile, problem: Problem) -> Profile:
     """`table`, told whether the labels are chosen. Twice as many then count as a handful."""
     has_pool = problem.pool.shape[0] >= _FEWEST_POOL_ROWS
-    if not 0 < table.classes < table.rows or not has_pool or problem.times is not None:
+    if not 0 < table.classes < table.rows or not has_pool or table.timed:
         return table
     if _errors_harder(problem) < (_LIKELY_ERRORS if table.rows <= _FEW_LABELS else _CLEAR_ERRORS):
         return table
@@ -35,9 +35,8 @@ def _errors_harder(problem: Problem) -> float:
     """By how many standard errors a Gaussian process doubts left-out labels more than the pool."""
     counted = np.flatnonzero(problem.weights > 0)
     rows = counted[sample_positions(len(counted), _LABELLED_ROWS)]
-    pool = sample_rows(problem.pool, _POOL_ROWS)
     # A copy of a labelled row is never in doubt, which would make any labels seem hard.
-    pool = pool[np.flatnonzero(~np.isin(row_keys(pool), row_keys(problem.X)))]
+    pool = problem.with_new_rows(_POOL_ROWS).pool
     if pool.shape[0] < _FEWEST_POOL_ROWS:
         return 0.0
     both = [problem.checked(part) for part in (problem.X[rows], pool)]

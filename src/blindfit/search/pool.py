@@ -11,7 +11,7 @@ from blindfit.inference.evaluator import evaluate
 from blindfit.inference.rows import Distances
 from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.problem import Problem
-from blindfit.problem.rows import row_keys, sample_positions, sample_rows
+from blindfit.problem.rows import sample_rows
 from blindfit.search.state import Search
 
 _CELLS, _CELLS_A_SECOND = 40_000_000, 300_000
@@ -54,13 +54,10 @@ def sampled_pool(problem: Problem, most: int) -> tuple[Problem, list[str]]:
 
     There is a notice if the rows seem to come from another population than the labelled ones.
     """
-    problem = problem.with_pool(sample_positions(problem.pool.shape[0], most))
+    # A held-out row that a student had trained on would no longer stand for a new row.
+    problem = problem.with_new_rows(most)
     if not problem.pool.shape[0]:
         return problem, []
-    # A held-out row that a student had trained on would no longer stand for a new row.
-    problem = problem.with_pool(
-        np.flatnonzero(~np.isin(row_keys(problem.pool), row_keys(problem.X)))
-    )
     X, rows, groups = problem.checked(problem.X), problem.checked(problem.pool), problem.groups
     representatives = slice(None) if groups is None else np.unique(groups, return_index=True)[1]
     labelled = sample_rows(X[representatives], _COMPARED_ROWS)

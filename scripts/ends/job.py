@@ -24,7 +24,7 @@ import blindfit
 import blindfit.cli
 
 ROOT = Path(__file__).resolve().parents[2]
-RELEASE = ROOT / "tests" / "stored" / "release"
+RELEASE = ROOT / "tests" / "stored" / "release_1"
 
 
 def command(*arguments):

@@ -114,8 +114,8 @@ def test_sparse_rows_stay_sparse(monkeypatch):
 
 @pytest.mark.parametrize("name", ["classifier", "jahrer_regressor", "romaszko"])
 def test_a_file_of_the_release_is_copied(name, tmp_path):
-    model = load(STORED / "release" / f"{name}.blindfit")
-    X = pd.read_parquet(STORED / "release" / "train.parquet")
+    model = load(STORED / "release_1" / f"{name}.blindfit")
+    X = pd.read_parquet(STORED / "release_1" / "train.parquet")
     model.distill(X).save(tmp_path / "m")
     small = load(tmp_path / "m")
     assert small.schema_ == model.schema_

@@ -22,7 +22,7 @@ from blindfit.studies import load_candidate
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 
-RELEASE = Path(__file__).parent / "stored" / "release"
+RELEASE = Path(__file__).parent / "stored" / "release_1"
 MAKE = runpy.run_path(str(RELEASE / "make.py"))
 INTERFACE = json.loads((RELEASE / "interface.json").read_text())
 MODELS = ["classifier", "regressor", "romaszko", "jahrer", "jahrer_regressor"]

@@ -82,11 +82,12 @@ def prepare(
     keep_sparse: bool = False,
     positive: Any = None,
     encoders: Any = None,
+    fewest_rows: int = 5,
 ) -> Dataset:
     """Freeze a schema on `X` and encode everything. Rows with a missing `y` are unlabelled.
 
     With no `task`, it is the one that `y` implies. With `keep_sparse`, a sparse matrix stays so
-    unless it is small or mostly filled.
+    unless it is small or mostly filled. The schema names no level that has under `fewest_rows`.
     """
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")

@@ -6,8 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.inference.composite import chain
-from blindfit.inference.rows import Distances
 from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
 from blindfit.problem.scorer import Scorer
@@ -29,7 +27,6 @@ def estimate(search: Search, blender: Blender, blend: Blend, metric: Metric) -> 
     predictor = blend.operation([member.operation(problem) for member in members])
     ranked = _ranked(search, blend)
     winners = [contender for _, contender in ranked if contender.in_blend]
-    holders = chain(predictor, search.novelty or chain())
     summary = Summary(
         n_labelled=len(problem.y),
         n_unlabeled=problem.unlabeled.shape[0],
@@ -38,7 +35,6 @@ def estimate(search: Search, blender: Blender, blend: Blend, metric: Metric) -> 
         learned=True,
         leaderboard=tuple(standing for standing, _ in ranked),
         seconds=0.0,
-        stores_rows=any(isinstance(part, Distances) for part in holders.walk()),
         interrupted=search.interrupted,
         curves={
             m.candidate.name: m.trained.curve for m in members if m.trained and m.trained.curve

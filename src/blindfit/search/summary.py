@@ -85,7 +85,8 @@ class Summary:
         representation_gain: That candidate's lead over the best with `rival_representation`.
         unlabeled_gain: What learning from pseudo-labels on the unlabelled rows added to the
             blend; None if that was not tried.
-        stores_rows: Whether the model holds (transformed) labelled rows.
+        stores_rows: Whether the model holds (transformed) training rows.
+        n_stored_rows: How many; 0 also for a file that does not say.
         curves: Each candidate's training loss over time, where it has one.
         notices: What the user should know, each with what to do about it.
         representations: The two representations above in plain words, by their names.
@@ -118,6 +119,7 @@ class Summary:
     leaderboard_metric: str = ""
     agreement: Agreement | None = None
     is_corrected: bool = False
+    n_stored_rows: int = 0
 
     @property
     def compared_by(self) -> str:

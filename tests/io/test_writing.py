@@ -64,3 +64,11 @@ def test_a_failure_midway_leaves_the_earlier_file(tmp_path, name):
     with pytest.raises(InputError):
         write_table(batches(), tmp_path / name)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "earlier")]
+
+
+@pytest.mark.parametrize("content", ["a;b\n1,5;x, y\n", "a,b\n1.5,x\n", "a\tb\n1,5\tx\n"])
+def test_a_table_is_written_with_its_own_separator_and_decimal_mark(tmp_path, content):
+    (tmp_path / "in.csv").write_text(content)
+    table = open_table(tmp_path / "in.csv")
+    write_table([table.read(table.names)], tmp_path / "out.csv", marks=table.marks)
+    assert (tmp_path / "out.csv").read_text() == content

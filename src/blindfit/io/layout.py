@@ -54,6 +54,7 @@ class GridTable(FrameTable):
         self.rows, self.has_header, self.notices = rows, has_header, notices
         if has_header and len(kept) > 1 and not names[kept[0]]:
             self.row_index = self.names[0]
+        self.separator = grid.separator if len(kept) > 1 else None
         self.notation.points_are_decimal = grid.separator == ","
         self.notation.exact = {name for i, name in named.items() if i in grid.exact}
 

@@ -11,6 +11,7 @@ import polars as pl
 from msgspec import structs
 
 from blindfit.errors import InputError
+from blindfit.io.writing import Marks
 from blindfit.tables.cells import CellError
 from blindfit.tables.encoders.pictures import picture_path
 from blindfit.tables.limits import check_width
@@ -84,6 +85,7 @@ class Table:
     row_index: str | None = None  # the column of row names that pandas or R wrote
     target: str | None = None  # where the format says which column it is
     id: str | None = None  # likewise
+    separator: str | None = None  # of a text file with several columns
     folder = Path()  # where the paths in its cells start
     pictures: Collection[str] = ()  # the columns that hold such paths
 
@@ -98,6 +100,12 @@ class Table:
             raise InputError(f"{self.name} has typed columns, so --transpose does not apply to it.")
         if not n_rows:
             raise InputError(f"{self.name} has no rows of data. Check that it was saved in full.")
+
+    @property
+    def marks(self) -> Marks:
+        """How to write CSV like this file. Its decimal mark shows once numbers have been read."""
+        decimal = self.notation.known["number"] or "."
+        return Marks(self.separator if self.separator != " " else None, decimal)
 
     def _batches(self, positions: list[int]) -> Iterator[Sequence[pl.Series]]:
         raise NotImplementedError

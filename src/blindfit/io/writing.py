@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 import polars as pl
 
@@ -21,6 +21,13 @@ _FORMULA = r"^\s*[-+=@]"
 # A spreadsheet leaves these alone: signs with nothing after them, and numbers.
 _HARMLESS = r"^([-+]+|[-+]/[-+]|[=@]|[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?%?)$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+
+class Marks(NamedTuple):
+    """Without a separator, the file's name decides."""
+
+    separator: str | None = None
+    decimal: str = "."
 
 
 def check_format(path: Path | None, n_rows: int = 0) -> None:
@@ -38,17 +45,26 @@ def check_format(path: Path | None, n_rows: int = 0) -> None:
 
 
 def write_table(
-    batches: Iterable[pl.DataFrame], path: Path | None, *, escape_formulas: bool = True
+    batches: Iterable[pl.DataFrame],
+    path: Path | None,
+    *,
+    escape_formulas: bool = True,
+    marks: Marks | None = None,
 ) -> list[str]:
     """Write to `path` in the format that its name says, or as CSV to standard output.
 
     Returns notices for the user.
     """
     check_format(path)
+    suffixes = ["", *(suffix.lower() for suffix in path.suffixes[-2:])] if path else []
+    separator, decimal = marks or Marks()
+    style = {
+        "separator": "\t" if ".tsv" in suffixes else separator or ",",
+        "decimal_comma": decimal == ",",
+    }
     if path is None:
         sys.stdout.flush()
-        return _write_csv(batches, sys.stdout.buffer, ",", escape_formulas, sys.stdout.isatty())
-    suffixes = [suffix.lower() for suffix in path.suffixes[-2:]] or [""]
+        return _write_csv(batches, sys.stdout.buffer, style, escape_formulas, sys.stdout.isatty())
     with replacing(path) as scratch:
         if suffixes[-1] in (".parquet", ".pq"):
             _write_parquet(batches, scratch)
@@ -56,13 +72,12 @@ def write_table(
             _write_xlsx(batches, scratch, path)
         else:
             with (gzip.open if suffixes[-1] == ".gz" else open)(scratch, "wb") as file:
-                separator = "\t" if ".tsv" in suffixes else ","
-                return _write_csv(batches, cast(IO[bytes], file), separator, escape_formulas, False)
+                return _write_csv(batches, cast(IO[bytes], file), style, escape_formulas, False)
     return []
 
 
 def _write_csv(
-    batches: Iterable[pl.DataFrame], file: IO[bytes], separator: str, escape: bool, terminal: bool
+    batches: Iterable[pl.DataFrame], file: IO[bytes], style: Any, escape: bool, terminal: bool
 ) -> list[str]:
     escaped = 0
 
@@ -82,9 +97,9 @@ def _write_csv(
     for index, batch in enumerate(batches):
         if not index:
             header = pl.DataFrame([safe(pl.Series(batch.columns)).to_list()], orient="row")
-            file.write(header.write_csv(separator=separator, include_header=False).encode())
+            file.write(header.write_csv(include_header=False, **style).encode())
         rows = pl.DataFrame([safe(column) for column in batch])
-        file.write(rows.write_csv(separator=separator, include_header=False).encode())
+        file.write(rows.write_csv(include_header=False, **style).encode())
     file.flush()
     notice = (
         f"{escaped:,} cell(s) that a spreadsheet would run as a formula now start with an "

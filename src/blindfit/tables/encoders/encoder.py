@@ -24,6 +24,8 @@ from blindfit.tables.encoders.texts import TextNetwork, read_text
 
 _READERS = {"text": read_text, "image": read_picture}
 _NETWORKS: dict[Kind, Any] = {"text": TextNetwork, "image": PictureNetwork}
+# Whenever the same bytes come to give another vector, their cache needs a new name.
+_CACHES = {"text": "text", "image": "picture"}
 _NOUNS = {"text": "texts", "image": "pictures"}
 _MACHINE: ContextVar[tuple[str, int | None]] = ContextVar("machine", default=("auto", None))
 _ONE_AT_A_TIME = Lock()  # Threads share a network, which moves between devices.
@@ -53,7 +55,7 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
         name, folder = locate(files.DEFAULTS[kind] if name is None else name)
         fingerprint = files.fingerprint(folder)
         # The cache keeps the vector of a blank, so that a later run need not load the network.
-        cache = Cache(f"{kind}-{fingerprint}")
+        cache = Cache(f"{_CACHES[kind]}-{fingerprint}")
         if (blank := cache.read([b""]).get(b"")) is None:
             blank = _network(kind, name, folder, fingerprint)[1]
             cache.write([b""], blank[None])
@@ -69,7 +71,7 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
                     key, contents[key] = _READERS[self.kind](_single(cell))
                 rows.setdefault(key, []).append(row)
         matrix = np.full((len(cells), self.length), np.nan, np.float32)
-        cache = Cache(f"{self.kind}-{self.fingerprint}")
+        cache = Cache(f"{_CACHES[self.kind]}-{self.fingerprint}")
         for key, vector in cache.read(list(rows)).items():
             if len(vector) == self.length:
                 matrix[rows.pop(key)] = vector

@@ -5,6 +5,7 @@ import os
 import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from blindfit.tables.encoders.network import load_network
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp")
 # Pillow hands some other formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP")
+_FAINT = 48  # of 255: colours nearer than this are hard to tell apart
+_DARK = (80, 80, 80)  # Black shows on it too.
 
 
 def picture_path(cell: str, folder: Path = Path()) -> Path:
@@ -53,7 +56,11 @@ def open_picture(path: Path, side: int) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as file:
             file.draft(None, (2 * side, 2 * side))
-            picture = ImageOps.exif_transpose(file)
+            file.load()
+            # Pillow turns the picture before it rewrites the tags, which fails on an odd one.
+            with suppress(Exception):
+                ImageOps.exif_transpose(file, in_place=True)
+            picture = file.copy()
     except Image.DecompressionBombError:
         raise ValueError(f"{str(path)!r} has too many pixels. Save it smaller.") from None
     except MemoryError:
@@ -64,13 +71,44 @@ def open_picture(path: Path, side: int) -> Any:
             "Save it again, or remove it."
         ) from None
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these at 255.
-        values = np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
-        values = values - min(values.min(), 0)
-        picture = Image.fromarray(np.rint(values * (255 / (values.max() or 1))).astype(np.uint8))
+        picture = Image.fromarray(_eight_bits(np.asarray(picture, np.float32)))
     if picture.has_transparency_data:
-        white = Image.new("RGBA", picture.size, "white")
-        picture = Image.alpha_composite(white, picture.convert("RGBA"))
+        picture = picture.convert("RGBA")
+        backdrop = Image.new("RGBA", picture.size, _DARK if _fades_on_white(picture) else "white")
+        picture = Image.alpha_composite(backdrop, picture)
     return picture.convert("RGB")
+
+
+def _eight_bits(values: Array) -> Array:
+    """From zero to the brightest pixel, leaving aside stray ones such as a sensor's hot pixels."""
+    from scipy.ndimage import maximum_filter, minimum_filter
+
+    values = np.nan_to_num(values, posinf=0, neginf=0)
+    # What fills a patch of three by three, or a hundredth of the picture, is not stray.
+    low = min(maximum_filter(values, 3).min(), np.quantile(values, 0.01, method="higher"))
+    high = max(minimum_filter(values, 3).max(), np.quantile(values, 0.99, method="lower"))
+    usual = values
+    if high > low:
+        reach = high - min(low, 0)
+        usual = values[(values >= min(low, 0) - reach) & (values <= high + reach)]
+    black, white = usual.min(), usual.max()
+    # A narrow band far above zero, as from a thermal camera, would come out as one grey.
+    if not 0 < white - black < white / 8:
+        black = min(black, 0)
+    scaled = (values.clip(black, white) - black) * (255 / (white - black or 1))
+    return np.asarray(np.rint(scaled), np.uint8)
+
+
+def _fades_on_white(picture: Any) -> bool:
+    """Whether the outlines of its pale parts count for much beside the edges that white shows."""
+    pixels = np.asarray(picture.reduce(max(picture.size) // 512 + 1), np.float32)
+    opacity, ink = pixels[..., 3] / 255, (255 - pixels[..., :3]) / _FAINT
+    pale, on_white = opacity * (ink.max(axis=2) < 1), ink * opacity[..., None]
+    lost = seen = 0.0
+    for axis in (0, 1):
+        lost += np.minimum(abs(np.diff(pale, axis=axis)), abs(np.diff(opacity, axis=axis))).sum()
+        seen += abs(np.diff(on_white, axis=axis)).max(axis=2).clip(max=1).sum()
+    return bool(lost > 0.15 * seen)
 
 
 class PictureNetwork:

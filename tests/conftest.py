@@ -37,6 +37,7 @@ def browser(tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def _vectors_are_cached_apart(tmp_path_factory):
     os.environ["BLINDFIT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from blindfit.errors import InputError
+from blindfit.features.encoders import encoders_of
 from blindfit.inference.archive import read_archive
 from blindfit.model import TableClassifier
 from blindfit.model.several_storage import StoredTargets
@@ -30,7 +31,7 @@ def load(path: str | os.PathLike[str], *, encoder: Any = None) -> Any:
     """Open a model file as the fitted estimator that saved it.
 
     No code from the file is run, and everything in it is checked first. Parameters that are not
-    plain data, such as a splitter or a `Candidate`, come back as their defaults.
+    plain data, such as a splitter or a `Candidate`, come back as their defaults. Encoders are kept.
 
     Args:
         path: The file.
@@ -56,4 +57,6 @@ def load(path: str | os.PathLike[str], *, encoder: Any = None) -> Any:
         setattr(model, name, stored.parameters[name])
     if encoder is not None:
         stored = replace(stored, schema=stored.schema.with_encoders(encoder))
+    if "encoders" in model.get_params(deep=False):
+        model.encoders = encoders_of(stored.schema)
     return model._adopt(stored)

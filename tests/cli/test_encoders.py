@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 from PIL import Image
+from sklearn.base import clone
 
 from blindfit import TextEncoder, load
 
@@ -120,3 +121,14 @@ def test_each_of_two_columns_has_its_encoder(run, reviews, photos, text_encoder,
 )
 def test_flags_that_disagree_are_refused(run, reviews, flags, problem):
     assert problem in run(f"fit reviews.csv --target mood {flags} {FIT}", status=2).stderr
+
+
+@pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
+def test_a_commands_model_fits_again_in_python(run, reviews, photos, text_encoder, image_encoder):
+    rows = reviews[:12].with_columns(photo=pl.Series([f"photos/{name}" for name in photos[:12]]))
+    rows.write_csv("both.csv")
+    line = f"fit both.csv --target mood --text review --image photo {FIT}"
+    run(line, "--encoder", f"review={text_encoder}", "--encoder", f"photo={image_encoder}")
+    model = load("m.blindfit")
+    again = clone(model).fit(rows.drop("mood"), rows["mood"])
+    assert again.schema_.columns == model.schema_.columns

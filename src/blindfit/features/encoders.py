@@ -1,6 +1,7 @@
 """Pretrained encoders, as scikit-learn transformers."""
 
 import os
+import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -8,20 +9,26 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted
 
 from blindfit.arrays import Array
-from blindfit.errors import InputError
+from blindfit.errors import BlindfitWarning, InputError
+from blindfit.tables.encoders.default import encoder_for
 from blindfit.tables.encoders.encoder import Encoder
-from blindfit.tables.encoders.files import Kind
+from blindfit.tables.encoders.files import DEFAULTS, Kind
+from blindfit.tables.encoders.legibility import is_unreadable
+from blindfit.tables.schema import Schema
 
 
 class _Pretrained(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     kind: ClassVar[Kind]
 
-    def __init__(self, name: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, name: str | os.PathLike[str] | Encoder | None = None) -> None:
         self.name = name
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
-        """Find the encoder, and download it if need be. Nothing is learned from `X`."""
-        self.encoder_ = Encoder.named(self.kind, self.name)
+        """Find the encoder, and download it if need be. `X` only settles which is the default."""
+        cells = [] if X is None or self.name is not None else [np.asarray(X, object).ravel()]
+        self.encoder_, notices = encoder_for(self.kind, self.name, self._column(X), cells)
+        for notice in notices:
+            warnings.warn(notice, BlindfitWarning, stacklevel=2)
         self._n_features_out = self.encoder_.length
         return self
 
@@ -33,8 +40,18 @@ class _Pretrained(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             raise InputError(
                 f"{type(self).__name__} takes one column, such as a list; got shape {cells.shape}."
             )
-        name = getattr(X, "name", None) or next(iter(getattr(X, "columns", ())), self.kind)
-        return np.nan_to_num(self.encoder_.encode(str(name), cells.ravel().tolist()), copy=False)
+        vectors = self.encoder_.encode(self._column(X), cells.ravel().tolist())
+        if count := np.count_nonzero(is_unreadable(vectors)):
+            warnings.warn(
+                f"The encoder {self.encoder_.name!r} cannot read {count:,} of {len(cells):,} "
+                "texts, so their vectors mean little. Name an encoder of their language.",
+                BlindfitWarning,
+                stacklevel=2,
+            )
+        return np.nan_to_num(vectors, copy=False)
+
+    def _column(self, X: Any) -> str:
+        return str(getattr(X, "name", None) or next(iter(getattr(X, "columns", ())), self.kind))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -50,7 +67,7 @@ class TextEncoder(_Pretrained):
 
     Args:
         name: A model on the Hugging Face hub, or a folder, with safetensors weights. The default
-            reads English. For other languages, give
+            is "intfloat/e5-small-v2" for English, and for texts that it would not read,
             "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2".
     """
 
@@ -60,7 +77,7 @@ class TextEncoder(_Pretrained):
 class ImageEncoder(_Pretrained):
     """Paths to pictures as unit vectors. Give it as `encoders={"column": ImageEncoder()}`.
 
-    A picture is turned upright, and what is transparent becomes white. Vectors are cached on disk.
+    A picture is turned upright, and set on a backdrop that shows it. Vectors are cached on disk.
 
     Args:
         name: A model on the Hugging Face hub, or a folder, with safetensors weights. The default
@@ -68,3 +85,15 @@ class ImageEncoder(_Pretrained):
     """
 
     kind = "image"
+
+
+def encoders_of(schema: Schema) -> dict[Any, Any] | None:
+    """The `encoders` with which an estimator fits these columns again."""
+    found = {}
+    for position, column in enumerate(schema.columns):
+        if encoder := column.encoder:
+            # The default is chosen anew, in case the new texts are in another language.
+            name = None if encoder.name == DEFAULTS[encoder.kind] else encoder
+            kind = TextEncoder if encoder.kind == "text" else ImageEncoder
+            found[column.name if schema.named else position] = kind(name)
+    return found or None

@@ -1,6 +1,7 @@
 """One pass of a model over some rows. Labels, error bars and warnings all derive from it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,9 @@ from blindfit.inference.evaluator import apply
 from blindfit.model.conformal import class_scores, threshold
 from blindfit.model.fitted import Fitted
 from blindfit.problem.rows import Rows
+from blindfit.tables.encoders.legibility import is_unreadable
+
+_UNREADABLE_REMOTENESS = 4
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Prediction:
 
     fitted: Fitted
     rows: Rows
+    vectors: Sequence[range] = field(default=(), kw_only=True)  # each encoder's columns
 
     @cached_property
     def outputs(self) -> Array:
@@ -27,6 +32,9 @@ class Prediction:
     @cached_property
     def remoteness(self) -> Array:
         remoteness, novelty = self.fitted.familiarity.remoteness(self.rows), self.fitted.novelty
+        for span in self.vectors:
+            unreadable = is_unreadable(self.rows[:, span.start : span.stop])
+            remoteness = np.fmax(remoteness, _UNREADABLE_REMOTENESS * unreadable)
         if novelty is None:
             return remoteness
         return np.asarray(np.fmax(remoteness, apply(novelty, self.rows)[:, 0]))

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from dataclasses import replace
 
 import huggingface_hub
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from msgspec import structs
+from sklearn.base import clone
 
 from blindfit import BlindfitClassifier, ImageEncoder, InputError, TextEncoder, load
 from blindfit.tables.encoders import files
@@ -27,7 +29,7 @@ def folder(text_encoder, tmp_path):
 @pytest.fixture
 def model(folder):
     model = BlindfitClassifier(candidates=["linear"], cv=2, encoders={0: TextEncoder(folder)})
-    return model.fit(ROWS, list("yyynnn"))
+    return model.set_params(random_state=0).fit(ROWS, list("yyynnn"))
 
 
 @pytest.fixture(autouse=True)
@@ -145,3 +147,39 @@ def test_without_the_extra_the_message_has_the_command(model, monkeypatch):
 
 def test_no_kernel_comes_from_the_hub(text_encoder):
     assert not getattr(load_network(text_encoder)[0], "use_kernels", False)
+
+
+def test_the_multilingual_default_is_downloaded_too(model, tmp_path, downloads):
+    load(saved_with_name(model, files.MULTILINGUAL, tmp_path / "m")).predict(ROWS)
+    assert {(name, len(commit)) for name, commit in downloads} == {(files.MULTILINGUAL, 40)}
+
+
+def test_a_folder_is_found_again_though_the_file_lacks_its_path(model, tmp_path, monkeypatch):
+    model.save(tmp_path / "m")
+    assert tmp_path.name.encode() not in zipfile.ZipFile(tmp_path / "m").read("manifest.json")
+    monkeypatch.setattr(files, "_ALIASES", {})
+    assert (load(tmp_path / "m").predict_proba(ROWS) == model.predict_proba(ROWS)).all()
+
+
+@pytest.mark.parametrize("as_released", [False, True])
+def test_a_loaded_model_and_its_clone_fit_again(model, folder, tmp_path, as_released):
+    wanted, name = model.predict_proba(ROWS), model.schema_.columns[0].encoder.name
+    path = saved_with_name(model, str(folder) if as_released else name, tmp_path / "m")
+    for again in (load(path), clone(load(path))):
+        np.testing.assert_allclose(again.fit(ROWS, list("yyynnn")).predict_proba(ROWS), wanted)
+        assert again.schema_.columns[0].encoder.name == name
+    moved = clone(load(path, encoder=folder.rename(tmp_path / "moved")))
+    np.testing.assert_allclose(moved.fit(ROWS, list("yyynnn")).predict_proba(ROWS), wanted)
+
+
+def test_a_loaded_model_of_an_array_and_several_targets_fits_again(model, tmp_path):
+    y = pd.DataFrame({"a": list("yyynnn"), "b": list("ynynyn")})
+    model.fit(ROWS.to_numpy(), y).save(tmp_path / "m")
+    assert (clone(load(tmp_path / "m")).fit(ROWS, y).predict(ROWS) == model.predict(ROWS)).all(None)
+
+
+def test_fitting_again_downloads_nothing_for_a_stranger(model, tmp_path, downloads):
+    loaded = load(saved_with_name(model, "stranger/encoder", tmp_path / "m"))
+    with pytest.raises(InputError, match="not on this machine"):
+        clone(loaded).fit(ROWS, list("yyynnn"))
+    assert not downloads

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
@@ -19,6 +20,7 @@ from blindfit.tables.cells import CellError, is_missing, shown
 from blindfit.tables.encoders import files
 from blindfit.tables.encoders.cache import Cache
 from blindfit.tables.encoders.files import Kind
+from blindfit.tables.encoders.legibility import Vocabulary, vocabulary
 from blindfit.tables.encoders.pictures import PictureNetwork, read_picture
 from blindfit.tables.encoders.texts import TextNetwork, read_text
 
@@ -42,7 +44,7 @@ def encoding_on(device: str, n_jobs: int | None = None) -> Iterator[None]:
 
 
 class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
-    """`name` is a hub's name or a folder's full path, and `length` that of the vectors."""
+    """`name` is a hub's name or a folder's alias, and `length` that of the vectors."""
 
     kind: Kind
     name: Annotated[str, Meta(max_length=4096)]
@@ -50,8 +52,14 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
     length: Annotated[int, Meta(gt=0)]
 
     @classmethod
-    def named(cls, kind: Kind, name: str | os.PathLike[str] | None = None) -> "Encoder":
-        """The one that the user asked for, or the default. It is downloaded if need be."""
+    def named(cls, kind: Kind, name: "str | os.PathLike[str] | Encoder | None" = None) -> "Encoder":
+        """The one that the user asked for, or the default. It is downloaded if need be.
+
+        One from a model file stays as it is, so that the file cannot ask for a download.
+        """
+        if isinstance(name, Encoder):
+            is_path = Path(name.name).is_absolute()
+            return replace(name, name=files.alias(name._folder)) if is_path else name
         name, folder = locate(files.DEFAULTS[kind] if name is None else name)
         fingerprint = files.fingerprint(folder)
         # The cache keeps the vector of a blank, so that a later run need not load the network.
@@ -60,6 +68,10 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
             blank = _network(kind, name, folder, fingerprint)[1]
             cache.write([b""], blank[None])
         return cls(kind, name, fingerprint, len(blank))
+
+    @property
+    def vocabulary(self) -> Vocabulary | None:
+        return vocabulary(self._folder, self.fingerprint) if self.kind == "text" else None
 
     def encode(self, column: str, cells: Sequence[Any]) -> Array:
         """Float32 rows of length 1, and of NaN for an empty cell."""
@@ -71,12 +83,22 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
                     key, contents[key] = _READERS[self.kind](_single(cell))
                 rows.setdefault(key, []).append(row)
         matrix = np.full((len(cells), self.length), np.nan, np.float32)
-        cache = Cache(f"{_CACHES[self.kind]}-{self.fingerprint}")
+        known = vocabulary(folder, self.fingerprint) if self.kind == "text" else None
+        for key, vector in self._vectors(folder, column, rows, contents):
+            matrix[rows[key]] = known.mark(vector, key, contents[key]) if known else vector
+        return matrix
+
+    def _vectors(
+        self, folder: Path, column: str, rows: dict[bytes, list[int]], contents: dict[bytes, Any]
+    ) -> Iterator[tuple[bytes, Array]]:
+        """Those in the cache, and then the others."""
+        cache, rows = Cache(f"{_CACHES[self.kind]}-{self.fingerprint}"), dict(rows)
         for key, vector in cache.read(list(rows)).items():
             if len(vector) == self.length:
-                matrix[rows.pop(key)] = vector
+                del rows[key]
+                yield key, vector
         if not rows:
-            return matrix
+            return
         stage = f"encoding {len(rows):,} {_NOUNS[self.kind]} of {column!r}"
         progress.report(stage, 0)
         network, blank = _network(self.kind, self.name, folder, self.fingerprint)
@@ -91,10 +113,8 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
                     inputs.append(network.prepare(contents[key]))
             vectors = _unit_vectors(network, inputs)
             cache.write(keys, vectors)
-            for key, vector in zip(keys, vectors, strict=True):
-                matrix[rows[key]] = vector
+            yield from zip(keys, vectors, strict=True)
             progress.report(stage, (start + len(keys)) / len(new))
-        return matrix
 
     @property
     def _folder(self) -> Path:
@@ -120,7 +140,7 @@ def locate(name: str | os.PathLike[str]) -> tuple[str, Path]:
         raise InputError(f"An encoder is a hub's name or a folder; got {name!r}.")
     name = os.fspath(name)
     folder = files.named_folder(name)
-    return (str(folder.resolve()) if folder == Path(name).expanduser() else name), folder
+    return (files.alias(folder.resolve()) if folder == Path(name).expanduser() else name), folder
 
 
 @lru_cache(maxsize=4)

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import re
 from contextlib import suppress
 from functools import lru_cache
 from importlib.util import find_spec
@@ -17,10 +19,12 @@ DEFAULTS: dict[Kind, str] = {
     "text": "intfloat/e5-small-v2",
     "image": "facebook/dinov2-small",
 }
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The only encoders that a model file can have downloaded. Stored models rely on these commits,
 # so a former default stays here.
 _COMMITS = {
     "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
 }
 # Stored fingerprints cover these files, so the lists cannot change.
@@ -40,6 +44,7 @@ _SETTINGS = [
     "merges.txt",
     _INDEX,
 ]
+_ALIASES: dict[str, Path] = {}  # Also here, in case they cannot be written down.
 
 
 def require_extra() -> None:
@@ -64,6 +69,24 @@ def named_folder(name: str) -> Path:
     return folder
 
 
+def alias(folder: Path) -> str:
+    """What a model file calls a folder. Its path, which may name people, stays on this machine."""
+    code = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+    name = f"{folder.name}#{code}"
+    _ALIASES[name] = folder
+    with suppress(OSError):
+        if not (note := _alias_note(code)).is_file():
+            note.parent.mkdir(0o700, parents=True, exist_ok=True)
+            note.write_bytes(os.fsencode(folder))
+    return name
+
+
+def _alias_note(code: str) -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("blindfit", False) / "encoders" / code
+
+
 def stored_folder(name: str) -> Path | None:
     """The files of an encoder that a model file names, if they are here or are a default's."""
     require_extra()
@@ -72,7 +95,11 @@ def stored_folder(name: str) -> Path | None:
     if name.replace("\\", "/").startswith(("//", "/??/")):  # Windows would call another machine.
         return None
     with suppress(OSError, ValueError):
-        folder = Path(name) if Path(name).is_absolute() else _downloaded(name)
+        folder: Path | None
+        if code := re.search("#([0-9a-f]{16})$", name):
+            folder = _ALIASES.get(name) or Path(os.fsdecode(_alias_note(code[1]).read_bytes()))
+        else:  # Released files hold a folder's full path.
+            folder = Path(name) if Path(name).is_absolute() else _downloaded(name)
         return folder if folder and _is_whole(folder) else None
     return None
 

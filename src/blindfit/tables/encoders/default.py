@@ -2,20 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from heapq import nsmallest
 from typing import Any
 
 from blindfit.arrays import Array
-from blindfit.errors import InputError
 from blindfit.tables.encoders import files
 from blindfit.tables.encoders.encoder import Encoder, locate
 from blindfit.tables.encoders.files import Kind
 from blindfit.tables.encoders.legibility import UNREADABLE, Vocabulary, vocabulary
 from blindfit.tables.encoders.texts import read_text
-from blindfit.tables.frames import Batches, Frame, as_frame
-from blindfit.tables.schema import match_names
 
 _TEXTS, _CHARACTERS = 3000, 1000  # that are judged
 _MOST_UNREADABLE, _MOST_FOREIGN = 0.02, 0.25
@@ -48,20 +44,6 @@ def encoder_for(
             "To read them, name an encoder of their language: --encoder, or TextEncoder(name)."
         )
     return encoder, notices
-
-
-def cells_in(frame: Frame, position: int, unlabelled: Any) -> Iterator[Array]:
-    """A column of a table, and the same of its unlabelled rows."""
-    yield frame.cells(position)
-    if unlabelled is None:
-        return
-    with suppress(InputError):  # Encoding them says what is wrong, and where.
-        for part in unlabelled.read() if isinstance(unlabelled, Batches) else [unlabelled]:
-            other, at = as_frame(part), None
-            if frame.named and frame.names and other.names:
-                at = match_names([frame.names[position]], other.names)[0]
-            if at is not None or other.shape[1] == frame.shape[1]:
-                yield other.cells(position if at is None else at)
 
 
 def _sample(parts: Iterable[Array]) -> list[str]:

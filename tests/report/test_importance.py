@@ -3,15 +3,15 @@ import pytest
 
 from blindfit import BlindfitRegressor
 from blindfit.problem.metrics import RMSE
+from blindfit.report.given import Given
 from blindfit.report.importance import importance
-from blindfit.report.sample import take_sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 
 
 def measured(X, y, *, with_labels):
     model = BlindfitRegressor(candidates=["linear"], cv=3, random_state=0).fit(X, y)
-    sample = take_sample(model, X, y if with_labels else None)
+    sample = Given.of(model, X, y if with_labels else None, None).sample()
     return importance(model.fitted_, model.schema_, RMSE, sample)
 
 

@@ -12,7 +12,8 @@ def report(
     model_file: options.ModelFile,
     output: Annotated[Path, text_option("FILE", "The .html file to write.", "-o", "--output")],
     data: Annotated[
-        str | None, text_option("FILE", "Rows, for the columns' importance and a map of the rows.")
+        str | None,
+        text_option("FILE", "Rows, for their mistakes, the columns' importance and a map."),
     ] = None,
     labels: options.Labels = None,
     id_column: options.Id = None,
@@ -35,7 +36,8 @@ def report(
     if id_column and not data:
         raise InputError("--id needs --data, the file that has that column.")
     model = chosen_target(load(model_file, encoder=encoder), target)
-    names = {"title": model_file.name, "model_file": str(model_file)}
+    title = f"{target} in {model_file.name}" if target else model_file.name
+    names = {"title": title, "model_file": str(model_file)}
     with saving(output):
         if data is None:
             write_report(model, output, **names)

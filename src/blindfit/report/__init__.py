@@ -5,7 +5,7 @@ from typing import Any
 
 from blindfit.errors import InputError
 from blindfit.model import TableModel
-from blindfit.report.notebook import notebook_view, render
+from blindfit.report.notebook import notebook_view
 from blindfit.runtime.atomic import replacing
 
 __all__ = ["notebook_view", "write_report"]
@@ -26,13 +26,12 @@ def write_report(
     Args:
         model: The estimator.
         path: The HTML file to write. An earlier file stays whole until the new one is.
-        X: Rows with the model's columns. They add the importance of the columns, the columns
-            before and after the winning representation, and a map of the rows.
+        X: Rows with the model's columns. They add the labels that look wrong, mistaken texts or
+            pictures, the importance of the columns and a map. Without them, no row is shown.
         y: Labels for `X`, missing where unknown. With them, importance is the loss of score;
             without, the change in the predictions. For several targets, a column for each.
         title: The page's heading.
-        ids: A name for each row of `X`. Training rows among them whose labels look wrong are then
-            listed by it.
+        ids: A name for each row of `X`, by which the report lists it.
         model_file: What the `decide` command in the page calls the model.
     """
     if not isinstance(model, TableModel):
@@ -40,6 +39,8 @@ def write_report(
     if X is None and (y is not None or ids is not None):
         given = "ids were" if y is None else "y was"
         raise InputError(f"{given} given without X. Give the rows that they belong to.")
+    from blindfit.report.page import render  # Matplotlib is loaded only now.
+
     page = render(model, X, y, title, ids, model_file)
     with replacing(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")

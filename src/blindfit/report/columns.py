@@ -7,25 +7,27 @@ from scipy.stats import rankdata
 
 from blindfit.arrays import Array
 from blindfit.problem.spectrum import spectrum_axis
-from blindfit.report.drawing import BLUE, GREY, Picture, canvas, picture, short
+from blindfit.report.drawing import BLUE, GREY, Picture, canvas, picture, short_names
 from blindfit.report.importance import Importance
 from blindfit.tables.schema import Schema
 
 _SHOWN_COLUMNS = 3
 
 
-def importance_picture(found: Importance, schema: Schema, rows: Array) -> Picture:
+def importance_picture(found: Importance, schema: Schema, rows: Array, source: str) -> Picture:
+    """`source` is a sentence on the rows that it was measured on."""
     if found.is_spectrum:
-        return _importance_curve(found, schema, rows)
+        return _importance_curve(found, schema, rows, source)
     order = np.argsort(-found.values, kind="stable")
     figure, axes = canvas(0.9 + 0.24 * len(order))
     axes.barh(range(len(order)), found.values[order], color=BLUE, height=0.65)
     called = dict(enumerate(schema.feature_names))
     called |= {at.start: column.name for column, at in schema.encoded_spans}
-    names = [short(called[found.groups[i][0]], 22) for i in order]
+    names = short_names([called[found.groups[i][0]] for i in order], 22)
     axes.set_yticks(range(len(order)), names)
     axes.set_ylim(len(order) - 0.4, -0.6)
     axes.set_xlabel(found.measure, loc="right")
+    axes.xaxis.set_major_formatter("{x:g}")  # A common factor would cover the axis's name.
     axes.locator_params(axis="x", nbins=4)
     caption = "The effect of shuffling one column. Columns that repeat each other share the credit."
     if found.values.min() < 0:
@@ -34,10 +36,10 @@ def importance_picture(found: Importance, schema: Schema, rows: Array) -> Pictur
         caption += (
             f" These {len(order)} of {schema.n_features:,} columns move the predictions most."
         )
-    return picture(figure, "Importance of the columns", caption)
+    return picture(figure, "Importance of the columns", f"{caption} {source}")
 
 
-def _importance_curve(found: Importance, schema: Schema, rows: Array) -> Picture:
+def _importance_curve(found: Importance, schema: Schema, rows: Array, source: str) -> Picture:
     named = spectrum_axis(schema)
     axis = np.arange(1, rows.shape[1] + 1) if named is None else named
     figure, (above, below) = canvas(4.2, 2, sharex=True, height_ratios=[1, 1.7])
@@ -53,21 +55,27 @@ def _importance_curve(found: Importance, schema: Schema, rows: Array) -> Picture
         "The columns look like a spectrum, so neighbours are shuffled together, in "
         f"{len(middles)} bands. Above: the mean spectrum."
     )
-    return picture(figure, "Importance along the spectrum", caption)
+    return picture(figure, "Importance along the spectrum", f"{caption} {source}")
 
 
 def before_and_after(
-    found: Importance, schema: Schema, rows: Array, embedded: Array, representation: str | None
+    found: Importance | None,
+    schema: Schema,
+    rows: Array,
+    embedded: Array,
+    representation: str | None,
 ) -> Picture:
-    order = np.argsort(-found.values, kind="stable")
-    ranked = [int(found.groups[i][len(found.groups[i]) // 2]) for i in order]
+    ranked, which = list(range(rows.shape[1])), "the first ones"
+    if found:
+        groups = [found.groups[i] for i in np.argsort(-found.values, kind="stable")]
+        ranked, which = [int(group[len(group) // 2]) for group in groups], "important ones"
     numeric = [column for column in ranked if not schema.level_counts[column]]
     columns = (numeric or ranked)[: min(_SHOWN_COLUMNS, embedded.shape[1])]
     counterparts = [_counterpart(rows[:, column], embedded) for column in columns]
     is_mixed = None in counterparts
     figure, grid = canvas(0.5 + 1.35 * len(columns), len(columns), 2, squeeze=False)
-    for place, (column, (left, right)) in enumerate(zip(columns, grid, strict=True)):
-        name = short(schema.feature_names[column], 16)
+    names = short_names([schema.feature_names[column] for column in columns], 16)
+    for place, (column, name, (left, right)) in enumerate(zip(columns, names, grid, strict=True)):
         _histogram(left, rows[:, column], GREY, f"{name}, before")
         after = embedded[:, place if is_mixed else counterparts[place]]
         _histogram(right, after, BLUE, f"new column {place + 1}" if is_mixed else f"{name}, after")
@@ -75,10 +83,10 @@ def before_and_after(
     for axes in grid[-1]:
         axes.set_xlabel("value")
     subject = "The representation" + (f" ({representation})" if representation else "")
-    caption = f"{subject} reshapes each column. These are important ones."
+    caption = f"{subject} reshapes each column. These are {which}."
     if is_mixed:
         caption = (
-            f"{subject} mixes the columns. Left: important ones. Right: the first of the "
+            f"{subject} mixes the columns. Left: {which}. Right: the first of the "
             f"{embedded.shape[1]:,} that it makes."
         )
     return picture(figure, "Columns before and after", caption)

@@ -4,9 +4,10 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import matplotlib.style
@@ -18,34 +19,41 @@ from blindfit.arrays import Array
 from blindfit.problem.estimate import Estimate
 
 BLUE, ORANGE, GREY, INK = "#2166ac", "#d9730d", "#9aa3ad", "#1f2933"
+PAPER = "#ffffff"
+# The page gives these other values in its dark theme.
+_THEMED = {BLUE: "var(--blue)", INK: "var(--ink)", PAPER: "var(--paper)"}
 COLOURS = (
     BLUE,
     ORANGE,
     "#1b9e77",
     "#c0392b",
-    "#7b52ab",
-    "#8c564b",
+    "#8f68c0",
+    "#a06a5c",
     "#e377c2",
     "#a6a118",
     "#17becf",
 )
 # Narrow enough that text is still legible when a phone shrinks the picture.
 _WIDTH = 4.6
-_MAX_POINTS = 1000
+_MAX_POINTS, _FEWEST_POOLED = 1000, 5
 _STYLE = {
     "axes.edgecolor": GREY,
     "axes.formatter.limits": (-4, 5),
+    "axes.labelcolor": INK,
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
     "font.size": 10,
     "legend.fontsize": 9,
     "legend.frameon": False,
+    "savefig.transparent": True,
     "svg.fonttype": "none",
     "svg.hashsalt": "blindfit",
     "text.color": INK,
     "text.parse_math": False,
+    "xtick.color": INK,
     "xtick.labelsize": 9,
+    "ytick.color": INK,
     "ytick.labelsize": 9,
 }
 
@@ -66,6 +74,27 @@ class Table:
     header: tuple[str, ...]
     rows: list[tuple[str, ...]]
     numeric: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Example:
+    """One row. `pictures` are data addresses."""
+
+    name: str
+    label: str
+    predicted: str
+    texts: list[str] = field(default_factory=list)
+    pictures: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Gallery:
+    title: str
+    caption: str
+    examples: list[Example]
+
+
+Panel = Picture | Table | Gallery
 
 
 @contextmanager
@@ -91,7 +120,12 @@ def picture(figure: Figure, title: str, caption: str) -> Picture:
     box = re.findall(r'viewBox="[^"]*"', root)[0]
     # Matplotlib has escaped every text; its numbered group ids would repeat across pictures.
     body = re.sub(r'<g id="[^"]*"', "<g", body)
+    body = re.sub(r"<[^>]*>", _themed, body)
     return Picture(title, caption, Markup(f"<svg {box}>{body}"))
+
+
+def _themed(tag: re.Match[str]) -> str:
+    return re.sub(r"#[0-9a-f]{6}\b", lambda colour: _THEMED.get(colour[0], colour[0]), tag[0])
 
 
 def legend_below(figure: Figure, handles: list[Any], labels: list[str], **options: Any) -> None:
@@ -120,6 +154,33 @@ def short(value: object, length: int = 18) -> str:
     return f"{text[: length - 1 - tail]}…{text[-tail:]}"
 
 
+def short_names(values: Iterable[object], length: int = 18) -> list[str]:
+    """Like `short`, but each keeps the part that tells it from the others, and none are equal."""
+    texts = [" ".join(short(value, 10_000).split()) for value in values]
+    names = []
+    for at, text in enumerate(texts):
+        shared = max((_shared(text, other) for other in texts[:at] + texts[at + 1 :]), default=0)
+        if len(text) <= length:
+            names.append(text)
+        elif shared < length - 4:
+            names.append(f"{text[: length - 1]}…")
+        else:
+            head = length // 4
+            room = length - head - 1
+            word = text.rfind(" ", 0, shared) + 1
+            start = min(word if shared - word < room - 3 else shared - 3, len(text) - room)
+            rest = text[start:]
+            names.append(f"{text[:head]}…{rest if len(rest) <= room else rest[: room - 1] + '…'}")
+    counts = Counter(names)
+    return [name if counts[name] == 1 else f"{name} #{at + 1}" for at, name in enumerate(names)]
+
+
+def _shared(text: str, other: str) -> int:
+    """The length of the beginning that they have in common."""
+    differing = (at for at, (a, b) in enumerate(zip(text, other, strict=False)) if a != b)
+    return next(differing, min(len(text), len(other)))
+
+
 def number(value: float, digits: int = 4) -> str:
     if not math.isfinite(value):
         return "\N{EN DASH}"
@@ -130,6 +191,15 @@ def with_interval(rate: Estimate | None) -> str:
     if rate is None or math.isnan(rate.value):
         return "\N{EN DASH}"
     return f"{rate.value:.0%} ({100 * rate.low:.0f}\N{EN DASH}{100 * rate.high:.0f})"
+
+
+def pooled(values: Array, size: int, most: int) -> list[Array]:
+    """Positions in groups of similar `values`, of about `size` rows and never of under five."""
+    n = len(values)
+    n_groups = min(max(n // size, 3), n // _FEWEST_POOLED, most)
+    # Ties fall at random, since a table may be sorted by its labels.
+    order = np.lexsort([np.random.default_rng(0).permutation(n), values])
+    return np.array_split(order, n_groups) if n_groups else []
 
 
 def some(n: int) -> Array:

@@ -8,12 +8,12 @@ from blindfit.arrays import Array
 from blindfit.model.fitted import Fitted
 from blindfit.problem.metrics import Metric
 from blindfit.problem.spectrum import is_spectrum
-from blindfit.report.sample import Sample
+from blindfit.report.given import Sample
 from blindfit.tables.schema import Schema
 
 _MAX_COLUMNS, _MAX_BANDS = 16, 40
 # The rows predicted in each of the two stages, which bounds the time.
-_ROW_BUDGET = 20_000
+ROW_BUDGET = 20_000
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,11 @@ class Importance:
     values: Array
     measure: str
     is_spectrum: bool
+    n_rows: int
 
 
 def importance(
-    fitted: Fitted, schema: Schema, metric: Metric, sample: Sample, budget: int = _ROW_BUDGET
+    fitted: Fitted, schema: Schema, metric: Metric, sample: Sample, budget: int = ROW_BUDGET
 ) -> Importance:
     columns = np.flatnonzero(~schema.in_vector)
     if spectral := not schema.encoded_spans and is_spectrum(schema, sample.rows):
@@ -57,7 +58,7 @@ def importance(
         measure = f"{metric.name} worsens by"
     else:
         measure = "probability that moves" if fitted.n_classes else "mean change of prediction"
-    return Importance(groups, values, measure, spectral)
+    return Importance(groups, values, measure, spectral, n_rows)
 
 
 def _screen(fitted: Fitted, rows: Array, budget: int) -> Array:

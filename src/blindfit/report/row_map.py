@@ -8,10 +8,18 @@ from sklearn.manifold import TSNE
 from sklearn.utils.extmath import randomized_svd
 
 from blindfit.arrays import Array
-from blindfit.report.drawing import COLOURS, Picture, canvas, legend_below, number, picture, short
+from blindfit.report.drawing import (
+    COLOURS,
+    Picture,
+    canvas,
+    legend_below,
+    number,
+    picture,
+    short_names,
+)
 
 _MIN_FOR_TSNE, _MAX_DIMENSIONS = 40, 30
-_RANGE_COLOURS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#e0c400")
+_RANGE_COLOURS = ("#8a4fb0", "#4673c4", "#21918c", "#5ec962", "#e0c400")
 _OTHER = "#c9ced4"
 _CLASS_STYLES = [(colour, marker) for marker in "o^s" for colour in COLOURS]
 
@@ -27,7 +35,7 @@ def map_picture(embedded: Array, values: Array, classes: Array | None, source: s
     """`values` are class codes or targets; `source` says whether they are true or predicted."""
     points, method = _layout(embedded)
     groups = _ranges(values) if classes is None else _classes(values, classes)
-    figure, axes = canvas(4.3 + 0.045 * len(groups))
+    figure, axes = canvas(4.3 + 0.09 * len(groups))
     for _, rows, colour, marker in groups:
         style = {"markersize": 3.8, "markeredgewidth": 0, "zorder": 1 + (colour != _OTHER)}
         axes.plot(*points[rows].T, marker, color=colour, alpha=0.8, **style)
@@ -56,8 +64,10 @@ def _classes(codes: Array, classes: Array) -> list[Group]:
     n_shown = min(len(_CLASS_STYLES), np.count_nonzero(counts))
     common = np.sort(np.argsort(-counts, kind="stable")[:n_shown])
     groups = [
-        Group(short(classes[k], 12), codes == k, *style)
-        for k, style in zip(common, _CLASS_STYLES, strict=False)
+        Group(name, codes == k, *style)
+        for k, name, style in zip(
+            common, short_names(classes[common], 20), _CLASS_STYLES, strict=False
+        )
     ]
     rest = ~np.isin(codes, common)
     others = np.unique(codes[rest])

@@ -17,6 +17,7 @@ from blindfit.report.drawing import (
     number,
     picture,
     short,
+    short_names,
 )
 from blindfit.search.summary import Estimate, Summary
 
@@ -40,9 +41,10 @@ def leaderboard_picture(summary: Summary) -> Picture | None:
         estimate, baseline = Estimate(summary.compared_by, *[math.nan] * 3), math.nan
     scored = [s for s in summary.leaderboard if math.isfinite(s.score)]
     bars = [("final model", estimate.value, estimate.low, estimate.high, ORANGE)]
+    names = short_names([s.candidate for s in scored[:_MAX_BARS]], 24)
     bars += [
-        (short(s.candidate, 24), s.score, s.low, s.high, BLUE if s.weight > 0 else GREY)
-        for s in scored[:_MAX_BARS]
+        (name, s.score, s.low, s.high, BLUE if s.weight > 0 else GREY)
+        for name, s in zip(names, scored, strict=False)
     ]
     bars.append(("constant", baseline, math.nan, math.nan, INK))
     bars = [bar for bar in bars if not math.isnan(bar[1])]
@@ -89,6 +91,6 @@ def curves_picture(summary: Summary) -> Picture | None:
         curve = np.array(summary.curves[name])
         axes.plot(np.linspace(0, 100, len(curve)), curve, color=colour, linewidth=1.4)
     axes.set(xlabel="share of the training done (%)", ylabel="training loss")
-    legend_below(figure, list(axes.lines), [short(name, 24) for name in names])
+    legend_below(figure, list(axes.lines), short_names(names, 24))
     caption = "A curve that is still falling at its end was stopped early or could train longer."
     return picture(figure, "Training curves", caption)

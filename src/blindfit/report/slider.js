@@ -8,9 +8,12 @@ function show() {
     place.textContent = point[place.dataset.shows];
   }
   panel.querySelector(".marker").style.left = point.x;
+  panel.classList.toggle("at-rule", Boolean(point.own));
   slider.setAttribute("aria-valuetext", point.share);
 }
 
 slider.addEventListener("input", show);
+// After Back, a browser may move the handle without an input event.
+addEventListener("pageshow", show);
 show();
 panel.classList.add("live");

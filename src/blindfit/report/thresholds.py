@@ -1,7 +1,7 @@
 """For two classes: what each threshold would flag, catch and miss."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,11 @@ from scipy.special import logit
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.model.deciding import among_labelled, decide
+from blindfit.model.deciding import decide
 from blindfit.model.decision import Decision
 from blindfit.model.fitted import Fitted
 from blindfit.problem.classes import Classes
+from blindfit.problem.estimate import Estimate
 from blindfit.report.drawing import (
     BLUE,
     INK,
@@ -28,7 +29,7 @@ from blindfit.report.drawing import (
 _SHARES = [n / 1000 for n in (*range(1, 20), *range(20, 100, 5), *range(100, 1000, 10))]
 _TICKS = (1e-6, 1e-4, 0.001, 0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 0.999, 0.9999)
 _LISTED = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7)
-_MOST_TICKS = 7
+_MOST_TICKS, _NEW_ROWS = 7, 1000
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,11 @@ class Slider:
     start: int
     listed: list[dict[str, str]]
     positive: str
-    n_labelled: int
-    n_positive: int
+    among: str
 
 
-def slider(fitted: Fitted, target: Classes) -> Slider | None:
-    """Each position is what `decide --share` would set."""
+def slider(fitted: Fitted, target: Classes, n_unlabeled: int) -> Slider | None:
+    """Each position is what `decide --share` would set, but one is the model's own rule."""
     rows = fitted.scored_rows
     decisions: dict[Any, Decision] = {}
     for share in _SHARES:
@@ -57,39 +57,66 @@ def slider(fitted: Fitted, target: Classes) -> Slider | None:
             earlier = decisions.get(found.threshold)
             if found.threshold and (earlier is None or _miss(found) < _miss(earlier)):
                 decisions[found.threshold] = found
-    points, is_positive = list(decisions.values()), rows.y == target.positive
-    if len(points) < 2 or not is_positive.any():
+    if len(decisions) < 2 or not (rows.y == target.positive).any():
         return None
-    places = logit(np.clip(list(decisions), 1e-12, 1 - 1e-12))
+    points, own = list(decisions.values()), _own_rule(fitted, target.positive)
+    if own:
+        points = [own, *(point for point in points if _is_in_order(point, own))]
+        points.sort(key=lambda point: -(point.threshold or 0))
+    places = logit(np.clip([point.threshold or 0 for point in points], 1e-12, 1 - 1e-12))
     drawn, across = _curves(points, places, str(target.classes[target.positive]))
-    texts = []
-    for point, x in zip(points, across, strict=True):
-        threshold = among_labelled(rows, fitted.pool, target.positive, point.threshold or 0)
-        flagged = rows.probabilities[:, target.positive] >= threshold
-        texts.append(
-            {
-                "x": f"{x:.2f}%",
-                "asked": f"{point.asked:g}",
-                "threshold": f"{point.threshold:.3g}",
-                "share": f"{100 * (point.asked or 0):.3g}%",
-                "precision": with_interval(point.precision),
-                "recall": with_interval(point.recall),
-                "flagged": f"{flagged.sum():,}",
-                "caught": f"{(flagged & is_positive).sum():,}",
-                "missed": f"{(~flagged & is_positive).sum():,}",
-            }
-        )
-    asked = np.array([point.asked for point in points])
-    start = np.abs(asked - rows.class_shares()[target.positive]).argmin()
-    if fitted.rule and fitted.rule.flag_from is not None:
-        start = np.abs(np.array(list(decisions)) - fitted.rule.flag_from).argmin()
-    listed = [texts[i] for i in sorted({np.abs(asked - share).argmin() for share in _LISTED})]
+    texts = [
+        _texts(point, n_unlabeled or _NEW_ROWS) | {"x": f"{x:.2f}%", "own": "yes" * (point is own)}
+        for point, x in zip(points, across, strict=True)
+    ]
+    shares = np.array([_value(point.share) for point in points])
+    usual = int(np.abs(shares - rows.class_shares()[target.positive]).argmin())
+    start = points.index(own) if own else usual
+    listed = sorted({start, *(int(np.abs(shares - share).argmin()) for share in _LISTED)})
     label = f"'{short(target.classes[target.positive], 40)}'"
-    return Slider(drawn, texts, int(start), listed, label, len(rows.y), int(is_positive.sum()))
+    among = f"the {n_unlabeled:,} unlabelled" if n_unlabeled else f"every {_NEW_ROWS:,} new"
+    return Slider(drawn, texts, start, [texts[at] for at in listed], label, among)
+
+
+def _own_rule(fitted: Fitted, positive: int) -> Decision | None:
+    """The model's decision, if it flags rows from some probability up."""
+    rule, decision = fitted.rule, fitted.decision
+    if not rule or not decision or not decision.recall:
+        return None
+    if rule.costs is None:
+        return decision
+    miss, alarm = (rule.costs[k, 1 - k] - rule.costs[k, k] for k in (positive, 1 - positive))
+    return replace(decision, threshold=alarm / (miss + alarm)) if min(miss, alarm) > 0 else None
+
+
+def _is_in_order(point: Decision, own: Decision) -> bool:
+    """A rule's figures allow for its being set on the labels, which a share near it does not."""
+    lower = np.sign((own.threshold or 0) - (point.threshold or 0))
+    more = lower * (_value(point.share) - _value(own.share))
+    return bool(more > 0 and lower * (_value(point.recall) - _value(own.recall)) >= 0)
+
+
+def _texts(point: Decision, n_rows: int) -> dict[str, str]:
+    share = (point.asked or 0) if point.aim == "share" else _value(point.share)
+    queue = round(n_rows * _value(point.share))
+    right = round(queue * np.nan_to_num(_value(point.precision)))
+    return {
+        "asked": f"{share:.3g}",
+        "threshold": f"{point.threshold:.3g}",
+        "share": f"{100 * share:.3g}%",
+        "precision": with_interval(point.precision),
+        "recall": with_interval(point.recall),
+        "queue": f"{queue:,}",
+        "right": "\N{EN DASH}" if np.isnan(_value(point.precision)) else f"{right:,}",
+    }
+
+
+def _value(figure: Estimate | None) -> float:
+    return figure.value if figure else 0.0
 
 
 def _miss(decision: Decision) -> float:
-    return abs((decision.asked or 0) - (decision.share.value if decision.share else 0))
+    return abs((decision.asked or 0) - _value(decision.share))
 
 
 def _curves(points: list[Decision], places: Array, label: str) -> tuple[Picture, Array]:
@@ -101,7 +128,9 @@ def _curves(points: list[Decision], places: Array, label: str) -> tuple[Picture,
         value, low, high = np.array([(r.value, r.low, r.high) for r in rates]).T
         axes.fill_between(places, low, high, color=colour, alpha=0.14, linewidth=0)
         lines += axes.plot(places, value, color=colour, linewidth=1.6)
-    lines += axes.plot(places, [p.asked for p in points], color=INK, linewidth=1, linestyle="--")
+    lines += axes.plot(
+        places, [_value(p.share) for p in points], color=INK, linewidth=1, linestyle="--"
+    )
     left, right = places.max() + 0.05, places.min() - 0.05
     ticks: list[float] = []
     for tick in _TICKS:

@@ -1,0 +1,152 @@
+"""The table given to a report, and which of its rows the model has learned from."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from blindfit.arrays import Array
+from blindfit.errors import InputError
+from blindfit.model import TableModel
+from blindfit.model.chunks import rows_at
+from blindfit.problem.rows import row_keys, sample_rows
+from blindfit.tables import labels
+from blindfit.tables.cells import is_missing
+from blindfit.tables.columns import Column
+from blindfit.tables.frames import Batches, as_frame
+from blindfit.tables.schema import match_names
+
+_MAX_ROWS, _MIN_ROWS, _MIN_LABELLED, _MAX_PREDICTED = 800, 5, 20, 5000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Encoded rows in random order, with class codes or targets for all of them or for none."""
+
+    rows: Array
+    y: Array | None
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Labelled rows by their `positions`, with outputs of models that had not seen them.
+
+    `n_training` of them are training rows.
+    """
+
+    positions: Array
+    y: Array
+    outputs: Array
+    n_training: int
+
+
+@dataclass(frozen=True)
+class Given:
+    """For one target. `y` holds class codes or amounts, and NaN where a row has no label."""
+
+    model: TableModel
+    X: Any
+    keys: Array
+    ids: Array | None
+    y: Array
+
+    @classmethod
+    def of(cls, model: TableModel, X: Any, y: Any, ids: Any, keys: Array | None = None) -> Self:
+        if keys is None:
+            keys = np.concatenate([row_keys(chunk) for chunk in model._chunks(X)])
+        if (n_rows := len(keys)) < _MIN_ROWS:
+            raise InputError(
+                f"The report needs at least {_MIN_ROWS} rows of data; it got {n_rows}."
+            )
+        values = np.full(n_rows, np.nan)
+        if y is not None and (known := labels.present(y := labels.aligned(y, "y", n_rows))).any():
+            # Filling the gaps keeps the row numbers right in a message about a bad label.
+            filled = y[np.where(known, np.arange(n_rows), known.argmax())]
+            values[known] = labels.encode_labels(filled, model._target.classes)[known]
+        ids = None if ids is None else labels.aligned(ids, "ids", n_rows)
+        return cls(model, X, keys, ids, values)
+
+    @property
+    def knows_its_rows(self) -> bool:
+        """A distilled copy, and the oldest model files, keep no hashes of the rows learned from."""
+        return self.model.fitted_.row_keys is not None and not self.model.summary_.agreement
+
+    def sample(self) -> Sample:
+        return self._sample(np.ones(len(self.keys), bool), use_labels=True)
+
+    def unlearned_sample(self) -> Sample | None:
+        """On a row that it has learned, a model depends even on a column of noise."""
+        fresh = ~self._is_learned
+        return self._sample(fresh, self.knows_its_rows) if fresh.sum() >= _MIN_ROWS else None
+
+    @cached_property
+    def judged(self) -> Judged:
+        fitted, y = self.model.fitted_, self.y.copy()
+        trained, among_labelled = self._training_rows
+        if fitted.n_classes:  # A model keeps each row's class, but not its amount.
+            y[trained] = np.where(np.isnan(y[trained]), fitted.y[among_labelled], y[trained])
+        kept = fitted.scored[among_labelled] & ~np.isnan(y[trained])
+        new = sample_rows(np.flatnonzero(~self._is_learned & ~np.isnan(y)), _MAX_PREDICTED)
+        outputs = [fitted.oof[among_labelled[kept]], *map(fitted.outputs, self._chunks_at(new))]
+        positions = np.r_[trained[kept], new]
+        return Judged(positions, self._typed(y[positions]), np.vstack(outputs), int(kept.sum()))
+
+    def name(self, position: int) -> str:
+        if self.ids is None or is_missing(self.ids[position]):
+            return f"row {position + 1:,}"
+        return str(self.ids[position])
+
+    def cells(self, column: Column, positions: Array) -> list[Any]:
+        """As the user gave them."""
+        schema, found, start = self.model.schema_, {}, 0
+        for frame in map(as_frame, self.X.read() if isinstance(self.X, Batches) else [self.X]):
+            (at,) = match_names([column.name], frame.names or ()) if schema.named else (None,)
+            if len(inside := positions[(positions >= start) & (positions < start + len(frame))]):
+                cells = frame.cells(schema.columns.index(column) if at is None else at)
+                found |= dict(zip(inside, cells[inside - start], strict=True))
+            start += len(frame)
+        return [found[position] for position in positions]
+
+    @cached_property
+    def _training_rows(self) -> tuple[Array, Array]:
+        """The positions here, and in `Fitted.y`, of the rows that are beyond doubt the same."""
+        fitted = self.model.fitted_
+        if fitted.row_keys is not None:
+            places = np.flatnonzero(fitted.labelled)
+            inside = np.flatnonzero(places < len(self.keys))
+            if len(inside) and (self.keys[places[inside]] == fitted.row_keys[inside]).all():
+                return places[inside], inside
+        if fitted.row_keys is None or fitted.rows_agree_by_chance:
+            return np.empty(0, int), np.empty(0, int)
+        distinct, first, counts = np.unique(fitted.row_keys, return_index=True, return_counts=True)
+        # Copies may differ in their labels, and then only the table can tell which has which.
+        is_told = np.isin(self.keys, distinct[counts == 1]) | ~np.isnan(self.y)
+        here = np.flatnonzero(np.isin(self.keys, distinct) & is_told)
+        return here, first[np.searchsorted(distinct, self.keys[here])]
+
+    @cached_property
+    def _is_learned(self) -> Array:
+        fitted, is_labelled = self.model.fitted_, ~np.isnan(self.y)
+        if fitted.row_keys is None:
+            return np.zeros(len(self.keys), bool)
+        if not fitted.rows_agree_by_chance:
+            return np.isin(self.keys, fitted.row_keys)
+        # One equal row means nothing here, but a table of only such rows may be the training one.
+        is_part = Counter(self.keys[is_labelled].tolist()) <= Counter(fitted.row_keys.tolist())
+        return np.isin(np.arange(len(self.keys)), self._training_rows[0]) | is_labelled & is_part
+
+    def _sample(self, eligible: Array, use_labels: bool) -> Sample:
+        labelled = eligible & ~np.isnan(self.y)
+        use_labels = use_labels and labelled.sum() >= _MIN_LABELLED
+        chosen = sample_rows(np.flatnonzero(labelled if use_labels else eligible), _MAX_ROWS)
+        order = np.random.default_rng(0).permutation(len(chosen))
+        rows = np.concatenate(self._chunks_at(chosen))[order]
+        return Sample(rows, self._typed(self.y[chosen][order]) if use_labels else None)
+
+    def _chunks_at(self, positions: Array) -> list[Array]:
+        return list(rows_at(self.model._chunks(self.X), positions)) if len(positions) else []
+
+    def _typed(self, y: Array) -> Array:
+        return y.astype(int) if self.model.fitted_.n_classes else y

@@ -173,3 +173,18 @@ def test_it_resumes_after_every_label_was_undone(fruit, start):
     page.give({0: "apple"})
     page.ask("undo")
     assert start().labels == {}
+
+
+def test_a_label_follows_a_picture_that_is_renamed_or_moved(
+    start, image_encoder, as_fit_reads, read
+):
+    Path("pictures/unlabelled").mkdir(parents=True)
+    for name, colour in {"a.png": "blue", "b.png": "green", "c.png": "red"}.items():
+        Image.new("RGB", (9, 9), colour).save(f"pictures/{name}")
+    start("pictures", encoder=(str(image_encoder),)).give({0: "blue", 1: "green"})
+    Path("pictures/a.png").rename("pictures/unlabelled/z.png")
+    Path("pictures/b.png").rename("pictures/a.png")
+    page = start("pictures", encoder=(str(image_encoder),))
+    assert page.labels == as_fit_reads("pictures")[0] == {2: "blue", 0: "green"}
+    page.give({1: "red"})
+    assert [line["image"] for line in read()] == ["unlabelled/z.png", "a.png", "c.png"]

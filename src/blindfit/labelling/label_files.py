@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import filterfalse
-from pathlib import Path
 
 from blindfit.errors import InputError
 from blindfit.io.layout import GridTable
 from blindfit.io.reading import open_table
 from blindfit.io.rows import Rows
 from blindfit.io.table import TRANSPOSE, ReadOptions, Table
+from blindfit.labelling import sheet
 from blindfit.labelling.saved_labels import (
     is_saved_labels,
     open_saved_labels,
@@ -18,11 +18,10 @@ from blindfit.labelling.saved_labels import (
     target_column,
     was_saved_by_page,
 )
+from blindfit.labelling.sheet import FILE_COLUMN, ROW_COLUMN
 from blindfit.labelling.targets import Label, read_labels
 from blindfit.tables.cells import as_level, shown
 
-# The columns that name a row where there is no id.
-FILE_COLUMN, ROW_COLUMN = "file", "row"
 LABEL_COLUMN = "label"  # in a sheet, where nothing names the target
 # For each row of a label file: the rows that it labels, and what to say if there are none.
 _Matches = Iterator[tuple[list[int], str]]
@@ -43,7 +42,7 @@ def label_column(file: Table, target: str | None, id_column: str | None) -> str:
     """The column named `target`, or else the only one that can hold the labels."""
     if is_saved_labels(file):
         return target_column(file, target)
-    keys = {_id_column(file, id_column), file.row_index}
+    keys = {_id_column(file, id_column), file.row_index, sheet.KEY}
     keys |= {FILE_COLUMN, ROW_COLUMN} if file.names[:2] == [FILE_COLUMN, ROW_COLUMN] else set()
     others = [name for name in file.names if name not in keys]
     if len(others) == 1:
@@ -54,6 +53,8 @@ def label_column(file: Table, target: str | None, id_column: str | None) -> str:
         return file.find(target, "--target")
     if others[:1] == [LABEL_COLUMN] or (others and FILE_COLUMN in keys):
         return others[0]
+    if sheet.KEY in file.names:
+        return file.names[1]  # It follows the id.
     raise InputError(
         f"{file.name} has {len(others)} columns that could hold the labels. Name one with "
         "--target, and with --id the column that says which row each belongs to."
@@ -67,6 +68,7 @@ def gather_labels(
     target: str | None,
     id_column: str | None,
     strict: bool = True,
+    all_targets: Sequence[str] = (),
 ) -> list[Label | None]:
     """One for each row of `tables`, from the target column of `own` and from the label files.
 
@@ -78,14 +80,19 @@ def gather_labels(
         labels += read_labels(table, column) if column else [None] * table.n_rows
     for file in filterfalse(is_saved_labels, files):
         column, key = label_column(file, target, id_column), _id_column(file, id_column)
-        if file.names[:2] == [FILE_COLUMN, ROW_COLUMN] and key is None:
-            matches = _by_file_and_row(file, tables)
+        given = read_labels(file, column)
+        if sheet.KEY in file.names or (sheet.names_places(file) and key is None):
+            # A path is no lasting id: another picture may have taken it.
+            by_id = id_column if key and id_column not in tables[0].pictures else None
+            aside = [column, *filter(None, [target]), *all_targets]
+            matches = _by_content(file, aside, given, tables, by_id, strict)
         elif id_column is not None and len(file.names) > 1:
-            matches = _by_id(file, key or file.find(id_column, "--id"), tables, id_column)
+            names = _ids(file, key or file.find(id_column, "--id"))
+            matches = _by_id(names, tables, id_column)
         else:
             matches = _by_position(file, column, own)
-        for label, (rows, problem) in zip(read_labels(file, column), matches, strict=True):
-            if label and strict and not rows:
+        for label, (rows, problem) in zip(given, matches, strict=True):
+            if label and strict and problem and not rows:
                 raise InputError(f"{file.place(label.row)}: {problem}")
             for row in rows if label else ():
                 labels[row] = label and label.merged(labels[row])
@@ -106,7 +113,7 @@ def _ids(table: Table, column: str) -> list[str]:
     return [as_level(cell) or "" for cell in table.read([column], id_column=column)[column]]
 
 
-def _by_id(file: Table, key: str, tables: Sequence[Table], id_column: str) -> _Matches:
+def _by_id(names: Sequence[str], tables: Sequence[Table], id_column: str) -> _Matches:
     rows, start = dict[str, list[int]](), 0
     for table in tables:
         own, column = defaultdict(list), table.get(id_column)
@@ -115,7 +122,7 @@ def _by_id(file: Table, key: str, tables: Sequence[Table], id_column: str) -> _M
         # An id that is in several files means its rows in the first.
         rows, start = own | rows | {"": []}, start + table.n_rows
     places, header = " or ".join(table.name for table in tables), set(tables[0].names)
-    for name in _ids(file, key):
+    for name in names:
         problem = (
             f"the id {shown(name)} is not in column {id_column!r} of {places}. Correct it, remove "
             f"the row, or give its file with --unlabeled.{TRANSPOSE * (name in header)}"
@@ -124,18 +131,28 @@ def _by_id(file: Table, key: str, tables: Sequence[Table], id_column: str) -> _M
         yield rows.get(name) or rows.get(name.removeprefix("'"), []), problem
 
 
-def _by_file_and_row(file: Table, tables: Sequence[Table]) -> _Matches:
-    for name, number in zip(_ids(file, FILE_COLUMN), _ids(file, ROW_COLUMN), strict=True):
-        name, row = name.removeprefix("'"), int(number) - 1 if number.isdecimal() else -1
-        found = [i for i, table in enumerate(tables) if table.name == name] or [
-            i for i, table in enumerate(tables) if Path(table.name).name == Path(name).name
-        ]
-        problem = (
-            f"row {number} of {name!r} is not among the rows given. Give that file, once, as the "
-            "training file or with --unlabeled."
-        )
-        found = [i for i in found if len(found) == 1 and 0 <= row < tables[i].n_rows]
-        yield [row + sum(table.n_rows for table in tables[:i]) for i in found], problem
+def _by_content(
+    file: Table,
+    targets: Sequence[str],
+    labels: Sequence[Label | None],
+    tables: Sequence[Table],
+    id_column: str | None,
+    strict: bool,
+) -> _Matches:
+    """A sheet's lines. With an id, each labels all rows of its id, even if they have changed."""
+    rows = sheet.find_rows(file, targets, list(map(bool, labels)), tables, id_column, strict)
+    if id_column is None:
+        return (([] if row is None else [row], "") for row in rows)
+    # The table's spelling of the id counts, since a spreadsheet turns 007 into 7.
+    ids: list[str] = []
+    for table in tables:
+        ids += _ids(table, own) if (own := table.get(id_column)) else [""] * table.n_rows
+    pairs = list(zip(rows, _ids(file, file.find(id_column, "--id")), strict=True))
+    by_id = _by_id([name if row is None else ids[row] for row, name in pairs], tables, id_column)
+    return (
+        (named if row is None or row in named else [row], problem)
+        for row, (named, problem) in zip(rows, by_id, strict=True)
+    )
 
 
 def _by_position(file: Table, column: str, tables: Sequence[Table]) -> _Matches:

@@ -55,8 +55,13 @@ class ScoringRows:
         own, files = [self.table], self._files
         if self.schema.roles.targets:
             files = [file for file in files if target and file.get(target)]
-        self.labels = gather_labels(own, own, files, target, self._id_column, self._strict)
+        self.labels = gather_labels(
+            own, own, files, target, self._id_column, self._strict, self.schema.roles.targets
+        )
         self.labelled = np.fromiter(map(bool, self.labels), bool)
+        for file in files:  # Commands show the table's notices.
+            self.table.notices += file.notices
+            file.notices = []
 
     def batches(self, mask: Array | None = None) -> Any:
         """The rows in `mask`, as the model's input."""
@@ -84,6 +89,13 @@ class ScoringRows:
                     f"{shown(label.given)}, so it gets every such row wrong."
                 ] * (n_classes - len(classes) <= 3)
         return np.array(found, int)
+
+    def new_classes(self, classes: Array | None) -> list[Any]:
+        """The labels that are not among `classes`, in the order of their codes."""
+        if classes is None:
+            return []
+        named = dict(zip(self.codes(classes).tolist(), filter(None, self.labels), strict=True))
+        return [named[code].given for code in sorted(named) if code >= len(classes)]
 
     def known_labels(self, classes: Array | None) -> Array | None:
         """One for each row, None where it is missing or new to the model; None if all are."""

@@ -1,14 +1,26 @@
-"""The sheet that `suggest` writes: what names each row, an empty label, and the user's columns."""
+"""The sheet that `suggest` writes, and how its lines find their rows again."""
 
-import numpy as np
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
 import polars as pl
 
 from blindfit.arrays import Array
-from blindfit.io.table import Table, stacked
-from blindfit.labelling.label_files import FILE_COLUMN, ROW_COLUMN
+from blindfit.errors import InputError
+from blindfit.io.reading import open_table
+from blindfit.io.table import ReadOptions, Table
+from blindfit.labelling.row_keys import KeyedRows, Line, as_stored, key_columns
+from blindfit.labelling.shown_cells import ShownCells, shortened
+from blindfit.labelling.targets import read_labels
+from blindfit.tables.cells import as_level
 
+# Where a row was, if there is no id.
+FILE_COLUMN, ROW_COLUMN = "file", "row"
+# Not the name that the page's file has: here an empty label says nothing, and none overrules.
+KEY = "blindfit_row_key"
 _MOST_COLUMNS = 50
-_LONGEST_CELL = 10_000  # A worksheet's cell holds 32,767 characters.
+_REMEDY = "Give the rows that the sheet was made from, as the training file or with --unlabeled."
 
 
 def labelling_sheet(table: Table, rows: Array, id_column: str | None, target: str) -> pl.DataFrame:
@@ -19,32 +31,135 @@ def labelling_sheet(table: Table, rows: Array, id_column: str | None, target: st
         sheet = pl.DataFrame({FILE_COLUMN: table.name, ROW_COLUMN: rows + 1})
     sheet = sheet.with_columns(pl.lit(None, pl.String).alias(target))
     names = [name for name in table.names if name not in (id_column, target)]
-    if table.is_sparse or not names:
-        return sheet
-    shown = _readable(_cells(table, rows, names))
+    names = [] if table.is_sparse else names
+    shown = _readable(as_stored(table, names, rows.tolist())) if names else []
     if hidden := len(names) - len(shown):
         table.notices.append(
-            f"The sheet leaves out {hidden:,} column(s) that nobody would read. It shows at most "
-            f"{_MOST_COLUMNS}, no lists, and of a wider table only the words."
+            f"The sheet omits {hidden:,} column(s). It shows at most {_MOST_COLUMNS} and no lists, "
+            "and of a wider table only the columns with words."
         )
-    taken = {name.casefold() for name in sheet.columns}
-    for column in shown:
-        name = column.name
-        while name.casefold() in taken:
-            name += "_"
-        taken.add(name.casefold())
-        sheet = sheet.with_columns(_shortened(column).alias(name))
-    return sheet
+    titles = _titles([column.name for column in shown], [*sheet.columns, KEY])
+    sheet = sheet.with_columns(shortened(column).alias(titles[column.name]) for column in shown)
+    return sheet.with_columns(pl.Series(KEY, KeyedRows([table], target).keys(rows.tolist())))
 
 
-def _cells(table: Table, rows: Array, names: list[str]) -> pl.DataFrame:
-    """As they are spelled, so that 007 stays 007."""
-    wanted, parts, start = np.zeros(table.n_rows, bool), [], 0
-    wanted[rows] = True
-    for batch in table.batches(names, text=names):
-        parts.append(batch.filter(pl.Series(wanted[start : start + len(batch)])))
-        start += len(batch)
-    return stacked(parts, table.name)[np.searchsorted(np.sort(rows), rows)]
+def is_unfilled(path: Path, table: Table, target: str) -> bool:
+    """Whether the file only shows rows of `table`: labels may be typed into any column or tab."""
+    try:
+        file = open_table(path, ReadOptions(header=True, skip=0, units=False, footer=False))
+    except InputError:
+        return False
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as book:
+            if sum(name.startswith("xl/worksheets/sheet") for name in book.namelist()) != 1:
+                return False
+    own = [*(file.names[:2] if names_places(file) else ()), target, KEY]
+    if target not in file.names[1:3] or any(read_labels(file, target)):
+        return False
+    shown = ShownCells(file, [table], [_titles(_known_columns(table, [target]), own)])
+    others = set(file.names) - {*own, *shown.columns, table.row_index}
+    return not others and all(map(shown.rows_like, range(file.n_rows)))
+
+
+def names_places(file: Table) -> bool:
+    return file.names[:2] == [FILE_COLUMN, ROW_COLUMN]
+
+
+def find_rows(
+    file: Table,
+    targets: Sequence[str],
+    labelled: Sequence[bool],
+    tables: Sequence[Table],
+    id_column: str | None,
+    strict: bool,
+) -> list[int | None]:
+    """Each line's row among `tables`: by its key, or else by the cells that it shows.
+
+    The columns of `targets` may have been filled in, so they tell nothing about a row.
+    If `strict` and there is no id to fall back on, labels without a row are reported.
+    """
+    own = file.names[: 3 if names_places(file) else 2]  # The last is the column to fill in.
+    keyed = KeyedRows(tables, own[-1])
+    places = _places(file, keyed) if names_places(file) else [None] * file.n_rows
+    rows = _by_key(file, keyed, places)
+    lost = [i for i, row in enumerate(rows) if row is None and labelled[i]]
+    if id_column or not lost:
+        return rows
+    taken_titles = [*(own[:2] if names_places(file) else ()), targets[0], KEY]
+    titles = [_titles(_known_columns(table, targets), taken_titles) for table in tables]
+    shown = ShownCells(file, tables, titles)
+    if KEY not in file.names and not shown.columns:
+        file.notices.append(
+            f"{file.name} shows no cells to know its rows by, so they are taken by their numbers. "
+            "That is wrong if the table has since been sorted, or has lost or gained rows."
+        )
+        rows = places
+    elif KEY not in file.names and shown.are_at(places, lost):
+        rows = places
+    elif KEY not in file.names or shown.are_whole:
+        # A key no longer fits once columns are removed or put in another order.
+        taken, keys = set(rows), _keys(file)
+        for i in lost:
+            alike = [row for row in shown.rows_like(i) if row not in taken or row == places[i]]
+            alike = [row for row in alike if keyed.has_pictures_of(keys[i], row)]
+            if len(alike) > 1 and not shown.are_whole:
+                raise InputError(
+                    f"{file.place(i)}: the table has changed since the sheet was made, and "
+                    f"{len(alike):,} of its rows have the cells that this line shows. {_REMEDY}"
+                )
+            rows[i] = places[i] if places[i] in alike else next(iter(alike), None)
+            taken.add(rows[i])
+    lost = [i for i in lost if rows[i] is None]
+    if strict:
+        keyed.report_lost(file, lost, sum(labelled) - len(lost), _REMEDY)
+    return rows
+
+
+def _known_columns(table: Table, targets: Sequence[str]) -> list[str]:
+    aside = set(map(table.get, targets))
+    return [name for name in key_columns(table, None) if name not in aside]
+
+
+def _keys(file: Table) -> list[str]:
+    if KEY not in file.names:
+        return [""] * file.n_rows
+    return [key or "" for key in as_stored(file, [KEY])[KEY].cast(pl.String)]
+
+
+def _by_key(file: Table, keyed: KeyedRows, places: list[int | None]) -> list[int | None]:
+    pictures = [name for name in keyed.tables[0].pictures if name in file.names]
+    cells = as_stored(file, pictures).cast(pl.String).to_dicts() if pictures else [{}] * file.n_rows
+    pairs = list(zip(_keys(file), places, strict=True))
+    # A line that is there twice, as when two people's sheets are stacked, means one row.
+    lines = {pair: Line(*pair, "", "", row) for pair, row in zip(pairs, cells, strict=True)}
+    rows = dict(zip(lines, keyed.locate(list(lines.values())), strict=True))
+    return [rows[pair] for pair in pairs]
+
+
+def _places(file: Table, keyed: KeyedRows) -> list[int | None]:
+    """The row that each line names by file and number, if there is such a row."""
+    tables, places = keyed.tables, []
+    for cells in as_stored(file, [FILE_COLUMN, ROW_COLUMN]).rows():
+        name, number = (as_level(cell) or "" for cell in cells)
+        name, row = name.removeprefix("'"), int(number) - 1 if number.isdecimal() else -1
+        found = [i for i, table in enumerate(tables) if table.name == name] or [
+            i for i, table in enumerate(tables) if Path(table.name).name == Path(name).name
+        ]
+        is_there = len(found) == 1 and 0 <= row < tables[found[0]].n_rows
+        places.append(keyed.starts[found[0]] + row if is_there else None)
+    return places
+
+
+def _titles(names: Sequence[str], own: Sequence[str]) -> dict[str, str]:
+    """What the table's columns are called in a sheet, beside the sheet's own."""
+    titles, taken = {}, {name.casefold() for name in own}
+    for name in names:
+        title = name
+        while title.casefold() in taken:
+            title += "_"
+        taken.add(title.casefold())
+        titles[name] = title
+    return titles
 
 
 def _readable(cells: pl.DataFrame) -> list[pl.Series]:
@@ -60,10 +175,3 @@ def _holds_words(column: pl.Series) -> bool:
     """Two letters in a row: a number has at most an exponent's, unless it is missing."""
     text = column.cast(pl.String).str.replace(r"(?i)^(na|nan|null|none|-?inf)$", "")
     return bool(text.str.contains(r"\p{L}\p{L}").any())
-
-
-def _shortened(column: pl.Series) -> pl.Series:
-    if column.dtype != pl.String:
-        return column
-    is_long = (column.str.len_chars() > _LONGEST_CELL).fill_null(False)
-    return (column.str.slice(0, _LONGEST_CELL) + "…").zip_with(is_long, column)

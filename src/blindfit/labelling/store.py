@@ -1,9 +1,8 @@
 """Keeping the page's labels on disk: one writer, and a whole file at every moment."""
 
 import glob
-import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +10,11 @@ from filelock import FileLock, Timeout
 
 from blindfit.errors import InputError
 from blindfit.labelling import saved_labels
-from blindfit.labelling.saved_labels import KEY, Line
+from blindfit.labelling.revisions import Revision, Revisions
+from blindfit.labelling.row_keys import KeyedRows, Line
+from blindfit.labelling.saved_labels import KEY
 from blindfit.labelling.source import Source
+from blindfit.runtime.atomic import FileInUseError
 from blindfit.tables.tasks import Task
 
 
@@ -48,51 +50,74 @@ class Store:
         self.lines: dict[int, Line] = {}
         self.strays: list[Line] = []
         self.task: Task | None = source.task
+        self.rows = KeyedRows([source.table], source.target, source.cells)
         self._stamp: tuple[int, ...] | None = None
-        self.reread()
+        self._revisions = Revisions(path, source.target)
+        if not path.exists():
+            self._revisions.forget()
+        self.reread(is_start=True)
 
-    def reread(self) -> bool:
-        """Take in what another program saved, if one did.
+    def reread(self, is_start: bool = False) -> bool:
+        """Take in what another program changed, if one saved the file.
 
-        A spreadsheet saves the lines that it opened, so later ones are kept though it lacks them.
+        While the page runs, a line that is missing comes back: the save may not be complete yet.
         """
         stamp = self._stamp_now()
         if stamp == self._stamp:
             return False
-        lines, task = read_saved(self.path, self.source.target)
-        if task and self.task and task != self.task:
+        saved = read_saved(self.path, self.source.target)
+        if saved.task and self.task and saved.task != self.task:
             raise InputError(
-                f"{self.path} holds labels for {task}, and this is {self.task}. Start with "
-                f"--task {task}, or choose another name for -o."
+                f"{self.path} holds labels for {saved.task}, and this is {self.task}. Start with "
+                f"--task {saved.task}, or choose another name for -o."
             )
-        rows = saved_labels.locate(lines, self.source.keys, self.source.picture_mark)
-        found = {row: line for row, line in zip(rows, lines, strict=True) if row is not None}
-        strays = [line for row, line in zip(rows, lines, strict=True) if row is None]
-        seen = {line.key for line in strays}
-        unsaved = [line for line in self.strays if line.key not in seen]
-        if unsaved or self.lines.keys() - found.keys():
-            self.save(self.lines | found, strays + unsaved)
-        else:
-            self.lines, self.strays, self._stamp = found, strays, stamp
-        self.task = self.task or task
+        merged = self._revisions.merged(saved, self.rows, keeps_missing=not is_start)
+        pairs = list(zip(self.rows.locate(merged), merged, strict=True))
+        lines = {row: self._at(row, line) for row, line in pairs if row is not None}
+        strays = [line for row, line in pairs if row is None]
+        task = self.task or saved.task or self._revisions.task
+        self._revisions.record_merge(saved, Revision.new([*strays, *lines.values()], task))
+        self.lines, self.strays, self.task, self._stamp = lines, strays, task, stamp
+        if [(k.key, k.label) for k in merged] != [(k.key, k.label) for k in saved.lines]:
+            with suppress(InputError):  # The history has it all until the file is closed.
+                self.save(lines)
         return True
 
     def line(self, row: int, label: str | None) -> Line:
         """What to save for a row, with any notes that the user put beside its earlier label."""
-        source, earlier = self.source, self.lines.get(row)
-        others = {**(earlier.others if earlier else {}), **source.named(row)}
-        return Line(source.key(row), row, label, source.view.excerpts[row], others)
+        return self._line(row, label, self.lines.get(row))
 
-    def save(self, lines: Mapping[int, Line], strays: list[Line] | None = None) -> None:
-        """Nothing changes in memory unless all of it is on disk."""
+    def save(
+        self,
+        lines: Mapping[int, Line],
+        strays: list[Line] | None = None,
+        renamed: tuple[str, str] | None = None,
+    ) -> None:
+        """Nothing changes in memory unless all of it is on disk.
+
+        `renamed` holds a class's old and new name, if that is the change.
+        """
         strays = self.strays if strays is None else strays
         lines = {row: k if k.row == row else replace(k, row=row) for row, k in lines.items()}
-        roles = self.source.roles
-        saved_labels.write_lines(
-            self.path, [*strays, *lines.values()], self.source.target, roles.id, self.task
-        )
-        _flush_folder(self.path.resolve().parent)
-        self.lines, self.strays, self._stamp = dict(lines), strays, self._stamp_now()
+        revision = Revision.new([*strays, *lines.values()], self.task)
+        try:
+            saved_labels.write_lines(self.path, revision, self.source.target, self.source.roles.id)
+        except FileInUseError as error:
+            raise InputError(f"Not saved to {self.path}: {error.strerror}.") from None
+        stamp = self._stamp_now()
+        self._revisions.record(revision, renamed)
+        self.lines, self.strays, self._stamp = lines, strays, stamp
+
+    def _line(self, row: int, label: str | None, earlier: Line | None) -> Line:
+        others = {**(earlier.others if earlier else {}), **self.source.named(row)}
+        others |= self.rows.picture_cells(row)
+        return Line(self.rows.keys([row])[0], row, label, self.source.view.excerpts[row], others)
+
+    def _at(self, row: int, line: Line) -> Line:
+        """With its row's present place, and the present names of its pictures."""
+        if self.source.table.pictures:
+            return self._line(row, line.label, line)
+        return replace(line, row=row)
 
     def _stamp_now(self) -> tuple[int, ...] | None:
         try:
@@ -102,17 +127,17 @@ class Store:
         return status.st_mtime_ns, status.st_size, status.st_ino
 
 
-def read_saved(path: Path, target: str) -> tuple[list[Line], Task | None]:
+def read_saved(path: Path, target: str) -> Revision:
     """Nothing if there is no file yet. A file that the page must not write over is refused."""
     if not path.exists() or not (content := path.read_bytes().strip()):
-        return [], None
+        return Revision("", [], None)
     if not saved_labels.was_saved_by_page(path):
         raise InputError(
             f"{path} was not written by `blindfit label`: it has no column {KEY!r}. Choose another "
             "name for -o. To start from its labels, give it as --labels."
         )
     if len(content.splitlines()) < 2:
-        return [], None
+        return Revision("", [], None)
     file = saved_labels.open_saved_labels(path)
     if (column := file.get(target)) is None:
         raise InputError(
@@ -120,13 +145,3 @@ def read_saved(path: Path, target: str) -> tuple[list[Line], Task | None]:
             "choose another name for -o."
         )
     return saved_labels.read_lines(file, column)
-
-
-def _flush_folder(folder: Path) -> None:
-    """A file's new name outlasts a power cut only once its folder is on disk too."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -103,7 +103,9 @@ class Training:
         for table in () if files else own:
             table.find(target, "--target")
         files = [file for file in files if not self.roles.targets or file.get(target)]
-        if not any(labels := gather_labels(tables, own, files, target, self.roles.id)):
+        roles = self.roles
+        labels = gather_labels(tables, own, files, target, roles.id, all_targets=roles.targets)
+        if not any(labels):
             places = " or ".join(table.name for table in [*own, *files])
             raise InputError(
                 f"No row of {places} has a label in {target!r}. Label a few dozen rows."

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import polars as pl
 import pytest
 from sklearn.metrics import (
@@ -100,3 +101,29 @@ def test_a_model_of_a_users_scorer_is_evaluated_and_reported_on(run):
     result = run("evaluate m train.csv")
     assert "scorer of your own" in result.stderr and "rmse" in result.stdout
     run("report m --data train.csv -o r.html")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "tested"),
+    [("abc", "ab", "abc"), ("bc", "abc", "abc"), ("ab", "abc", "ab"), ("ab", "cd", "dcab")],
+)
+@pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
+def test_models_of_other_classes_are_compared_on_the_same_rows(run, ours, theirs, tested):
+    def rows(classes, name, shift):
+        pairs = [("abcd".index(c) + i / 9 + shift, c) for c in classes for i in range(8)]
+        pl.DataFrame(pairs, ["x", "y"], orient="row").write_csv(name)
+
+    rows(tested, "test.csv", 0.3)
+    for name, classes in {"ours": ours, "theirs": theirs}.items():
+        rows(classes, "rows.csv", 0)
+        run(f"fit rows.csv --target y --candidates linear -o {name}")
+    test = pl.read_csv("test.csv")
+    right = {
+        name: np.mean(load(name).predict(test) == test["y"].to_numpy())
+        for name in ("ours", "theirs")
+    }
+    for metric in ("", "--metric f1_micro"):
+        found = json.loads(run(f"evaluate ours test.csv --against theirs --json {metric}").stdout)
+        other = found["against"]["scores"][0]
+        assert (found["value"], other["value"]) == pytest.approx(list(right.values()))
+        assert other["gain"]["value"] == pytest.approx(right["ours"] - right["theirs"])

@@ -69,15 +69,21 @@ def evaluate(
     if against and rival:
         same_rows = ScoringRows(file, reading.options(), rival.schema_, None, ())
         with same_rows.locating(mask):
-            answers = found.answers_of(rival, same_rows.batches(mask))
+            new_classes = rows.new_classes(model._target.classes)
+            answers = found.answers_of(rival, same_rows.batches(mask), new_classes)
         notices += _seen(answers, n_rows, against)
+        if rival._target.n_classes != model._target.n_classes:
+            notices.append(
+                f"{model_file} has {model._target.n_classes:,} classes, and {against} has "
+                f"{rival._target.n_classes:,}. Each gets every row of a class that it lacks wrong."
+            )
         comparison = _comparison(found, answers, metrics) | {"model": str(against)}
     if not metric and model._metric.name != expected.metric:
         notices.append(
             f"The model was fitted for a scorer of your own ({expected.metric}), which its file "
             "does not hold. These are the built-in metrics."
         )
-    note(*rows.table.notices, *notices)
+    note(*dict.fromkeys(rows.table.notices), *notices)
     table, decision, classes = found.class_table(), found.decision(), found.target.classes
     sought = classes.tolist()[found.target.positive] if found.target.n_classes == 2 else None  # type: ignore[union-attr]
     if as_json:

@@ -1,6 +1,8 @@
 """A fitted model scored on labelled rows, alone or beside another."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -77,20 +79,28 @@ class Evaluation:
             self.target = target.with_unknown(int(y.max()) + 1)
         self.answers = self.answers_of(model, X)
 
-    def answers_of(self, model: TableModel, X: Any) -> Answers:
-        """Any model's, with its classes in the order of the first's. `X` may be its answers."""
+    def answers_of(self, model: TableModel, X: Any, new_classes: Sequence[Any] = ()) -> Answers:
+        """Any model's, with its classes in the order of the first's. `X` may be its answers.
+
+        `new_classes` names those of `y` that the first lacks. Classes in neither come last.
+        """
         own, other = self._model._target, model._target
-        if own.n_classes != other.n_classes:
+        if (own.classes is None) != (other.classes is None):
             raise InputError(
-                "The two models predict different things: one is a regression, or they have "
-                "different classes. Compare models of the same target."
+                "The two models predict different things: one a class, and the other a number. "
+                "Compare models of the same target."
             )
-        positions = np.arange(own.n_outputs)
-        if model is not self._model and isinstance(own, Classes) and other.classes is not None:
-            labels = other.classes.tolist()
-            positions = np.array([own.position(c, "The other model's class") for c in labels])
+        positions, spare = list(range(own.n_outputs)), count(self.target.n_outputs)
+        if model is not self._model and own.classes is not None and other.classes is not None:
+            known = Classes(np.array([*own.classes.tolist(), *new_classes], object))
+            positions = []
+            for label in other.classes.tolist():
+                try:
+                    positions.append(known.position(label, "The other model's class"))
+                except InputError:
+                    positions.append(next(spare))
         answers = X if isinstance(X, Answers) else Answers.of(model, X)
-        return answers.placed(positions, self.target.n_outputs)
+        return answers.placed(np.array(positions), next(spare))
 
     def metrics(self, wanted: str | None) -> list[Metric]:
         """The one that is wanted; or else the model's own, then the others."""
@@ -106,8 +116,12 @@ class Evaluation:
 
     def against(self, rival: Answers, metric: Metric) -> tuple[float, Gain]:
         """The rival's score, and the model's paired lead over it."""
-        scorer, theirs = Scorer(self.target, metric, *self._labels), rival.suiting(metric)
-        return scorer.score(theirs), scorer.cautious_gain(self.answers.suiting(metric), theirs)
+        target, width = self.target, rival.outputs.shape[1]
+        ours = self.answers.placed(np.arange(target.n_outputs), width)
+        if isinstance(target, Classes) and metric.is_users:  # A scorer is told the classes.
+            metric = target.with_unknown(width).metric(metric.name)
+        scorer, theirs = Scorer(target, metric, *self._labels), rival.suiting(metric)
+        return scorer.score(theirs), scorer.cautious_gain(ours.suiting(metric), theirs)
 
     def class_table(self) -> ClassTable | None:
         if (classes := self._model._target.classes) is None or self.target.classes is None:

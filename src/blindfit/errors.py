@@ -1,4 +1,4 @@
-"""The exceptions and the warning that blindfit raises."""
+"""The exceptions and the warnings that blindfit raises."""
 
 
 class InputError(ValueError):
@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class BlindfitWarning(UserWarning):
     """Something that may make a result misleading, and what to do about it."""
+
+
+class InterruptedWarning(BlindfitWarning):
+    """The work was interrupted, and the result is the best so far."""

@@ -100,7 +100,8 @@ def decide(
     if costs:
         _show_costs(describing.classes_of(model), aim["costs"])
     if output:
-        describing.show_saved("the model with this rule" if aim else "the corrected model", output)
+        what = "the model with this rule" if model.fitted_.decision else "the corrected model"
+        describing.show_saved(what, output)
     else:
         say("Nothing was saved. To keep this, give -o.")
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from blindfit.cli import options
 from blindfit.cli.options import text_option
-from blindfit.cli.outputs import check_output, check_suffix, saving
+from blindfit.cli.outputs import check_output, check_replaceable, check_suffix, saving
 from blindfit.errors import BlindfitWarning, InputError
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ def distill(
 
     check_output(output, [model_file, file, validation])
     check_suffix(output, "distill saves a model", ".blindfit")
+    check_replaceable(output)
     model = load(model_file, encoder=encoder)
     if target and not validation and not targets_of(model):
         raise InputError("--target needs --validation, the rows that the labels belong to.")

@@ -11,7 +11,7 @@ import typer
 
 from blindfit.cli import options
 from blindfit.cli.options import given, listed, text_option
-from blindfit.cli.outputs import check_output, check_suffix, saving
+from blindfit.cli.outputs import check_output, check_replaceable, check_suffix, partial_name, saving
 from blindfit.cli.running import INTERRUPTED
 from blindfit.errors import BlindfitWarning, InputError
 
@@ -70,8 +70,10 @@ def fit(
     from blindfit.cli import describing
     from blindfit.cli.terminal import progress_bar, section, show_json
 
-    check_output(output, [*files, *labelled.files, *(extra or ()), *(listed(candidates) or ())])
+    tuned = [name for name in listed(candidates) or () if Path(name).is_file()]
+    check_output(output, [*files, *labelled.files, *(extra or ()), *tuned])
     check_suffix(output, "fit saves a model", ".blindfit")
+    check_replaceable(output)
     searching = given(preset=preset and preset.value, time_limit=time_limit, candidates=candidates)
     searching |= given(store_rows=store_rows)
     if recipe and len(labelled.target or ()) > 1:
@@ -104,8 +106,10 @@ def fit(
         with training.locating(), warnings.catch_warnings(), _keeping_the_best(model):
             warnings.simplefilter("ignore", BlindfitWarning)
             model.fit(training.X, training.y, X_unlabeled=training.X_unlabeled, **rows)
-        with _uninterrupted(), saving(output):
-            model.save(output)
+        with _uninterrupted():
+            asked, output = output, partial_name(output) if model.summary_.interrupted else output
+            with saving(output):
+                model.save(output)
 
     if as_json:
         show_json(describing.as_json(model, training.notices) | {"model": str(output)})
@@ -114,7 +118,8 @@ def fit(
         section("Task", [*describing.describe_tasks(training), *describing.describe_rows(model)])
         describing.show_result(model, training.notices, training)
         what = "the best model so far" if model.summary_.interrupted else "the model"
-        describing.show_saved(what, output, f"Fitting took {model.summary_.seconds:,.0f} s.")
+        hint = f"Fitting took {model.summary_.seconds:,.0f} s."
+        describing.show_saved(what, output, hint + f" {asked} is unchanged." * (output != asked))
     if model.summary_.interrupted:
         raise typer.Exit(INTERRUPTED)
 
@@ -166,8 +171,10 @@ def _keeping_the_best(model: Any) -> Iterator[None]:
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
     """A second, impatient Ctrl-C must not cost the model that the first one kept."""
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    stops = (signal.SIGINT, signal.SIGTERM)
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in stops}
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

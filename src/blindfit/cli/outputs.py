@@ -11,6 +11,8 @@ from blindfit.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
+    from blindfit.labelling.overwriting import IsUnfilled
+
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".pq", ".feather", ".npy", ".npz"}
 _OTHER_SUFFIXES = {".blindfit", ".onnx", ".html", ".pdf", ".docx"}
 
@@ -23,6 +25,7 @@ def check_suffix(path: Path, what: str, suffix: str) -> None:
 
 
 def check_output(path: Path | None, inputs: Iterable[str | Path | None]) -> None:
+    """Refuse a place that cannot be written, or that the command's other files have."""
     from blindfit.io.reading import split_sheet
 
     if path is None:
@@ -39,12 +42,39 @@ def check_output(path: Path | None, inputs: Iterable[str | Path | None]) -> None
     for name in filter(None, inputs):
         source = split_sheet(str(name))[0]
         joins_data_set = path.suffix == ".parquet" and source.resolve() in path.resolve().parents
-        if joins_data_set or (path.exists() and source.exists() and path.samefile(source)):
+        if joins_data_set or (source.exists() and is_same_file(path, source)):
             raise InputError(f"-o {path} would change the input {name}. Choose another name.")
 
 
+def is_same_file(path: Path, other: Path) -> bool:
+    """Whether or not they exist yet."""
+    if path.exists() and other.exists():
+        return path.samefile(other)
+    return path.resolve() == other.resolve()
+
+
+def check_replaceable(path: Path | None, is_unfilled: "IsUnfilled | None" = None) -> None:
+    """`saving` checks this. A command that first works for long checks it beforehand too."""
+    from blindfit.labelling.overwriting import reason_to_keep
+
+    if path and (reason := reason_to_keep(path, is_unfilled)):
+        raise InputError(
+            f"{path} {reason}, so it was left as it is. Choose another name for -o, or delete "
+            "the file if you no longer need it."
+        )
+
+
+def partial_name(path: Path) -> Path:
+    """Where the result of interrupted work goes: it never takes an earlier file's place."""
+    from blindfit.labelling.overwriting import spare_name
+
+    return spare_name(path, "-partial") if path.is_file() else path
+
+
 @contextmanager
-def saving(path: Path | None) -> Iterator[None]:
+def saving(path: Path | None, is_unfilled: "IsUnfilled | None" = None) -> Iterator[None]:
+    """Every command writes its output inside this."""
+    check_replaceable(path, is_unfilled)
     try:
         yield
     except BrokenPipeError:
@@ -60,9 +90,14 @@ def table_path(output: Path | None) -> Path | None:
     return None if output in (Path("-"), Path("/dev/stdout")) else output
 
 
-def save_table(batches: "Iterable[pl.DataFrame]", path: Path | None, escape_formulas: bool) -> None:
+def save_table(
+    batches: "Iterable[pl.DataFrame]",
+    path: Path | None,
+    escape_formulas: bool,
+    is_unfilled: "IsUnfilled | None" = None,
+) -> None:
     from blindfit.cli.terminal import note
-    from blindfit.io.writing import write_table
+    from blindfit.labelling.overwriting import write_output
 
-    with saving(path):
-        note(*write_table(batches, path, escape_formulas=escape_formulas))
+    with saving(path, is_unfilled):
+        note(*write_output(batches, path, escape_formulas=escape_formulas))

@@ -1,4 +1,3 @@
-import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -58,7 +57,7 @@ def suggest(
     from blindfit.io.matching import find_id
     from blindfit.io.writing import check_format
     from blindfit.labelling.label_files import LABEL_COLUMN
-    from blindfit.labelling.sheet import labelling_sheet
+    from blindfit.labelling.sheet import is_unfilled, labelling_sheet
     from blindfit.runtime import progress
     from blindfit.runtime.threads import limited, thread_count
     from blindfit.tables.encoders.encoder import encoding_on
@@ -85,8 +84,9 @@ def suggest(
         else:
             table, roles, rows = _next_rows(Path(files[0]), files[1], reading, wanted, count, find)
     id_column = find_id(table, id_column, roles)
-    sheet = labelling_sheet(table, rows, id_column, roles.target or LABEL_COLUMN)
-    save_table([sheet], output, escape_formulas)
+    target = roles.target or LABEL_COLUMN
+    sheet = labelling_sheet(table, rows, id_column, target)
+    save_table([sheet], output, escape_formulas, lambda path: is_unfilled(path, table, target))
     note(*table.notices)
 
 
@@ -100,10 +100,11 @@ def _first_rows(
     from blindfit.io.reading import open_table
     from blindfit.io.roles import assign_roles
     from blindfit.labelling.label_files import LABEL_COLUMN, gather_labels, open_labels
+    from blindfit.labelling.overwriting import is_a_model
     from blindfit.model.labelling import first_rows
     from blindfit.problem.encoding import vector_columns
 
-    if _is_a_model(file):
+    if is_a_model(Path(file)):
         raise InputError(f"{file} is a model. Give the file of rows to choose from after it.")
     expected = [name for name in (wanted.target, wanted.id_column) if name]
     table = open_table(file, reading.options(), expected)
@@ -150,13 +151,6 @@ def _next_rows(
     with rows.locating(unlabelled):
         chosen = model.suggest(rows.batches(unlabelled), count, **given(find=find))
     return rows.table, schema.roles, np.flatnonzero(unlabelled)[chosen]
-
-
-def _is_a_model(file: str) -> bool:
-    if not Path(file).is_file() or not zipfile.is_zipfile(file):
-        return False
-    with zipfile.ZipFile(file) as archive:
-        return "manifest.json" in archive.namelist()
 
 
 def _require_rows(table: "Table", labelled: "Array", count: int) -> None:

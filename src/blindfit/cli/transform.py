@@ -5,7 +5,7 @@ from typer import Option
 
 from blindfit.cli import options
 from blindfit.cli.options import text_option
-from blindfit.cli.outputs import check_output, save_table, table_path
+from blindfit.cli.outputs import check_output, check_replaceable, save_table, table_path
 from blindfit.errors import InputError
 
 # Without the search's scaling around them, so that their own options decide the result.
@@ -65,6 +65,7 @@ def transform(
     output = table_path(output)
     check_output(output, [file, *(fit_on or ())])
     check_format(output)
+    check_replaceable(output)
     transformer = _transformer(representation.replace("-", "_"), as_in_search)
     for step in pipeline_steps(transformer):
         own = step.get_params().keys()

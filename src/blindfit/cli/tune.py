@@ -1,10 +1,22 @@
 import json
+import warnings
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from blindfit.cli import options
 from blindfit.cli.options import given, text_option
-from blindfit.cli.outputs import check_output, check_suffix, saving
+from blindfit.cli.outputs import (
+    check_output,
+    check_replaceable,
+    check_suffix,
+    is_same_file,
+    partial_name,
+    saving,
+)
+from blindfit.cli.running import INTERRUPTED
+from blindfit.errors import InputError, InterruptedWarning
 
 
 def tune(
@@ -26,27 +38,38 @@ def tune(
     from blindfit.cli.describing import describe_task, show_data, show_saved
     from blindfit.cli.terminal import note, progress_bar, section, show_json
 
-    check_output(output, [*files, *labelled.files, study.validation, study.storage])
+    if study.storage and is_same_file(output, Path(study.storage)):
+        raise InputError(f"-o {output} would replace the study. Give --storage another name.")
+    check_output(output, [*files, *labelled.files, study.validation])
     check_suffix(output, "tune writes JSON", ".json")
+    check_replaceable(output)
     with options.cluster(scheduler), progress_bar(not machine.verbose):
         training = labelled.load(files, reading, study.metric)
         chosen = given(representation=representation)
         settings = study.settings(training) | machine.settings() | chosen
-        with training.locating():
+        with training.locating(), warnings.catch_warnings(record=True) as caught:
             candidate = studies.tune(training.X, training.y, **settings)
+    for warning in caught:
+        warnings.warn(warning.message, stacklevel=1)
+    is_partial = any(warning.category is InterruptedWarning for warning in caught)
+    asked, output = output, partial_name(output) if is_partial else output
     with saving(output):
         studies.save_candidate(candidate, output)
     note(*training.notices)
     saved = json.loads(output.read_text(encoding="utf-8"))
+    if output != asked:
+        note(f"The best settings so far are in {output}, and {asked} is unchanged.")
     if as_json:
         show_json(saved)
-        return
-    show_data(training)
-    section("Task", [describe_task(training)])
-    nets = (
-        f"{name.replace('_', ' ')}: {f'{value:.3g}' if isinstance(value, float) else value}"
-        for name, value in saved["nets"].items()
-        if value
-    )
-    section(f"Best settings, named {candidate.name!r}", nets)
-    show_saved("them", output, f"Use them with `blindfit fit --candidates {output}`.")
+    else:
+        show_data(training)
+        section("Task", [describe_task(training)])
+        nets = (
+            f"{name.replace('_', ' ')}: {f'{value:.3g}' if isinstance(value, float) else value}"
+            for name, value in saved["nets"].items()
+            if value
+        )
+        section(f"Best settings, named {candidate.name!r}", nets)
+        show_saved("them", output, f"Use them with `blindfit fit --candidates {output}`.")
+    if is_partial:
+        raise typer.Exit(INTERRUPTED)

@@ -5,7 +5,7 @@ import warnings
 from dataclasses import astuple
 from typing import Any
 
-from blindfit.errors import BlindfitWarning, InputError
+from blindfit.errors import InputError, InterruptedWarning
 from blindfit.search.candidate import Candidate
 
 _COLUMNS = "candidate score low high gain gain_low gain_high seconds status".split()  # noqa: SIM905
@@ -89,7 +89,7 @@ def tune(
             if hyperband.best(contender) is None:
                 raise
             message = f"Interrupted: this is the best of {len(contender.finished)} trials."
-            warnings.warn(message, BlindfitWarning, stacklevel=2)
+            warnings.warn(message, InterruptedWarning, stacklevel=2)
         if (candidate := hyperband.candidate(contender)) is None:
             raise InputError("Every trial diverged. Use a representation that scales the columns.")
         return candidate

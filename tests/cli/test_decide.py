@@ -63,6 +63,15 @@ def test_class_shares_need_no_aim(run):
     np.testing.assert_allclose(found, wanted.predict_proba(pl.read_csv("train.csv"))[:, 0])
 
 
+def test_class_shares_set_a_models_rule_again_unless_another_aim_is_given(run):
+    run("decide classes.blindfit --costs 0,1,5,0 -o rule.blindfit")
+    for aim, wanted in (("", "--costs 0,1,5,0"), ("--share 0.3", "--share 0.3")):
+        again = run(f"decide rule.blindfit --class-shares good=0.1 {aim} --json").stdout
+        assert (
+            again == run(f"decide classes.blindfit --class-shares good=0.1 {wanted} --json").stdout
+        )
+
+
 def test_a_suspect_label_is_named_by_its_id_and_the_model_holds_none(run, folder):
     x = np.linspace(-1, 1, 60)
     ids = [f"S{n:03}" for n in range(60)]

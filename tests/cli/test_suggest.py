@@ -79,6 +79,9 @@ def test_texts_are_chosen_by_their_meaning(run, text_encoder):
 
 
 def test_find_gives_the_rows_likeliest_to_be_of_a_class(run, pool):
+    assert "are labelled already" in run("suggest classes.blindfit pool.csv -n 5", status=2).stderr
+    new = pl.read_csv("pool.csv", schema_overrides={"id": str}).with_columns(pl.col("count") + 99)
+    new.write_csv("pool.csv")
     rows = run("suggest classes.blindfit pool.csv -n 5 --find good").rows
     assert [pool[row["id"]] for row in rows] == ["good"] * 5
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.stats import kstest
 
 from blindfit import BlindfitClassifier, suggest
 from blindfit.errors import InputError
@@ -37,12 +38,36 @@ def test_every_row_can_be_asked_for_but_no_more(model):
         model.suggest(pool, 0)
 
 
-def test_a_regressor_asks_where_its_errors_are_large(regressor, rng):
-    X = rng.uniform(size=(1500, 3))
-    y = X[:, 1] + X[:, 2] + rng.normal(size=1500) * X[:, 0] ** 2
-    chosen = regressor.fit(X[:500], y[:500]).suggest(X[500:], 20)
-    assert len(set(chosen)) == 20
-    assert X[500:][chosen, 0].mean() > 0.75
+def test_for_a_number_the_rows_are_a_random_sample(regressor, rng):
+    X = rng.uniform(size=(2500, 3))
+    y = X[:, 1] + X[:, 2] + rng.normal(size=2500) * X[:, 0] ** 2
+    model = regressor.fit(X[:500], y[:500])
+    for rows in (model.suggest(X, 300), suggest(X, 300, task="regression", random_state=0)):
+        assert len(set(rows)) == 300
+        assert min(kstest(column, "uniform").pvalue for column in X[rows].T) > 0.01
+
+
+def test_the_first_rows_for_an_unknown_target_reach_the_extremes(rng):
+    X = rng.normal(size=(2000, 8))
+    either, typical = (suggest(X, 50, task=t, random_state=0) for t in (None, "classification"))
+    assert X[typical].var() < 0.85 < X[either].var()
+
+
+@pytest.mark.parametrize("options", [None, {}, {"find": True}])
+def test_labelled_rows_and_their_copies_are_never_suggested(classifier, regressor, rng, options):
+    X = rng.normal(size=(130, 6))
+    y = X[:100, 0] + rng.normal(size=100)
+    model = regressor.fit(X[:100], y) if options is None else classifier.fit(X[:100], y > 0)
+    table = np.vstack([X[:100], X[:100], X[:100] + 0.01 * rng.normal(size=(100, 6)), X[100:]])
+    assert sorted(model.suggest(table, 30, **options or {})) == list(range(300, 330))
+    assert model.suggest(table, 5, **options or {}).min() >= 300
+    with pytest.raises(InputError, match="all but 30 of the 330 are labelled already"):
+        model.suggest(table, 31, **options or {})
+
+
+def test_rows_that_equal_labelled_ones_by_chance_can_be_suggested(classifier, rng):
+    X = rng.integers(2, size=(200, 3))
+    assert len(set(classifier.fit(X[:100], X[:100].sum(axis=1) > 1).suggest(X[100:], 9))) == 9
 
 
 @pytest.mark.parametrize("answer", [np.nan, np.inf, -9.0])
@@ -53,7 +78,7 @@ def test_a_damaged_model_of_the_errors_still_gives_rows_and_ordered_intervals(
     model = regressor.fit(X, X.sum(axis=1))
     errors = replace(model.fitted_.error_model, trees=Affine(np.zeros((5, 1)), np.array([answer])))
     model.fitted_ = replace(model.fitted_, error_model=errors)
-    assert len(set(model.suggest(X, 3))) == 3
+    assert len(set(model.suggest(X + 1, 3))) == 3
     low, high = model.predict_interval(X).T
     assert (low <= high).all()
 

@@ -41,3 +41,24 @@ def test_a_positive_class_that_cannot_be_is_refused(labels, message):
 def test_a_class_is_rare_up_to_a_tenth(n_few, rare):
     y = (np.arange(100) < n_few).astype(int)
     assert target(y).is_rare(y, np.ones(100)) is rare
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [0, 1, 2] * 3 + [-1] * 30,
+        [0.0, 1.0] * 3 + [-1.0] * 30,
+        ["cat", "dog"] * 3 + ["-1"] * 30,
+        ["cat", "dog"] * 3 + ["nan"] * 30,
+    ],
+)
+def test_a_common_label_that_may_mean_unlabelled_is_refused_with_both_remedies(labels):
+    with pytest.raises(InputError, match=r"^30 of .* leave their labels empty .* rename it"):
+        target(labels)
+
+
+@pytest.mark.parametrize(
+    "labels", [[-1] * 30 + [1] * 3, [-1, 0, 1] * 9 + [-1] * 5, [-2, -1, 0, 1, 2] + [-1] * 20]
+)
+def test_minus_one_is_a_class_of_two_or_on_a_scale(labels):
+    assert target(labels).classes.tolist() == sorted(set(labels))

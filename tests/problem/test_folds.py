@@ -3,7 +3,6 @@ import pytest
 from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, TimeSeriesSplit
 
 from blindfit.errors import InputError
-from blindfit.problem.copies import with_copies_grouped
 from blindfit.problem.dataset import prepare
 from blindfit.problem.folds import time_folds
 from blindfit.problem.problem import build_problem
@@ -80,14 +79,3 @@ def test_the_notices_describe_the_folds_that_are_used():
 def test_a_count_must_be_two_or_more(cv):
     with pytest.raises(InputError, match="at least 2"):
         folds(cv)
-
-
-def test_copies_join_their_groups():
-    groups, n_copies = with_copies_grouped(np.r_[X, X[:1]], np.r_[np.arange(60), 59])
-    assert n_copies == 1
-    assert groups[0] == groups[59] == groups[60] != groups[1]
-
-
-def test_rows_that_agree_by_chance_are_no_copies():
-    coarse = np.random.default_rng(0).integers(3, size=(300, 3)).astype(float)
-    assert with_copies_grouped(coarse, None) == (None, 0)

@@ -58,6 +58,22 @@ def test_an_interval_from_a_sample_of_many_rows_is_as_wide_as_theory_says():
 @pytest.mark.parametrize(("n_lucky", "is_clear"), [(1, False), (3, False), (12, True)])
 def test_a_few_lucky_rows_are_no_clear_lead(n_lucky, is_clear):
     rival = np.eye(2)[np.r_[1 - Y[:n_lucky], Y[n_lucky:]]]
-    gain = scorer("accuracy").cautious_gain(np.eye(2)[Y], rival)
+    gain = scorer("accuracy").gain(np.eye(2)[Y], rival)
     assert gain.value == pytest.approx(n_lucky / 100)
     assert (gain.low > 0) is is_clear
+
+
+def test_one_lucky_row_among_very_many_is_no_clear_lead():
+    y = np.arange(30_000) % 2
+    assert scorer("accuracy", y).gain(np.eye(2)[y], np.eye(2)[np.r_[1, y[1:]]]).low < 0
+
+
+@pytest.mark.parametrize(("name", "differing"), [("accuracy", 0.04), ("log_loss", 1.0)])
+def test_the_better_of_two_equal_models_seldom_leads(name, differing):
+    rng, y, claims = np.random.default_rng(0), Y[:60], 0
+    for _ in range(60):
+        shared, own = rng.normal(size=60), rng.normal(size=(2, 60)) * (rng.random(60) < differing)
+        odds = np.exp(2 * y - 1 + shared + 2 * own)
+        gain = scorer(name, y).gain(*(np.c_[1 / (1 + o), o / (1 + o)] for o in odds))
+        claims += gain.low > 0 or gain.high < 0
+    assert claims <= 3

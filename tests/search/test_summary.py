@@ -45,7 +45,7 @@ def test_a_representation_leads_only_if_its_interval_excludes_zero(gain, ending)
     ("gain", "verdict"),
     [
         (Gain(0.05, 0.02, 0.08), "helped:"),
-        (Gain(0.01, -0.02, 0.04), "may have helped:"),
+        (Gain(0.01, -0.02, 0.04), "made no clear difference:"),
         (Gain(-0.01, -0.04, 0.02), "did not help:"),
         (None, "were used only to prepare the columns."),
     ],

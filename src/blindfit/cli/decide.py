@@ -86,7 +86,7 @@ def decide(
         X = Rows([table]).streamed(*model_columns(model.schema_))
     with table.locating() if unlabeled is not None else nullcontext():
         if class_shares:
-            model = model.with_class_shares(_shares(class_shares), X_unlabeled=X)
+            model = model.with_class_shares(_shares(class_shares), X_unlabeled=X, keep_aim=not aim)
         if aim or not class_shares:
             model = model.decide(**aim, X_unlabeled=X)
     note(*table.notices if unlabeled is not None else ())

@@ -15,6 +15,7 @@ from sklearn.exceptions import NotFittedError
 from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning
 from blindfit.model import labelling
+from blindfit.model.choosing import highest
 from blindfit.model.chunks import encoded_chunks
 from blindfit.model.data_warnings import data_warnings
 from blindfit.model.fitted import Fitted
@@ -50,6 +51,8 @@ class TableModel(BaseEstimator, ABC):
         """
         if not len(self._fitted().y):
             raise AttributeError(NO_ESTIMATE)
+        if not self.fitted_.scored.any():
+            raise AttributeError(self.summary_.findings()[0])
         return self.summary_.estimate
 
     @property
@@ -86,15 +89,15 @@ class TableModel(BaseEstimator, ABC):
         return self._derive(X, lambda prediction: prediction.unfamiliar, warn=False)[0]
 
     def suggest(self, X: Any, n: int) -> Array:
-        """The positions in `X` of the `n` rows to label next, the most uncertain first.
+        """The positions in `X` of the `n` rows to label next: never labelled ones or their copies.
 
-        The rows are ones that the model is unsure of, and that differ from each other and from
-        the labelled ones. Give only rows that have no label yet.
+        For a number they are random rows, since chosen ones have taught no more.
         """
-        fitted, n = self._fitted(), labelling.checked_count(n)
-        doubt, keys = self._derive(X, self._doubt, lambda p: row_keys(p.rows), warn=False)
-        labelling.checked_count(n, len(doubt))
-        return labelling.next_rows(fitted, self._chunks(X), doubt, keys, n)
+        n = labelling.checked_count(n)
+        (keys,) = self._derive(X, lambda p: row_keys(p.rows), warn=False)
+        free = self._unlabelled(X, keys, n)
+        order = np.random.default_rng(len(self.fitted_.y)).permutation(free)
+        return order[highest(np.zeros(len(order)), keys[order], n)]
 
     def distill(
         self, X: Any, *, validation: Any = None, random_state: Any = 0, n_jobs: int | None = None
@@ -175,9 +178,8 @@ class TableModel(BaseEstimator, ABC):
     def _with_findings(self, summary: Summary, fitted: Fitted, problem: Problem) -> Summary:
         return summary
 
-    @abstractmethod
-    def _doubt(self, prediction: Prediction) -> Array:
-        """For each row, a number that grows as the model is less sure."""
+    def _unlabelled(self, X: Any, keys: Array, n: int) -> Array:
+        return labelling.unlabelled_rows(self.fitted_, self.schema_, self._chunks(X), keys, n)
 
     @property
     def _target(self) -> Target:

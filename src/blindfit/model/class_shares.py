@@ -121,7 +121,7 @@ def _matching_the_mean(rows: ScoredRows, pool: Array) -> tuple[Array, Array]:
 
 
 def shifted(fitted: Fitted, pool: Array | None, shares: tuple[Estimate, ...]) -> Fitted:
-    """`fitted`, for rows that come in these `shares`. A rule set for the old ones is dropped."""
+    """`fitted`, for rows that come in these `shares`. It has no rule, until one is set again."""
     rows, wanted = fitted.scored_rows, np.array([share.value for share in shares])
     held = np.bincount(fitted.y, fitted.weights, fitted.n_classes) / fitted.weights.sum()
     factors = np.where(held > 0, wanted / np.maximum(held, 1e-300), 1)

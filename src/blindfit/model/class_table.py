@@ -14,7 +14,7 @@ _MOST_PAIRS = 12
 
 @dataclass(frozen=True)
 class ClassScore:
-    """Precision is NaN for a class that is never predicted, and recall for one with no labels."""
+    """Precision is NaN for a class that is never predicted, and recall for one never scored."""
 
     label: Any
     n_labels: int
@@ -38,12 +38,15 @@ class ClassTable:
     confused: list[Confusion]  # the commonest first
 
     @classmethod
-    def of(cls, rows: ScoredRows, predicted: Array, classes: Array) -> "ClassTable":
+    def of(
+        cls, rows: ScoredRows, predicted: Array, classes: Array, n_labels: list[int] | None = None
+    ) -> "ClassTable":
+        """`n_labels` counts each class, if it has labels beside those in `rows`."""
         labels, counts = classes.tolist(), np.bincount(rows.y, minlength=len(classes)).tolist()
         scores = [
             ClassScore(
                 label,
-                counts[k],
+                (n_labels or counts)[k],
                 rows.precision(predicted, k).estimate("precision"),
                 rows.recall(predicted, k).estimate("recall"),
             )
@@ -58,8 +61,14 @@ class ClassTable:
         ]
         return cls(scores, confused)
 
+    @classmethod
+    def unscored(cls, classes: Array, n_labels: list[int]) -> "ClassTable":
+        unknown = [Estimate(rate, np.nan, np.nan, np.nan) for rate in ("precision", "recall")]
+        pairs = zip(classes.tolist(), n_labels, strict=True)
+        return cls([ClassScore(label, count, *unknown) for label, count in pairs], [])
+
     def worst(self, most: int) -> list[ClassScore]:
         """Every class, or if there are more than `most`, those with the lowest recall."""
         if len(self.per_class) <= most:
             return self.per_class
-        return sorted(self.per_class, key=lambda c: c.recall.value if c.n_labels else 2)[:most]
+        return sorted(self.per_class, key=lambda c: np.nan_to_num(c.recall.value, nan=2))[:most]

@@ -17,7 +17,7 @@ from blindfit.model.choosing import class_doubt, highest
 from blindfit.model.class_table import ClassTable
 from blindfit.model.decision import Decision
 from blindfit.model.fitted import Fitted
-from blindfit.model.labelling import checked_count
+from blindfit.model.labelling import checked_count, next_rows
 from blindfit.model.prediction import Prediction
 from blindfit.model.sets import calibrated, set_limits
 from blindfit.model.summarising import rescored, with_class_findings
@@ -90,18 +90,23 @@ class TableClassifier(ClassifierMixin, TableModel):
         """The positions in `X` of the `n` rows to label next, the most uncertain first.
 
         The rows are ones that the model is unsure of, and that differ from each other and from
-        the labelled ones. Give only rows that have no label yet.
+        the labelled ones. Labelled rows and their copies are never among them.
 
         With a class to `find`, they are the rows that are likeliest to be of it, the likeliest
         first. That gathers more rows of a rare class.
         """
-        if find is None:
-            return super().suggest(X, n)
-        position, n = self._target.position(find, "The class to find"), checked_count(n)
+        fitted, n = self._fitted(), checked_count(n)
+        position = None if find is None else self._target.position(find, "The class to find")
         scores, keys = self._derive(
-            X, lambda p: p.outputs[:, position], lambda p: row_keys(p.rows), warn=False
+            X,
+            lambda p: class_doubt(p.outputs) if position is None else p.outputs[:, position],
+            lambda p: row_keys(p.rows),
+            warn=False,
         )
-        return highest(scores, keys, checked_count(n, len(keys)))
+        free = self._unlabelled(X, keys, n)
+        if position is None:
+            return next_rows(fitted, self._chunks(X), scores, keys, free, n)
+        return free[highest(scores[free], keys[free], n)]
 
     def decide(
         self,
@@ -147,19 +152,26 @@ class TableClassifier(ClassifierMixin, TableModel):
             )
         return self._derive(X, lambda prediction: prediction.needs_review)[0]
 
-    def with_class_shares(self, shares: Any, *, X_unlabeled: Any = None) -> Self:
+    def with_class_shares(
+        self, shares: Any, *, X_unlabeled: Any = None, keep_aim: bool = True
+    ) -> Self:
         """A copy for rows whose classes come in other shares than among the labels.
 
-        Its probabilities, estimate, sets and decisions allow for that. Call it before `decide`,
-        since it drops an earlier rule.
+        Its probabilities, estimate, sets and decisions allow for that. A rule from `decide` is set
+        again, for the same aim.
 
         Args:
             shares: Such as `{"fraud": 0.03}`, where unnamed classes divide the rest as their labels
                 do; or a list in the order of `classes_`; or "pool", to estimate them from the
                 unlabelled rows.
             X_unlabeled: Rows like those to come, in place of the model's sample of the pool.
+            keep_aim: False drops the rule instead.
+
+        Raises:
+            InputError: Under these shares, the rule's aim is out of reach.
         """
         fitted, pool = self._fitted(), self._pool(X_unlabeled)
+        aim = deciding.aim_of(fitted.rule, fitted.decision) if keep_aim else {}
         if isinstance(shares, str) and shares == "pool":
             found = class_shares.estimate_shares(fitted.scored_rows, pool)
         else:
@@ -169,7 +181,14 @@ class TableClassifier(ClassifierMixin, TableModel):
             scorer = fitted.scorer(self._target, self._metric)
             weights = decision_weights(scorer, fitted.scored_rows.probabilities)
             fitted = replace(fitted, decision_weights=weights)
-        return self._copy_with(fitted)
+        model = self._copy_with(fitted)
+        try:
+            return model.decide(**aim, X_unlabeled=X_unlabeled) if aim else model
+        except InputError as error:
+            raise InputError(
+                f"The model's rule cannot be set again under these shares. {error} Give another "
+                "aim with the shares (in Python, keep_aim=False and then decide)."
+            ) from None
 
     @property
     def _target(self) -> Classes:
@@ -188,10 +207,14 @@ class TableClassifier(ClassifierMixin, TableModel):
         return lambda prediction: prediction.sets(limits)
 
     def _class_table(self) -> ClassTable | None:
-        if not (fitted := self._fitted()).scored.any():
+        """Each class has all its labels counted, though only those that were held out score it."""
+        if not len((fitted := self._fitted()).y):
             return None
+        counts = np.bincount(fitted.y[fitted.weights > 0], minlength=fitted.n_classes).tolist()
+        if not fitted.scored.any():
+            return ClassTable.unscored(self.classes_, counts)
         rows = fitted.scored_rows
-        return ClassTable.of(rows, fitted.decide(rows.probabilities), self.classes_)
+        return ClassTable.of(rows, fitted.decide(rows.probabilities), self.classes_, counts)
 
     def _pool(self, X_unlabeled: Any) -> Array | None:
         if X_unlabeled is None:
@@ -211,6 +234,3 @@ class TableClassifier(ClassifierMixin, TableModel):
 
     def _with_findings(self, summary: Summary, fitted: Fitted, problem: Problem) -> Summary:
         return with_class_findings(summary, fitted, problem)
-
-    def _doubt(self, prediction: Prediction) -> Array:
-        return class_doubt(prediction.outputs)

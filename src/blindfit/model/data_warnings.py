@@ -19,7 +19,7 @@ def data_warnings(dataset: Dataset, familiarity: Familiarity) -> list[str]:
     notices = [_leak(dataset, rows)]
     if dataset.target.classes is not None:
         notices.append(_small_classes(dataset.target.classes, dataset.y[rows]))
-    elif dataset.groups is None:
+    elif dataset.groups is None:  # Replicates that differ too much to be found without labels.
         notices.append(_replicates(dataset, rows, familiarity))
     return [notice for notice in notices if notice]
 

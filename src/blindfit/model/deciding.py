@@ -54,6 +54,14 @@ def decide(
     return rule, Decision(aim, float(asked), confidence and float(confidence), threshold, **figures)
 
 
+def aim_of(rule: Rule | None, decision: Decision | None) -> dict[str, Any]:
+    """The arguments that set this rule; none if there is none."""
+    if rule is None or decision is None:
+        return {}
+    asked = decision.asked if rule.costs is None else rule.costs
+    return {decision.aim: asked, "confidence": decision.confidence}
+
+
 def _by_share(
     rows: ScoredRows, pool: Array | None, positive: int, share: float
 ) -> tuple[Rule, Decision]:

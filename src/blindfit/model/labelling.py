@@ -9,18 +9,29 @@ from scipy import sparse
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.model.choosing import choose, highest, points_of, row_weights, weighted_sample
+from blindfit.model.choosing import (
+    choose,
+    highest,
+    points_of,
+    random_near,
+    row_weights,
+    weighted_sample,
+)
 from blindfit.model.chunks import rows_at
 from blindfit.model.fitted import Fitted
+from blindfit.problem.copies import samples_of
 from blindfit.problem.encoding import vector_columns
+from blindfit.problem.number import Number
 from blindfit.problem.representations import Representations
-from blindfit.problem.rows import Rows
-from blindfit.runtime.options import draw_seed
+from blindfit.problem.rows import Rows, row_keys
+from blindfit.problem.tasks import TARGETS
+from blindfit.runtime.options import draw_seed, one_of
 from blindfit.tables.frames import SparseFrame, as_frame
 from blindfit.tables.kinds import infer_schema
+from blindfit.tables.schema import Schema
 
-_MOST_DENSE_CELLS = 2**21
-_EMBEDDED_ROWS = 10_000
+_MOST_DENSE_CELLS, _COMPARED_CELLS = 2**21, 2**25
+_EMBEDDED_ROWS, _NARROW = 10_000, 40
 _FARTHEST = 1e9  # Sums of its square fit in a float32.
 
 
@@ -28,18 +39,21 @@ def suggest(
     X: Any,
     n: int,
     *,
+    task: str | None = None,
     random_state: Any = None,
     categorical_features: Any = None,
     encoders: Mapping[Any, Any] | None = None,
 ) -> Array:
     """The positions in `X` of the first `n` rows to label, the most useful first.
 
-    It needs no labels and no model. The rows are typical of the table's clusters, small ones
+    It needs no labels and no model. The rows come from all the table's clusters, small ones
     included. Once they are labelled, fit a model and go on with its own `suggest`.
 
     Args:
         X: Any table that `fit` takes, without the target.
         n: How many rows. About three for each class that you expect is a good start.
+        task: "classification" takes each cluster's most typical row. "regression" takes random
+            rows, since typical ones miss the extremes. By default the rows suit either.
         random_state: A seed.
         categorical_features: As for the estimators.
         encoders: As for the estimators: an encoder for each column of texts or pictures.
@@ -47,7 +61,7 @@ def suggest(
     Examples:
         >>> from sklearn.datasets import load_wine
         >>> X, y = load_wine(return_X_y=True)
-        >>> sorted(y[suggest(X, 3, random_state=0)].tolist())
+        >>> sorted(y[suggest(X, 3, task="classification", random_state=0)].tolist())
         [0, 1, 2]
     """
     frame = as_frame(X)
@@ -56,7 +70,7 @@ def suggest(
     schema, _ = infer_schema(frame, everyone, categorical_features, encoders=encoders)
     is_sparse = isinstance(frame, SparseFrame) and not any(schema.level_counts)
     rows = schema.encode_sparse(frame) if is_sparse else schema.encode(frame)
-    return first_rows(rows, schema.level_counts, n, seed, vectors=vector_columns(schema))
+    return first_rows(rows, schema.level_counts, n, seed, vectors=vector_columns(schema), task=task)
 
 
 def first_rows(
@@ -66,24 +80,58 @@ def first_rows(
     seed: int,
     labelled: Array | None = None,
     vectors: Sequence[range] = (),
+    task: str | None = None,
 ) -> Array:
     """With no model, among encoded rows of which those in the mask `labelled` have a label."""
+    rng = np.random.default_rng(seed)
+    labelled = np.zeros(rows.shape[0], bool) if labelled is None else labelled
+    if task is not None and one_of("task", task, TARGETS) == Number.task:
+        keys, order = row_keys(rows), rng.permutation(np.flatnonzero(~labelled))
+        return order[highest(-1.0 * np.isin(keys[order], keys[labelled]), keys[order], n)]
     if sparse.issparse(rows) and np.prod(rows.shape) <= max(_MOST_DENSE_CELLS, 4 * rows.nnz):
         rows = rows.toarray()
-    if not sparse.issparse(rows):
-        return choose(points_of(rows, level_counts, vectors), n, labelled=labelled, seed=seed)
-    from blindfit.search.representations import REPRESENTATIONS
+    if sparse.issparse(rows):
+        from blindfit.search.representations import REPRESENTATIONS
 
-    rows = sparse.csr_array(rows, dtype=np.float32)
-    topics = Representations(level_counts, rows, rows[:0]).view(REPRESENTATIONS["topics"])
-    return choose(points_of(topics.labelled), n, labelled=labelled, seed=seed)
+        rows = sparse.csr_array(rows, dtype=np.float32)
+        topics = Representations(level_counts, rows, rows[:0]).view(REPRESENTATIONS["topics"])
+        points = points_of(topics.labelled)
+    else:
+        points = points_of(rows, level_counts, vectors)
+    typical = choose(points, n, labelled=labelled, seed=seed)
+    # Among few columns, typical rows are a poor sample for a number.
+    return (
+        typical if task or rows.shape[1] > _NARROW else random_near(points, typical, labelled, rng)
+    )
 
 
-def next_rows(fitted: Fitted, chunks: Iterator[Array], doubt: Array, keys: Array, n: int) -> Array:
-    """With a model, among the rows in `chunks`. They come in the order of their `doubt`."""
-    distinct = np.unique(keys, return_index=True)[1]
+def unlabelled_rows(
+    fitted: Fitted, schema: Schema, chunks: Iterator[Array], keys: Array, n: int
+) -> Array:
+    """The positions of the rows of no labelled sample. There must be `n`, and `keys` hashes all."""
+    checked_count(n, len(keys))
+    is_known = np.isin(keys, () if fitted.row_keys is None else fitted.row_keys)
+    if fitted.rows_agree_by_chance:  # Then a row that equals a labelled one may well be new.
+        return np.flatnonzero(~is_known | (np.count_nonzero(~is_known) < n))
+    if is_known.any() and len(keys) * fitted.n_inputs <= _COMPARED_CELLS:
+        # The model has only hashes, but here are the labelled rows to compare the others with.
+        samples = samples_of([np.concatenate(list(chunks))], schema)
+        is_known = np.isin(samples, samples[is_known])
+    if len(free := np.flatnonzero(~is_known)) < n:
+        raise InputError(
+            f"{n:,} rows were asked for, and all but {len(free):,} of the {len(keys):,} are "
+            "labelled already, or are copies of labelled rows. Ask for fewer, or give other rows."
+        )
+    return free
+
+
+def next_rows(
+    fitted: Fitted, chunks: Iterator[Array], doubt: Array, keys: Array, free: Array, n: int
+) -> Array:
+    """With a model, among the rows of `chunks` at `free`, in the order of their `doubt`."""
+    distinct = free[np.unique(keys[free], return_index=True)[1]]
     if len(distinct) <= n:
-        return highest(doubt, keys, n)
+        return free[highest(doubt[free], keys[free], n)]
     size, rng = max(_EMBEDDED_ROWS, 2 * n), np.random.default_rng(0)
     sample, weights = weighted_sample(distinct, row_weights(doubt), size, rng)
     sample, weights = np.sort(sample), weights[np.argsort(sample)]

@@ -10,7 +10,6 @@ from blindfit.arrays import Array
 from blindfit.model.base import TableModel
 from blindfit.model.error_model import ErrorModel
 from blindfit.model.fitted import Fitted
-from blindfit.model.prediction import Prediction
 from blindfit.problem.problem import Problem
 
 
@@ -34,6 +33,3 @@ class TableRegressor(RegressorMixin, TableModel):
             fitted.familiarity, problem.X, fitted.y, oof, fold, fitted.scored
         )
         return replace(fitted, scores=np.sort(scores), error_model=model)
-
-    def _doubt(self, prediction: Prediction) -> Array:
-        return prediction.expected_error

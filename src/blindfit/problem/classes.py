@@ -96,13 +96,23 @@ class Classes(Target):
                 f"Every {rows} is in one class, {shown(self.classes[counted[0]])}. "
                 "Label rows from at least two classes."
             )
-        counts = np.bincount(y)
-        notices = [
-            f"{count:,} rows have the label {shown(label)}, which is learned as a class. If they "
-            "are unlabelled, leave their labels empty (None or NaN in Python) and fit again."
-            for label, count in zip(self.classes.tolist(), counts.tolist(), strict=True)
-            if self._may_mean_unlabelled(label, count / len(y))
-        ]
+        notices = []
+        for label, count in zip(self.classes.tolist(), np.bincount(y).tolist(), strict=True):
+            is_spelling = str(label).strip().lower() in _SPELLINGS_OF_MISSING
+            if self._is_sklearns_mark(label, count / len(y)) or (
+                is_spelling and 2 * count > len(y)
+            ):
+                raise InputError(
+                    f"{count:,} of {len(y):,} rows have the label {shown(label)}, which may mean "
+                    "unlabelled or be a class. If they are unlabelled, leave their labels empty "
+                    f"(None or NaN in Python, or --na {label}). If it is a class, rename it."
+                )
+            if is_spelling:
+                notices.append(
+                    f"{count:,} rows have the label {shown(label)}, which is learned as a class. "
+                    "If they are unlabelled, leave their labels empty (None or NaN in Python) and "
+                    "fit again."
+                )
         if self.n_classes >= max(_MANY_SINGLE_ROWS, 0.9 * len(y)):
             notices.append(
                 f"The {len(y):,} labelled rows have {self.n_classes:,} different classes. If the "
@@ -144,10 +154,8 @@ class Classes(Target):
         totals = np.bincount(y, weights, self.n_classes)
         return np.asarray(totals.max() / np.where(totals > 0, totals, totals.max()))
 
-    def _may_mean_unlabelled(self, label: object, share: float) -> bool:
-        if str(label).strip().lower() in _SPELLINGS_OF_MISSING:
-            return True
-        # scikit-learn's mark for an unlabelled row. Beside 1 alone, or -2, it is a class.
+    def _is_sklearns_mark(self, label: object, share: float) -> bool:
+        """Whether this is -1 for "unlabelled". Beside one other class, or beside -2, it is not."""
         if str(label) not in ("-1", "-1.0") or self.n_classes <= 2:
             return False
         is_lone_negative = [str(c).startswith("-") for c in self.classes].count(True) == 1

@@ -1,6 +1,6 @@
 """The arguments of `fit`, checked and encoded."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from scipy import sparse
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.inference.sparse import as_dense
+from blindfit.problem.copies import sample_ids
 from blindfit.problem.rows import Rows, busiest_columns, sample_positions, sample_rows, stacked
 from blindfit.problem.target import Target
 from blindfit.problem.tasks import TARGETS, implied_task
@@ -38,6 +39,7 @@ class Dataset:
     unlabeled: Rows
     labelled: Array  # a mask over the rows of the X that was given
     notices: tuple[str, ...]
+    ids: tuple[Array, ...] = field(default=(), kw_only=True)  # until they are part of the groups
 
     @property
     def is_sparse(self) -> bool:
@@ -121,6 +123,7 @@ def prepare(
         unlabeled=_unlabelled_rows(schema, encoded, labelled, X_unlabeled),
         labelled=labelled,
         notices=(*found, *notices),
+        ids=sample_ids(frame, schema, labelled),
     )
 
 

@@ -49,6 +49,15 @@ class Folds:
         kept = held_out.any(axis=1) if held_out.any() else np.arange(len(self)) == 0
         return Folds((self.train | rows)[kept], held_out[kept])
 
+    def keeping_apart(self, groups: Array, weights: Array) -> "Folds":
+        """These folds, of which none trains on a group that it scores.
+
+        If that takes most of the training rows, the groups recur, as they will among new rows.
+        """
+        train = self.train & ~np.array([np.isin(groups, groups[own]) for own in self.held_out])
+        is_enough = (train @ weights).all() and 2 * train.sum() >= self.train.sum()
+        return Folds(train, self.held_out) if is_enough else self
+
     def look_ahead(self, times: Array) -> bool:
         """Whether some fold trains on a row that is later than one that it scores."""
         return any(

@@ -8,25 +8,25 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.problem.copies import with_copies_grouped
+from blindfit.problem.copies import equal_rows, samples_of, with_samples_grouped
 from blindfit.problem.dataset import Dataset
 from blindfit.problem.drift import drift_notices
 from blindfit.problem.encoding import vector_columns
 from blindfit.problem.folds import Folds, fold_count, folds_from_splits, shuffled_folds, time_folds
 from blindfit.problem.metrics import Metric
 from blindfit.problem.representations import Representations
-from blindfit.problem.rows import Rows, row_keys, sample_positions
+from blindfit.problem.rows import Rows, row_keys, sample_positions, sample_rows
 from blindfit.problem.scorer import Scorer
 from blindfit.tables import labels
 from blindfit.tables.cells import shown
 from blindfit.tables.kinds import time_position
 
-_TRIAL_ROWS = 2000
+_TRIAL_ROWS, _COMPARED_POOL_ROWS = 2000, 1000
 
 
 @dataclass(frozen=True)
 class Problem(Dataset):
-    """A data set with its folds and its metric. `groups` also joins rows that are copies.
+    """A data set with its folds and its metric. `groups` also joins the rows of one sample.
 
     Attributes:
         pool: The unlabelled rows to learn from: all of them, until `with_pool` chooses.
@@ -69,11 +69,13 @@ class Problem(Dataset):
         return replace(self, pool=pool, times=times)
 
     def with_new_rows(self, most: int) -> Self:
-        """This problem with a sample of the pool, less any copies of labelled rows."""
+        """This problem with a sample of the pool, less the rows of labelled samples."""
         sampled = self.with_pool(sample_positions(self.pool.shape[0], most))
         if not sampled.pool.shape[0]:
             return sampled
-        return sampled.with_pool(np.flatnonzero(~np.isin(row_keys(sampled.pool), row_keys(self.X))))
+        own, others = np.split(samples_of([self.X, sampled.pool], self.schema), [len(self.y)])
+        is_known = np.isin(others, own) | np.isin(row_keys(sampled.pool), row_keys(self.X))
+        return sampled.with_pool(np.flatnonzero(~is_known))
 
     def pool_by_fold(self) -> Array:
         """A mask (folds, pool): in time order, a fold may not learn from the rows after it."""
@@ -95,6 +97,7 @@ def build_problem(
     time_column: Any = None,
     validation: Any = None,
     stratified: bool = True,
+    only_equal_rows: bool = False,
 ) -> Problem:
     """Settle the folds and the metric.
 
@@ -102,19 +105,28 @@ def build_problem(
         cv: A count of folds, a splitter, or a list of splits of the labelled rows.
         time_column: The name or position of a column, along which `cv` folds follow each other.
         validation: A pair of rows and labels, which join the data set as the only rows scored.
+        only_equal_rows: No other rows are of one sample, as in the folds of some stored studies.
     """
     if validation is not None:
         dataset, cv = _with_validation(dataset, validation)
     found = dataset.target.metric(metric)
     few = sample_positions(len(dataset.y), _TRIAL_ROWS)
     found.try_on(dataset.y[few], dataset.target.matrix(dataset.y[few]), dataset.weights[few])
-    groups, n_copies = with_copies_grouped(dataset.X, dataset.groups)
+    if only_equal_rows or validation is not None:
+        samples = equal_rows(dataset.X)
+    else:  # Beside the pool, a tight cluster with a few labels is seen to be no sample.
+        both = [dataset.X, sample_rows(dataset.unlabeled, _COMPARED_POOL_ROWS)]
+        samples = samples_of(both, dataset.schema, dataset.ids)[: len(dataset.y)]
+    groups, n_copies = with_samples_grouped(samples, dataset.groups)
+    if dataset.groups is not None and not only_equal_rows and _is_chained(groups, dataset.groups):
+        groups, n_copies = with_samples_grouped(equal_rows(dataset.X), dataset.groups)
     count, times = fold_count(cv), None
     if time_column is not None:
         if count is None:
             raise InputError("With a time column, cv must be a count of folds, not a splitter.")
         times = _times(dataset, time_column)
         folds = time_folds(count, times[0], dataset.weights, dataset.groups)
+        folds = folds if groups is None else folds.keeping_apart(groups, dataset.weights)
     elif count is not None:
         strata = dataset.target.strata(dataset.y) * stratified
         folds = shuffled_folds(count, np.where(dataset.weights > 0, strata, -1), groups, seed)
@@ -127,7 +139,7 @@ def build_problem(
     else:
         groups = None
     given = {field.name: getattr(dataset, field.name) for field in fields(Dataset)}
-    given |= {"groups": groups, "notices": (*dataset.notices, *notices)}
+    given |= {"groups": groups, "ids": (), "notices": (*dataset.notices, *notices)}
     return Problem(
         **given,
         folds=folds,
@@ -137,6 +149,12 @@ def build_problem(
         pool=dataset.unlabeled,
         times=times,
     )
+
+
+def _is_chained(merged: Array | None, given: Array) -> bool:
+    """Whether samples that cross the user's groups have made one of most of the rows."""
+    largest = np.bincount(given if merged is None else merged).max()
+    return bool(largest > max(len(given) / 2, np.bincount(given).max()))
 
 
 def _splits(cv: Any, dataset: Dataset, groups: Array | None) -> Any:
@@ -183,11 +201,12 @@ def _notices(
             "count of folds, or a splitter such as GroupKFold."
         )
     if groups is not None and n_copies >= 0.1 * n_rows:
-        effect = "Copies were kept in one fold, so they do not flatter the estimate; remove them"
+        effect = "They were kept in one fold, so they do not flatter the estimate; remove them"
         if folds.split_up(groups):
             effect = "The folds split them up, which flatters the estimate. Remove them"
         notices.append(
-            f"{n_copies:,} labelled rows are copies of others. {effect} if they are a mistake."
+            f"{n_copies:,} labelled rows are copies of others: equal or nearly so, or with the "
+            f"same id, text or picture. {effect} if they are a mistake."
         )
     # Each of several targets is checked by itself.
     return notices if in_order or dataset.y.ndim > 1 else notices + drift_notices(dataset)

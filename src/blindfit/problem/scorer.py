@@ -15,7 +15,9 @@ _Z = 1.96
 _CLEAR_ERRORS = 3.5
 _RESAMPLED_CELLS = 2_000_000
 _RESAMPLED_ROWS = 20_000
-_SWAPS, _SWAPPED_CELLS = 200, 50_000
+_SWAPS, _SWAPPED_CELLS, _MANY_DIFFERENCES = 200, 50_000, 200
+# Above 0.95, since the better of two is often picked first, and the swaps are a sample.
+_SWAP_QUANTILE = 0.975
 # A user's scorer is called once for each resampling.
 _USERS_RESAMPLINGS, _USERS_ROWS = 100, 4000
 
@@ -51,29 +53,36 @@ class Scorer:
         return Estimate(self.metric.name, value, float(min(low, value)), float(max(high, value)))
 
     def gain(self, predictions: Array, rival: Array) -> Gain:
-        """How much better `predictions` are than `rival`, compared row by row."""
-        sign = self.metric.sign
-        value = sign * (self.score(predictions) - self.score(rival))
-        low, high = _middle(sign * (self._resampled(predictions) - self._resampled(rival)))
-        return Gain(value + 0.0, float(min(low, value)) + 0.0, float(max(high, value)) + 0.0)
-
-    def cautious_gain(self, predictions: Array, rival: Array) -> Gain:
-        """`gain`, with an interval that also covers what swapping the two at random gives.
+        """How much better `predictions` are than `rival`, compared row by row.
 
         A bootstrap sees only the differences that occurred, so one lucky row would convince it.
+        The interval therefore also covers what swapping the two at random gives.
         """
-        gain, rng, by_chance = self.gain(predictions, rival), np.random.default_rng(0), []
-        if predictions.size > _SWAPPED_CELLS:
-            return gain
+        gain, rng, by_chance = self.rough_gain(predictions, rival), np.random.default_rng(0), []
         groups = np.arange(len(self.y)) if self.groups is None else self.groups
+        if predictions.size > _SWAPPED_CELLS or self.metric.is_users:  # Swap only if it may tell.
+            differs = (predictions != rival).any(axis=1)
+            if self.metric.uses_decisions:
+                differs = predictions.argmax(axis=1) != rival.argmax(axis=1)
+            if gain.low <= 0 <= gain.high or len(np.unique(groups[differs])) > _MANY_DIFFERENCES:
+                return gain
         for _ in range(_SWAPS):
             swap = (rng.random(groups.max() + 1) < 0.5)[groups, None]
             ours, theirs = np.where(swap, rival, predictions), np.where(swap, predictions, rival)
             by_chance.append(abs(self.score(ours) - self.score(theirs)))
-        reach = float(np.quantile(np.nan_to_num(by_chance), 0.95)) * (1 + 1e-9)
+        reach = float(np.quantile(np.nan_to_num(by_chance), _SWAP_QUANTILE)) * (1 + 1e-9)
         return Gain(
             gain.value, min(gain.low, gain.value - reach), max(gain.high, gain.value + reach)
         )
+
+    cautious_gain = gain
+
+    def rough_gain(self, predictions: Array, rival: Array) -> Gain:
+        """`gain` by the bootstrap alone: enough to steer a search, and not to claim a lead."""
+        sign = self.metric.sign
+        value = sign * (self.score(predictions) - self.score(rival))
+        low, high = _middle(sign * (self._resampled(predictions) - self._resampled(rival)))
+        return Gain(value + 0.0, float(min(low, value)) + 0.0, float(max(high, value)) + 0.0)
 
     @cached_property
     def best_constant(self) -> Array:

@@ -32,7 +32,7 @@ def estimate(search: Search, blender: Blender, blend: Blend, metric: Metric) -> 
         n_unlabeled=problem.unlabeled.shape[0],
         estimate=Estimate(metric.name, math.nan, math.nan, math.nan),
         baseline=math.nan,
-        learned=True,
+        learned=False,
         leaderboard=tuple(standing for standing, _ in ranked),
         seconds=0.0,
         interrupted=search.interrupted,

@@ -123,5 +123,5 @@ def _drop_stragglers(search: Search) -> None:
     leader = max(running, key=lambda contender: contender.merit)
     for contender, weight in zip(contenders, weights, strict=True):
         is_idle = contender.status == "training" and not weight
-        if is_idle and scorer.gain(leader.oof, contender.oof).low > 0:
+        if is_idle and scorer.rough_gain(leader.oof, contender.oof).low > 0:
             contender.status, contender.in_blend = "dropped early", False

@@ -11,7 +11,12 @@ def learning_single_labels(problem: Problem) -> Problem:
     """With such rows in every fold's training. If half of the classes are such, none is scored."""
     if problem.target.classes is None or problem.times is not None:
         return problem
-    counts = np.bincount(problem.y, problem.weights > 0)
+    counted = problem.weights > 0
+    counts = np.bincount(problem.y, counted)
+    if (groups := problem.groups) is not None:  # Copies of its one label give a class no other.
+        group, label = np.unique([groups[counted], problem.y[counted]], axis=1)
+        is_shared = np.bincount(label, np.bincount(group)[group] > 1, len(counts)) > 0
+        counts = np.where(is_shared, counts, np.bincount(label, minlength=len(counts)))
     if not (is_single := counts == 1).any():
         return problem
     if 2 * is_single.sum() >= np.count_nonzero(counts):

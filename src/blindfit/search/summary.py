@@ -80,7 +80,7 @@ class Summary:
 
     Attributes:
         baseline: The score of the best constant prediction.
-        learned: Whether the model is clearly better than that.
+        learned: Whether the model is clearly better than that; False if there is no estimate.
         representation: The representation of the best candidate.
         representation_gain: That candidate's lead over the best with `rival_representation`.
         unlabeled_gain: What learning from pseudo-labels on the unlabelled rows added to the
@@ -133,9 +133,9 @@ class Summary:
         if math.isnan(self.estimate.value) and math.isnan(self.baseline):
             spread = any(s.weight for s in self.leaderboard if s.candidate == "cluster_student")
             return [
-                f"There is no estimate of the {self.estimate.metric}: with one label for each "
-                "class, none can be held back to test on. Label a second row of each class to get "
-                "one.",
+                f"There is no estimate of the {self.estimate.metric}: a class with a single "
+                "labelled sample cannot be both learned and tested. To get one, label a second "
+                "sample of each such class.",
                 *["The labels were spread over similar unlabelled rows."] * spread,
             ]
         sentences = [str(self.ranking)] if self.ranking else []
@@ -182,8 +182,9 @@ class Summary:
     def _unlabeled_finding(self, gain: Gain) -> str:
         if gain.value <= 0:
             return f"The unlabelled rows did not help: {self.compared_by} {gain}."
-        verdict = "helped" if gain.low > 0 else "may have helped"
-        return f"The unlabelled rows {verdict}: they improved {self.compared_by} by {gain}."
+        if gain.low > 0:
+            return f"The unlabelled rows helped: they improved {self.compared_by} by {gain}."
+        return f"The unlabelled rows made no clear difference: {self.compared_by} {gain}."
 
 
 def _expected(estimate: Estimate) -> str:

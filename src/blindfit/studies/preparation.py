@@ -9,14 +9,15 @@ from typing import Any
 
 from blindfit.errors import BlindfitWarning, InputError
 from blindfit.learners.contract import Run
-from blindfit.problem.dataset import prepare
-from blindfit.problem.problem import build_problem
+from blindfit.problem.dataset import Dataset, prepare
+from blindfit.problem.problem import Problem, build_problem
 from blindfit.problem.tasks import target_of
 from blindfit.runtime import progress
 from blindfit.runtime.device import resolve_device
 from blindfit.runtime.options import draw_seed, one_of, whole_number
 from blindfit.runtime.parallel import Workers
 from blindfit.runtime.threads import limited, thread_count
+from blindfit.studies.fingerprints import fingerprints
 from blindfit.studies.hyperband import Hyperband
 from blindfit.studies.representations import ORIGINAL, REPRESENTATIONS
 from blindfit.studies.schedule import Schedule
@@ -24,6 +25,11 @@ from blindfit.studies.spaces import SPACES
 from blindfit.studies.store import Store
 from blindfit.studies.trials import quiet_optuna
 from blindfit.tables.frames import as_frame
+
+_PARTED_SAMPLES = (
+    "The stored study's folds split up rows of one sample, which flatters its scores. To keep such "
+    "rows together, start a new study under another path."
+)
 
 
 @contextmanager
@@ -60,14 +66,24 @@ def prepared_study(
         if seed is None or random_state is not None:
             seed = draw_seed(random_state)
         run = Run(seed, device=resolve_device(device))
-        problem = build_problem(
-            dataset, cv=cv, validation=validation, metric=metric, seed=seed, device=run.device
-        )
+        options = {"cv": cv, "validation": validation, "metric": metric, "device": run.device}
+        problem = _problem(store, dataset, seed=seed, **options)
+        hyperband = Hyperband(problem, named, space, schedule, store, run)
         for notice in problem.notices:
             warnings.warn(notice, BlindfitWarning, stacklevel=4)
-        hyperband = Hyperband(problem, named, space, schedule, store, run)
         with progress.shown(verbose), limited(threads), Workers(threads, run.deadline) as workers:
             yield hyperband, workers
+
+
+def _problem(store: Store, dataset: Dataset, **options: Any) -> Problem:
+    """A stored study whose folds kept only equal rows together goes on with those."""
+    problem = build_problem(dataset, **options)
+    try:
+        store.require({"folds": fingerprints(problem)["folds"]})
+    except InputError:
+        problem = build_problem(dataset, **options, only_equal_rows=True)
+        return replace(problem, notices=(*problem.notices, _PARTED_SAMPLES))
+    return problem
 
 
 def _named(representations: Any) -> dict[str, Any]:

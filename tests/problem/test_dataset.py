@@ -61,7 +61,7 @@ def test_every_spelling_of_missing_and_every_frame_gives_one_matrix():
     ]
     expected = np.array([[0, 1, None, None, None, 0] * 2, counts, flags], dtype=float).T
     for frame in frames:
-        data = classify(frame)
+        data = classify(frame, fewest_rows=1)
         np.testing.assert_array_equal(data.X, expected)
         assert data.schema.level_counts == (2, 0, 0)
 
@@ -113,7 +113,7 @@ def test_large_integers_one_apart_stay_apart():
 
 
 def test_codes_with_a_common_word_are_categories_with_a_notice():
-    data = classify(pd.DataFrame({"doors": ["2", "3", "4", "5more"] * 3}))
+    data = classify(pd.DataFrame({"doors": ["2", "3", "4", "5more"] * 5}), np.arange(20) % 2)
     assert data.schema.columns[0].levels == ("2", "3", "4", "5more")
     assert "'5more'" in data.notices[0]
 

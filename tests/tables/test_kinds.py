@@ -21,7 +21,7 @@ JAN_13, FEB_1 = 1705104000, 1706745600
 
 def infer(X, *options):
     frame = as_frame(X)
-    return infer_schema(frame, np.ones(len(frame), bool), *options)
+    return infer_schema(frame, np.ones(len(frame), bool), *options, fewest_rows=1)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ import pytest
 from scipy import sparse
 
 from blindfit.errors import InputError
-from blindfit.problem.dataset import prepare
 from blindfit.tables import schema as schema_module
 from blindfit.tables.columns import Column
 from blindfit.tables.frames import Batches, as_frame
@@ -18,7 +17,7 @@ from blindfit.tables.schema import Roles, Schema
 TRAIN = pd.DataFrame(
     {"1101": [0.5, 1.5] * 3, "code": [2, 7] * 3, "word": ["a", "NA"] * 3, "blank": [np.nan] * 6}
 )
-SCHEMA = prepare(TRAIN, [0, 1] * 3, task="classification", categorical_features=["code"]).schema
+SCHEMA = infer_schema(as_frame(TRAIN), np.ones(6, bool), ["code"], fewest_rows=1)[0]
 
 
 @pytest.mark.parametrize("library", [pd, pl])

@@ -23,6 +23,8 @@ def encode_table(
     frame.names, frame.named = tuple(columns.features), table.has_header
     frame.roles = table.with_habits(columns.roles)
     with rows.locating(frame.roles):
-        schema, notices = infer_schema(frame, np.ones(table.n_rows, bool), columns.categorical)
+        schema, notices = infer_schema(
+            frame, np.ones(table.n_rows, bool), columns.categorical, fewest_rows=1
+        )
         table.notices += notices
         return schema, schema.encode(frame)

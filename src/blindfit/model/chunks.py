@@ -22,6 +22,7 @@ _SLICE_CELLS, _SLICE_ROWS = 2**22, 2**16
 @dataclass
 class _Tally:
     n_rows: int = 0
+    schema: Schema | None = None
     unknown: Counter[tuple[str, str]] = field(default_factory=Counter)
 
 
@@ -36,7 +37,8 @@ def as_one_table() -> Iterator[None]:
         yield
     finally:
         _TALLY.reset(token)
-    _warn_of_unknown_levels(tally.unknown, tally.n_rows)
+    if tally.schema:
+        _warn_of_unknown_levels(tally.schema, tally.unknown, tally.n_rows)
 
 
 def encoded_chunks(schema: Schema, X: Any, chunk_rows: int) -> Iterator[Array]:
@@ -52,10 +54,11 @@ def encoded_chunks(schema: Schema, X: Any, chunk_rows: int) -> Iterator[Array]:
             yield np.ascontiguousarray(rows[start : start + chunk_rows], float)
         done += len(rows)
     if (tally := _TALLY.get()) is not None:
+        tally.schema = schema
         tally.n_rows += done
         tally.unknown += unknown
     elif unknown:
-        _warn_of_unknown_levels(unknown, done)
+        _warn_of_unknown_levels(schema, unknown, done)
     if not done:
         yield np.empty((0, len(schema.feature_names)))
 
@@ -70,14 +73,17 @@ def rows_at(chunks: Iterator[Array], positions: Array) -> Iterator[Array]:
         start += len(rows)
 
 
-def _warn_of_unknown_levels(unknown: Counter[tuple[str, str]], n_rows: int) -> None:
+def _warn_of_unknown_levels(schema: Schema, unknown: Counter[tuple[str, str]], n_rows: int) -> None:
     columns: dict[str, Counter[str]] = {}
+    shares = {column.name: column.rare_share for column in schema.columns}
     for (name, level), count in unknown.items():
-        columns.setdefault(name, Counter())[level] = count
+        # It may be one of the rare levels that training had, unless it is far commoner.
+        if not shares.get(name) or count > 5 + 2 * shares[name] * n_rows:
+            columns.setdefault(name, Counter())[level] = count
     for name, levels in list(columns.items())[:5]:
         warnings.warn(
-            f"Column {name!r}: {levels.total():,} of {n_rows:,} rows have a category that no "
-            f"labelled row had, such as {shown(levels.most_common(1)[0][0])}. It counts as "
+            f"Column {name!r}: {levels.total():,} of {n_rows:,} rows have a category that the "
+            f"model does not know, such as {shown(levels.most_common(1)[0][0])}. It counts as "
             "missing. Check its spelling, or label such rows and fit again.",
             BlindfitWarning,
             stacklevel=5,

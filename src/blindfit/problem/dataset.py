@@ -106,7 +106,14 @@ def prepare(
     target = target if positive is None else target.with_positive(positive)
     notices += _misaligned(frame.data, y=y, sample_weight=sample_weight, groups=groups)
     schema, found = infer_schema(
-        frame, labelled, categorical_features, keep_features, time_column, encoders
+        frame,
+        labelled,
+        categorical_features,
+        keep_features,
+        time_column,
+        encoders,
+        fewest_rows=fewest_rows,
+        unlabeled=X_unlabeled,
     )
     if isinstance(name := getattr(y, "name", None), str) and name and not schema.roles.target:
         schema = replace(schema, roles=structs.replace(schema.roles, target=name))

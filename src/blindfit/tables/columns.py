@@ -44,6 +44,8 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     # In version 1, letter case tells levels apart and a workbook's time of day is a date.
     version: Literal[1, 2] = 1
     encoder: Encoder | None = None
+    # Training had levels below this share of its rows, too rare to be named. 0 if it had none.
+    rare_share: float = 0.0
 
     def __post_init__(self) -> None:
         if not len(set(self.levels)) == len(self.levels) <= MAX_LEVELS:

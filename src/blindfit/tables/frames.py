@@ -1,9 +1,10 @@
 """One view over NumPy arrays, lists, tensors, sparse matrices and any kind of data frame."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -12,6 +13,7 @@ import polars as pl
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.tables.cells import is_missing
 from blindfit.tables.limits import check_memory, check_width
 from blindfit.tables.roles import Roles
 
@@ -39,6 +41,7 @@ class Frame:
     def __init__(self, data: Any, names: tuple[str, ...] | None = None) -> None:
         self.data, self.names, self.shape = data, names, tuple(data.shape)
         self.named = names is not None  # whether later tables are to be matched by these names
+        self.is_bare = False  # texts that came as a list or a series, not as a table
         self.roles = Roles()
         self.version = 2  # of the rules that type it; a stored study keeps its own
         self.typed: dict[int, Array] = {}  # cells as `infer_schema` read them, to read them once
@@ -123,6 +126,10 @@ def as_frame(X: Any) -> Frame:
     if isinstance(X, Frame):
         return X
     frame: Frame
+    if isinstance(X, Mapping) and not hasattr(X, "tocsr"):
+        X = _of_records(X if all(map(_is_column, X.values())) else [X])
+    elif isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        X = _of_records(X)
     if isinstance(X, pl.DataFrame) or nw.dependencies.is_pandas_dataframe(X):
         frame = _DataFrame(X)
     elif isinstance(other := nw.from_native(X, pass_through=True), nw.DataFrame | nw.LazyFrame):
@@ -132,7 +139,11 @@ def as_frame(X: Any) -> Frame:
     elif hasattr(X, "tocsr"):
         frame = SparseFrame(_checked(X))
     else:
-        frame = Frame(_checked(to_array(X)))
+        array, name = to_array(X), getattr(X, "name", None)
+        is_bare = array.ndim < 2 and array.dtype.kind in "OT" and _are_texts(array.ravel())
+        names = (name,) if is_bare and name and isinstance(name, str) else None
+        frame = Frame(array.astype(object).reshape(-1, 1) if is_bare else _checked(array), names)
+        frame.is_bare = is_bare
     if frame.shape[1] == 0:
         raise InputError(
             f"X has 0 feature(s) (shape={frame.shape}) while a minimum of 1 is required. "
@@ -140,6 +151,23 @@ def as_frame(X: Any) -> Frame:
         )
     check_width(frame.shape[1], "X")
     return frame
+
+
+def _is_column(cells: Any) -> bool:
+    return isinstance(cells, Sized) and not isinstance(cells, str | bytes)
+
+
+def _of_records(X: Any) -> Any:
+    import pandas as pd
+
+    try:
+        return pd.DataFrame(dict(X) if isinstance(X, Mapping) else list(X))
+    except ValueError as error:
+        raise InputError(f"X is not a table ({error}). Give each column one cell a row.") from None
+
+
+def _are_texts(cells: Array) -> bool:
+    return len(cells) > 0 and all(isinstance(c, str | PathLike) or is_missing(c) for c in cells)
 
 
 def refuse_repeated_names(names: Sequence[str], place: str, hint: str = "") -> None:

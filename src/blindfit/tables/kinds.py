@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -22,10 +24,18 @@ from blindfit.tables.text import Notation, Reading
 
 # With fewer rows, values are all different, or run 1..n, by chance.
 _MIN_ROWS_FOR_ID = 10
+_NOTABLE_SHARE = 0.1  # of rows that lose their category
+_QUOTED_ROWS = 5  # that must have a cell for a notice to quote it
 
 _EMPTY = "empty in every labelled row"
 _TEXT_ID = "an id (text that differs in every row)"
 _ROW_NUMBER = "an id (it numbers the rows)"
+_WORD_LISTS = "lists of words"
+_NAME_ALL = "To name every category in the model, give --store-rows or store_rows=True."
+_DOUBTS = {
+    "date": ("could have the day or the month first", "its dates like 2024-01-31"),
+    "number": ("could have a decimal or a thousands mark", "its numbers with no thousands mark"),
+}
 _KEEP = " To use such a column, name it in --keep or keep_features."
 
 
@@ -36,8 +46,15 @@ def infer_schema(
     keep_features: Any = None,
     time_column: Any = None,
     encoders: Any = None,
+    *,
+    fewest_rows: int = 5,
+    unlabeled: Any = None,
 ) -> tuple[Schema, list[str]]:
-    """The schema, and notices about the choices made. Levels come from the labelled rows."""
+    """The schema, and notices about the choices made. Levels come from the labelled rows.
+
+    A model stores both, so notices quote no rare cell, and a level is kept only if `fewest_rows`
+    rows have it, among those of `frame` and the further ones of `unlabeled`.
+    """
     frame.typed = {}
     names = frame.names or tuple(f"x{i}" for i in range(frame.shape[1]))
     declared = _positions(categorical_features, names, "categorical_features")
@@ -59,8 +76,11 @@ def infer_schema(
     for i, values in cells.items():
         text = readings.get(names[i])
         may_be_values = i in is_open and (frame.version > 1 or not text or _was_read(values))
-        if may_be_values and (text is None or _holds_values(text, remarks[i])):
+        if may_be_values and (text is None or _holds_values(text, remarks[i], bool(encoded))):
             cells[i] = values if text is None else cells_of(text.values)
+            if holds_lists(cells[i]) and (why := _useless_lists(cells[i], bool(encoded))):
+                columns[i], left_out[i] = Column(names[i], "ignored"), why
+                continue
             column = _valued(names[i], cells[i])
             blocks += [] if column.length else [([i], column.encode(cells[i], None))]
         else:
@@ -87,11 +107,11 @@ def infer_schema(
     unexplained = {i: why for i, why in left_out.items() if i not in advice}
     for reason in dict.fromkeys(unexplained.values()):
         which = [repr(names[i]) for i in unexplained if unexplained[i] == reason]
-        more = f" and {len(which) - 5:,} more" if len(which) > 5 else ""
-        hint = _KEEP * (reason != _EMPTY)
-        notices.append(f"Left out as {reason}: {', '.join(which[:5])}{more}.{hint}")
+        hint = _KEEP * (reason in (_TEXT_ID, _ROW_NUMBER))
+        notices.append(f"Left out as {reason}: {_listed(which)}.{hint}")
     for i in left_out:
         columns[i] = Column(names[i], "ignored")
+    columns = _without_rare_levels(columns, frame, unlabeled, fewest_rows, notices)
     check_width(sum(column.width for column in columns), "X, with its lists expanded,")
     roles = replace(
         frame.roles,
@@ -151,9 +171,14 @@ def _valued(name: str, cells: Array) -> Column:
     if not holds_lists(cells):
         return Column(name, "date" if cells.dtype.kind == "M" else "number")
     lengths = Counter(len(cell) for cell in cells if is_list(cell) and len(cell))
-    if not lengths:
-        raise CellError(name, 0, "every list is empty. Drop the column.")
     return Column(name, "list", length=lengths.most_common(1)[0][0])
+
+
+def _useless_lists(cells: Array, has_encoder: bool) -> str | None:
+    first = next((cell[0] for cell in cells if is_list(cell) and len(cell)), _EMPTY)
+    if first is _EMPTY:
+        return _EMPTY
+    return _WORD_LISTS if has_encoder and isinstance(first, str | dict) else None
 
 
 def _was_read(cells: Array) -> bool:
@@ -161,13 +186,18 @@ def _was_read(cells: Array) -> bool:
     return all(as_number(v) is not None or re.match(r"\d{4}-\d\d-\d", str(v)) for v in set(cells))
 
 
-def _holds_values(text: Reading, notices: list[str]) -> bool:
-    """Whether every cell is a value. A few that are not are refused."""
+def _holds_values(text: Reading, notices: list[str], has_encoder: bool) -> bool:
+    """Whether every cell is a value. A few that are not are refused, unless the column is a detail
+    beside a text or a picture."""
     name, n_words = text.text.name, len(text.words)
     if text.doubt and text.kind == "list":
         raise text.doubt
     if text.doubt:
-        notices.append(f"{text.doubt} Until then, the column is read as categories.")
+        doubt, remedy = _DOUBTS[text.kind]
+        notices.append(
+            f"Column {name!r}, row {text.doubt.row} (counting from 0) {doubt}, so the column is "
+            f"read as categories. Write {remedy}."
+        )
         return False
     if not text.n_values:
         # Beside no value at all, "none" and "-" are words.
@@ -180,10 +210,12 @@ def _holds_values(text: Reading, notices: list[str]) -> bool:
     few_codes = text.values.drop_nulls().n_unique() <= 10
     are_codes = few_codes and n_words > max(2, 0.02 * (n_words + text.n_values))
     is_pair = text.kind != "number" and re.fullmatch(r"\d+[-:]\d+", word)
-    if are_codes or is_pair or n_words >= text.n_values:
+    if are_codes or is_pair or n_words >= text.n_values or (has_encoder and text.kind != "list"):
+        is_common = (text.text == word).sum() >= _QUOTED_ROWS
+        example = f"such as {shown(word)}" if is_common else f"as in row {row} (counting from 0)"
         notices.append(
-            f"Column {name!r} mixes {text.kind}s with words such as {shown(word)}, so it is "
-            "read as categories. If the words mean missing, empty those cells or give --na."
+            f"Column {name!r} mixes {text.kind}s with words, {example}, so it is read as "
+            "categories. If the words mean missing, empty those cells or give --na."
         )
         return False
     problem = (
@@ -202,8 +234,8 @@ def _category(name: str, known: Array, notices: list[str]) -> tuple[Column, int]
     levels = sorted(sorted(counts), key=counts.__getitem__, reverse=True)
     if 20 < len(levels) < counts.total() < 2 * len(levels):
         notices.append(
-            f"Column {name!r} is read as {len(levels):,} categories, most of them seen once, such "
-            f"as {shown(levels[-1])}. If it holds numbers, remove their units; if ids, drop it."
+            f"Column {name!r} is read as {len(levels):,} categories, most of them seen once. "
+            "If it holds numbers, remove their units; if ids, drop it."
         )
     if len(levels) > MAX_INDICATORS:
         notices.append(
@@ -212,6 +244,48 @@ def _category(name: str, known: Array, notices: list[str]) -> tuple[Column, int]
         )
     kept = tuple(sorted(levels[:MAX_LEVELS]))
     return Column(name, "category" if kept else "number", kept), len(levels)
+
+
+def _without_rare_levels(
+    columns: list[Column], frame: Frame, unlabeled: Any, fewest_rows: int, notices: list[str]
+) -> list[Column]:
+    """A name that few rows have, such as a surname, would tell of those rows."""
+    at = [i for i, column in enumerate(columns) if column.levels and fewest_rows > 1]
+    codes = [columns[i].encode(frame.cells(i), None)[:, 0] for i in at]
+
+    def counts(k: int) -> Array:
+        known = codes[k][~np.isnan(codes[k])].astype(int)
+        return np.bincount(known, minlength=len(columns[at[k]].levels))
+
+    if unlabeled is not None and any(counts(k).min() < fewest_rows for k in range(len(at))):
+        only = tuple(c if c.levels else Column(c.name, "ignored") for c in columns)
+        with suppress(InputError):  # They are encoded in full later, which names the fault.
+            more = Schema(only, frame.named).encode(unlabeled)
+            codes = [np.concatenate(pair) for pair in zip(codes, more.T, strict=True)]
+    columns, emptied, thinned = list(columns), list[str](), list[str]()
+    for k, i in enumerate(at):
+        column = columns[i]
+        common = tuple(compress(column.levels, counts(k) >= fewest_rows))
+        if not common:
+            columns[i] = Column(column.name, "ignored")
+            emptied.append(repr(column.name))
+        elif common != column.levels:
+            columns[i] = replace(column, levels=common, rare_share=fewest_rows / len(codes[k]))
+            lost = counts(k)[counts(k) < fewest_rows].sum() / len(codes[k])
+            thinned += [repr(column.name)] if lost > _NOTABLE_SHARE else []
+    why = f"A model names no category that fewer than {fewest_rows} rows have"
+    if not any(column.width for column in columns):
+        found = f"{why}, and {_listed(emptied)} has no other. " * bool(emptied)
+        remedy = f"Add rows, with or without labels. {_NAME_ALL}" if emptied else "Add a column."
+        raise InputError(f"{found}No column is left to learn from. {remedy}")
+    effects = [f"such categories of {_listed(thinned)} count as missing"] * bool(thinned)
+    effects += [f"it leaves out {_listed(emptied)}"] * bool(emptied)
+    notices += [f"{why}, so {', and '.join(effects)}. {_NAME_ALL}"] * bool(effects)
+    return columns
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
 
 
 def _useless(blocks: list[tuple[list[int], Array]], labelled: Array) -> dict[int, str]:

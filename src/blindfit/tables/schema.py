@@ -98,6 +98,8 @@ class Schema:
             return self._encode_batches(X)
         if type(X) is np.ndarray and (plain := self._encode_plain(X)) is not None:
             return plain
+        if getattr(X, "ndim", 2) == 1 and hasattr(X, "iloc") and self._used_names[0] in X.index:
+            X = [X.to_dict()]  # One row of a pandas frame.
         frame = as_frame(X)
         positions = self._locate(frame)
         if self._all_numbers and all(map(frame.is_numeric, positions)):
@@ -179,7 +181,7 @@ class Schema:
     def _locate(self, frame: Frame) -> Sequence[int]:
         """Where each used column is in the frame."""
         names, used = frame.names, self._used_names
-        if names == used:
+        if names == used or (frame.is_bare and len(used) == 1):
             return range(len(used))
         if self.named and names is not None and names != self._names:
             found = match_names(used, names)
@@ -210,7 +212,13 @@ class Schema:
         valued = {c.name: cells[c.name] for c in used if c.name in cells and not c.is_verbatim}
         readings = read_objects(valued, self.roles)
         for k in others:
-            values = used[k].encode(cells[used[k].name], readings.get(used[k].name), unknown)
+            name, reading = used[k].name, readings.get(used[k].name)
+            if reading and self.encoded_spans and used[k].kind != "list":
+                # Beside a text or a picture, a word such as "Suppl 1" is not worth a refusal.
+                if unknown is not None:
+                    unknown.update((name, word) for word in reading.text.gather(reading.words))
+                reading = replace(reading, words=reading.words[:0])
+            values = used[k].encode(cells[name], reading, unknown)
             parts.append((slice(starts[k], starts[k + 1]), values))
         parts = [(place, _narrowed(values)) for place, values in parts]
         dtype = np.result_type(*{values.dtype for _, values in parts})

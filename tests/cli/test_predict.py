@@ -21,6 +21,18 @@ def test_the_id_verbatim_and_a_column_named_as_the_target(run, frame):
     assert run("predict classes.blindfit new.csv").rows == expected
 
 
+@pytest.mark.parametrize("command", ["predict number.blindfit {}", "transform {} --drop day"])
+def test_without_an_id_the_output_lines_up_with_empty_rows(run, frame, command):
+    is_filled = ~pl.int_range(40).is_in([0, 5, 6, 39])
+    frame = frame.drop("id").select(pl.when(is_filled).then(pl.all()))
+    frame.to_pandas().to_csv("new.csv", index=False)
+    frame.write_parquet("new.parquet")
+    rows = run(command.format("new.csv")).rows
+    assert len(rows) == 40
+    expected = run(command.format("new.parquet")).rows
+    assert [row["count"] for row in rows] == [row["count"] for row in expected]
+
+
 def test_probabilities_of_two_classes_and_of_three(run, frame):
     result = run("predict classes.blindfit train.csv --proba")
     expected = load("classes.blindfit").predict_proba(frame)[:, 1]

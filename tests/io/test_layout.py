@@ -118,13 +118,6 @@ def test_samples_in_columns_below_a_header_that_is_one_cell_short(opened):
         opened("gene,s1,s2\ng1,1.5,2\ng2,4", transpose=True)
 
 
-def test_bytes_that_no_usual_encoding_has_point_to_the_encoding(opened):
-    with pytest.raises(InputError, match=r"Windows-1252 text.*--encoding"):
-        opened("重量,分類\n1,甲\n2,乙\n".encode("shift_jis"))
-
-
-def test_garbled_names_point_to_the_encoding(opened):
-    content = "重量,类别\n1,甲\n2,乙\n".encode("gbk")
-    with pytest.raises(InputError, match=r"read as windows-1252.*--encoding"):
-        opened(content).find("类别", "--target")
-    assert opened(content, encoding="gbk").find("类别", "--target") == "类别"
+def test_a_name_that_is_not_found_points_to_the_encoding(opened):
+    with pytest.raises(InputError, match=r"read as cp1252.*--encoding"):
+        opened("重量,类别\n1,甲\n2,乙\n".encode("gbk"), encoding="cp1252").find("类别", "--target")

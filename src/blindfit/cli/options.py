@@ -123,10 +123,12 @@ class Reading:
         bool | None, Option(help="Whether the table has a row of names.", show_default=False)
     ] = None
     units: Annotated[
-        bool | None, Option(help="Whether a row of units follows the names.", show_default=False)
+        bool | None,
+        Option(help="Whether units or a second header follow the names.", show_default=False),
     ] = None
     footer: Annotated[
-        bool | None, Option(help="Whether the last row holds totals.", show_default=False)
+        bool | None,
+        Option(help="Whether the last row is totals or an end marker.", show_default=False),
     ] = None
     transpose: Annotated[bool, Option("--transpose", help="Each column is a sample.")] = False
     separator: Annotated[
@@ -139,7 +141,7 @@ class Reading:
     encoding: Annotated[str | None, text_option("NAME", "Such as utf-8 or cp1251.")] = None
 
     def options(self) -> "ReadOptions":
-        from blindfit.io.delimited import SEPARATORS
+        from blindfit.io.separators import SEPARATORS
         from blindfit.io.table import ReadOptions
 
         separator = self.separator and (SEPARATORS | {"\\t": "\t"}).get(

@@ -45,8 +45,9 @@ def predict(
     check_output(output, [model_file, file])
     model = load(model_file, encoder=encoder)
     table = open_for(file, reading.options(), model.schema_)
+    if (id_column := find_id(table, id_column, model.schema_.roles)) is None:
+        table.keep_empty_rows()
     check_format(output, table.n_rows)
-    id_column = find_id(table, id_column, model.schema_.roles)
     predictions = Predictions(model, id_column, proba, coverage, unfamiliar, by_class, positive)
     with options.cluster(scheduler), as_one_table():
         batches = predictions.on_cluster(table) if scheduler else predictions.of(table)

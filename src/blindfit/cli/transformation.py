@@ -38,7 +38,9 @@ class Transformation:
         first = next(table.batches(columns.features, text=columns.categorical))
         every, keep = np.ones(len(first), bool), columns.roles.keep
         with table.locating():
-            found, _ = infer_schema(as_frame(first), every, columns.categorical, keep)
+            found, _ = infer_schema(
+                as_frame(first), every, columns.categorical, keep, fewest_rows=1
+            )
         # A column that is empty in the first batch may be filled in a later one.
         empty = {c.name for c in first if c.dtype.is_float() and not c.drop_nans().count()}
         numeric = [
@@ -79,6 +81,8 @@ class Transformation:
     def batches(self) -> Iterator[pl.DataFrame]:
         names = self.transformer.get_feature_names_out(self.schema.feature_names).tolist()
         in_place = names == self.numeric
+        if self.schema.roles.id is None:
+            self.table.keep_empty_rows()
         for rows, copied in self._encoded(self.table, self.copied):
             values = self.transformer.transform(self._filled(rows))
             frame = pl.DataFrame([*copied, *map(pl.Series, names, values.T)]).fill_nan(None)

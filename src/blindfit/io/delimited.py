@@ -2,19 +2,17 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 from typing import IO
 
 from blindfit.errors import InputError
 from blindfit.io.grid import JOINT, Grid
 from blindfit.io.layout import GridTable
+from blindfit.io.separators import OPENING, SEPARATORS, find_separator
 from blindfit.io.table import Request, Table
 from blindfit.tables.limits import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, check_memory, check_width
-
-SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
-_ALIGNED = re.compile(r" *[-+]?((\d*\.\d+ |\d+\.?  ) *[-+.]?\d|\d+ \d\d? [\d .]+\t)")
 
 
 def read_delimited(text: IO[str], request: Request) -> Table:
@@ -43,37 +41,71 @@ def is_fann(opening: str) -> bool:
 
 
 def _grid(text: IO[str], request: Request, separator: str | None) -> Grid:
-    name, options, opening = request.name, request.options, text.read(20_000)
+    name, options, opening = request.name, request.options, text.read(OPENING)
     text.seek(0)
     declared = re.match(r'"?sep=(.)"?\n', opening)  # Excel's own first line
-    separator = separator or (declared and declared[1]) or _find_separator(opening, options.skip)
-    rows, lines = {}, _lines(text, name, separator == " ")
-    for number, line in lines:
-        row = line.replace(separator, JOINT)
-        if '"' in line or separator == " ":
-            row = _quoted_row(chain([line], (more for _, more in lines)), separator, name, number)
-        if not options.transpose:
-            check_width(row.count(JOINT) + 1, f"{name}, line {number}")
-        rows[number] = "" if declared and number == 1 else row
+    separator = separator or (declared and declared[1]) or find_separator(opening, options.skip)
+    lines = list(_lines(text, name, separator, options.transpose))
+    if opening.startswith("```"):  # Copied from Markdown.
+        lines = ["\n" if line.startswith("```") else line for line in lines]
+    rows = _rows(lines, separator, name) | ({1: ""} if declared else {})
     word = next((word for word, mark in SEPARATORS.items() if mark == separator), repr(separator))
     encoding = text.encoding.lower().removesuffix("-sig")  # type: ignore[attr-defined]
     details = [f"{word}-separated"] * (separator != JOINT) + [encoding]
     return replace(Grid.of(name, "line", details, rows), separator=separator, opening=opening)
 
 
-def _quoted_row(lines: Iterator[str], separator: str, name: str, number: int) -> str:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+def _rows(lines: list[str], separator: str, name: str) -> dict[int, str]:
+    """By line number. Some programs never quote, and then a quotation mark is only text."""
+    rows, faults, end = dict[int, str](), list[int](), 0
+    usual = Counter(line.count(separator) for line in lines if line.strip()).most_common(1)
+    is_whole = [not line.strip() or line.count(separator) == usual[0][0] for line in lines]
+    for_quoting = 0  # cells that a program had to quote, less the marks that it would have doubled
+    for start, line in enumerate(lines):
+        if start < end:
+            continue
+        rows[start + 1] = plain = line.replace(separator, JOINT)
+        if '"' not in line and separator != " ":
+            continue
+        cells, span = _quoted_row(lines, start, separator)
+        # Two stray marks would make one cell of all the rows between them.
+        swallows = separator in "\t|" and span > 1 and all(is_whole[start : start + span])
+        if cells is None or (swallows and '"' not in "".join(cells) and for_quoting <= 0):
+            is_closed = line.count('"') % 2 == 0 and '\\"' not in line
+            faults += [] if is_closed and is_whole[start] and separator != " " else [start]
+            for_quoting -= 1
+            continue
+        rows[start + 1], end = JOINT.join(cells), start + span
+        if rows[start + 1].split() == plain.split():
+            for_quoting -= 1
+        elif not start and line.startswith('"'):
+            for_quoting += len(lines)
+        elif re.search(r'[",;\t\n]', rows[start + 1]):
+            for_quoting += 1
+    for start in faults[:1]:
+        is_cut_off = faults[-1] == len(lines) - 1 and not lines[-1].endswith("\n")
+        if for_quoting >= 0 or is_cut_off or separator == " " or not all(is_whole[start:]):
+            raise InputError(
+                f"{name}, line {start + 1}: a quoted cell is not closed properly, or a cell is "
+                f"longer than the limit of {MAX_CELL_CHARACTERS:,} characters. Check its quotation "
+                "marks, and that the file is not cut off."
+            )
+    if for_quoting < 0 and separator in (JOINT, "\t", "|") and all(is_whole[len(lines) // 2 :]):
+        return {number: line.replace(separator, JOINT) for number, line in enumerate(lines, 1)}
+    return rows
+
+
+def _quoted_row(lines: list[str], start: int, separator: str) -> tuple[list[str] | None, int]:
+    """The cells, unless the quotation marks are not as CSV has them, and the lines they take."""
+    rest = map(lines.__getitem__, range(start, len(lines)))
+    reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        return JOINT.join(next(reader))
+        return next(reader), reader.line_num
     except csv.Error:
-        raise InputError(
-            f"{name}, line {number}: a quoted cell is not closed properly, or a cell is longer "
-            f"than the limit of {MAX_CELL_CHARACTERS:,} characters. Check its quotation marks, "
-            "and that the file is not cut off."
-        ) from None
+        return None, 1
 
 
-def _lines(text: IO[str], name: str, is_aligned: bool) -> Iterator[tuple[int, str]]:
+def _lines(text: IO[str], name: str, separator: str, may_be_wide: bool) -> Iterator[str]:
     size = checked = 0
     for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_BYTES + 1), ""), 1):
         if len(line) > MAX_LINE_BYTES:
@@ -87,34 +119,8 @@ def _lines(text: IO[str], name: str, is_aligned: bool) -> Iterator[tuple[int, st
                 "not text. Save the table as CSV, xlsx or Parquet."
             )
         if (size := size + len(line) + 50) > 2 * checked:
-            check_memory(6 * (checked := size), f"Reading {name} beyond line {number:,}")
+            check_memory(7 * (checked := size), f"Reading {name} beyond line {number:,}")
         line = line.removeprefix("\ufeff") if number == 1 else line
-        yield number, line.replace("\t", " ").strip(" \n") + "\n" if is_aligned else line
-
-
-def _find_separator(opening: str, skip: int | None) -> str:
-    # Slow to import, and other formats do not need it.
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
-
-    # The commas and spaces inside a vector say nothing about the separator.
-    opening = re.sub(r"\[[-+.\de ,]+", "[", opening)
-    lines = [line.strip(" ") for line in opening.split("\n")[skip:] if line.strip()]
-    lines = ([line for line in lines if not line.startswith("# ")] or lines)[:100]
-    sample = "\n".join(lines).replace("\0", "")
-    dialects = [SimpleDialect(mark, '"', "") for mark in SEPARATORS.values() if mark in sample]
-    if not dialects or _is_one_column(lines):
-        return JOINT
-    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
-    mark = str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
-    # Numbers that are aligned with spaces may be followed by a tab.
-    is_aligned = 2 * sum(bool(_ALIGNED.match(line)) for line in lines) > len(lines)
-    return " " if mark == "\t" and is_aligned else mark
-
-
-def _is_one_column(lines: list[str]) -> bool:
-    """One name over numbers such as 1,5, dates with times, or phrases such as "New York"."""
-    cell = r'"[^"]*"|[-+]?\d+,\d+|[-+.\deE]+|[^\W\d][^\d,;\t|]*' + r"\d*" * (" " not in lines[0])
-    cell += r"|\d+[-/.]\w+[-/.]\d+ \d+:[\d:.+Z -]+([AP]M)?" * (" " not in lines[0])
-    is_name = re.fullmatch(r"\D[^,;\t|]*", lines[0])
-    return bool(is_name) and all(re.fullmatch(cell, line) for line in lines[1:])
+        if not may_be_wide and separator != " " and '"' not in line:
+            check_width(line.count(separator) + 1, f"{name}, line {number}")
+        yield line.replace("\t", " ").strip(" \n") + "\n" if separator == " " else line

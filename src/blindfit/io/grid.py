@@ -23,13 +23,17 @@ class Grid:
     widths: Array
     lines: Array  # where each is in the file, from 1
     n_lines: int
+    blanks: Array  # the lines of the other rows
+    gaps: Array  # those of them that have nothing at all, not even a separator
     separator: str | None = None
     opening: str = ""  # the first lines, as written
     exact: set[int] = field(default_factory=set)  # columns with numbers stored as numbers
 
     @classmethod
     def of(cls, name: str, unit: str, details: list[str], by_line: dict[int, str]) -> "Grid":
-        rows, lines = pl.Series(list(by_line.values()), dtype=pl.String), np.array(list(by_line))
+        rows = pl.Series(list(by_line.values()), dtype=pl.String)
+        lines = np.array(list(by_line), int)
+        gaps = lines[(rows == "\n").to_numpy()]
         rows = rows.str.strip_chars().str.replace_all(rf"\s+{JOINT}\s*|{JOINT}\s+", JOINT)
         for row in (rows.str.len_bytes() > MAX_CELL_CHARACTERS).arg_true():
             lengths = list(map(len, rows[row].split(JOINT)))
@@ -40,8 +44,10 @@ class Grid:
                     "Shorten or remove it."
                 )
         widths = rows.str.count_matches(JOINT, literal=True).to_numpy().astype(int) + 1
-        grid = cls(name, unit, details, rows, widths, lines, max(by_line, default=0))
-        return grid[np.flatnonzero(rows.str.len_bytes().to_numpy() >= widths)]
+        is_filled = rows.str.len_bytes().to_numpy() >= widths
+        n_lines = max(by_line, default=0)
+        grid = cls(name, unit, details, rows, widths, lines, n_lines, lines[~is_filled], gaps)
+        return grid[np.flatnonzero(is_filled)]
 
     def __len__(self) -> int:
         return len(self.lines)

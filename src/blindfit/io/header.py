@@ -15,6 +15,7 @@ from blindfit.tables.cells import as_number, is_spelled_missing, name_key
 
 _MAX_TITLE_ROWS = 60
 _SAMPLE_CELLS = 200_000
+_NAMES_OF_TEXTS = ("text", "review", "comment", "sentence", "message", "title", "abstract")
 # A number or a date, however it is written.
 _VALUE = re.compile(
     r"[-+\u2212$€£(<>≤≥ ]*[.,]?\d[\d.,:/'\s+TZ-]*([eE][-+]?\d+)?\s*[%$€£)]?|true|false",
@@ -26,14 +27,14 @@ def find_header(
     grid: Grid, options: ReadOptions, expected: Sequence[str], notices: list[str]
 ) -> tuple[int, bool]:
     """The table's first row, and whether it is a header, which may have `expected` names."""
-    rows, has_header, first = _sample(grid), options.header, 0
-    valued = _valued_columns(rows)
+    rows, has_header, first = sample_rows(grid), options.header, 0
+    valued = valued_columns(rows)
     reach = _MAX_TITLE_ROWS if options.skip is None else 1
     evident = None if has_header is False else _evident_header(rows, reach, valued, expected)
     if evident is not None:
         first, has_header = evident, True
     elif options.skip is None:
-        first = _first_full_row(rows)
+        first = _first_full_row(rows) or _below_title(grid, rows, expected)
     if first:
         above = "the text above it was skipped. --skip N starts it after line N instead."
         notices.append(f"{grid.place(first)} starts the table; {above}")
@@ -44,31 +45,17 @@ def find_header(
     return first, has_header
 
 
-def has_units(grid: Grid) -> bool:
-    """Whether the row below the header has words, seen nowhere else, above the numbers."""
-    rows = _sample(grid)
-    if len(rows) < 3:
-        return False
-    row, valued = rows[1], _valued_columns(rows)
-    words, values = _count(row, valued)
-    bracketed = any(row[i][:1] in ("(", "[") for i in valued if i < len(row))
-    if values or not (words >= 2 or (words > 0 and bracketed) or set(row) == {"", "-"}):
-        return False
-    pairs = (pair for other in rows[2:] for pair in zip(row, other, strict=False))
-    return not any(a == b and not is_spelled_missing(a) for a, b in pairs)
-
-
 def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell) is not None
 
 
-def _sample(grid: Grid) -> list[list[str]]:
+def sample_rows(grid: Grid) -> list[list[str]]:
     """The first rows: few if they are wide."""
     n_rows = int(np.sum(np.cumsum(grid.widths[:300]) < _SAMPLE_CELLS)) + 9
     return [grid.row(index) for index in range(min(n_rows, len(grid), 300))]
 
 
-def _valued_columns(rows: list[list[str]]) -> list[int]:
+def valued_columns(rows: list[list[str]]) -> list[int]:
     """The columns that hold numbers or dates in the later rows."""
     votes: Counter[int] = Counter()
     for row in rows[len(rows) // 2 :][-20:]:
@@ -78,7 +65,7 @@ def _valued_columns(rows: list[list[str]]) -> list[int]:
     return sorted(i for i, vote in votes.items() if vote > 0)
 
 
-def _count(row: list[str], valued: list[int]) -> tuple[int, int]:
+def count_cells(row: list[str], valued: list[int]) -> tuple[int, int]:
     """How many words, and how many values, the row has in those columns."""
     cells = [row[i] for i in valued if i < len(row) and not is_spelled_missing(row[i])]
     values = sum(map(is_value, cells))
@@ -106,7 +93,7 @@ def _evident_header(
             keys = set(map(name_key, row)) if wanted else set()
             matches = len(keys & wanted)
             named = bool(keys & worded) or matches > max(1, len(wanted) - 4, len(wanted) // 2)
-            words, values = _count(row, valued)
+            words, values = count_cells(row, valued)
             is_words = words > values and 2 * words >= len(valued)
             score = (matches * named, not is_comment, len(set(row) - {""}) + (not row[0]))
             if (named or is_words) and score > best_score:
@@ -120,7 +107,7 @@ def _first_full_row(rows: list[list[str]]) -> int:
     later = rows[len(rows) // 2 :]
     width, typical = median(map(len, later)), median(map(_filled, later))
     for i, row in enumerate(rows[: min(_MAX_TITLE_ROWS, len(rows) - 1)]):
-        is_short = len(row) < width - 1 or len(row) == 1 < width
+        is_short = len(row) < width - 1 or len(row) == 1 < min(width, typical)
         is_sparse = _filled(row) <= 2 and 2 * _filled(row) < typical
         first = next(cell for cell in row if cell)
         if is_value(first) or not (is_short or is_sparse or first.startswith("# ")):
@@ -128,9 +115,26 @@ def _first_full_row(rows: list[list[str]]) -> int:
     return 0
 
 
+def _below_title(grid: Grid, rows: list[list[str]], expected: Sequence[str]) -> int:
+    """In one column, a title looks like any row. A likely name after an empty line ends it."""
+    names = {*_NAMES_OF_TEXTS, *map(name_key, expected)}
+    for i, row in enumerate(rows[: min(6, len(rows) - 1)] if grid.widths.max() == 1 else ()):
+        if name_key(row[0]) in names:
+            return i if grid.lines[i] - 1 in grid.gaps and " " in rows[0][0] else 0
+    return 0
+
+
+def _is_sentence(cell: str) -> bool:
+    """Unlike a name, or the question of a survey."""
+    words = len(cell.split())
+    return not cell.endswith(("?", ":")) and words > (2 if cell.endswith((".", "!")) else 7)
+
+
 def _is_header(row: list[str], below: list[list[str]], valued: list[int], place: str) -> bool:
     """Whether a row with no words above numbers is the header all the same."""
     names = [cell for cell in row if cell]
+    if len(row) == 1 and _is_sentence(row[0]):
+        return False
     if not below:
         return not any(map(is_value, names))
     recurs, stands_out = _compare_words(row, below, valued)
@@ -141,7 +145,7 @@ def _is_header(row: list[str], below: list[list[str]], valued: list[int], place:
         return True
     if not valued:
         return not recurs or stands_out
-    words, _ = _count(row, valued)
+    words, _ = count_cells(row, valued)
     if recurs or len(set(names)) < len(names):
         return False
     if len(row) > 2 and row == [str(i) for i in range(len(row))] and row not in below:

@@ -1,16 +1,22 @@
 """A grid as named columns over rows of one length. Each guess is stated, and has its option."""
 
-import numpy as np
+import re
 
+import numpy as np
+import polars as pl
+
+from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.io.grid import Grid
-from blindfit.io.header import find_header, has_units, is_value
+from blindfit.io.grid import JOINT, Grid
+from blindfit.io.header import find_header, is_value
+from blindfit.io.subheaders import count_subheaders, with_choices
 from blindfit.io.table import TRANSPOSE, FrameTable, Request, numbered_names
-from blindfit.tables.cells import name_key
+from blindfit.tables.cells import is_spelled_missing, name_key, shown
 from blindfit.tables.frames import refuse_repeated_names
 from blindfit.tables.limits import check_width
 from blindfit.tables.text import Notation, read_text
 
+_END_MARKER = re.compile(r"(?i)\W*(end|eof)(\b|_)|[^\w\s]{2}|[#\x1a]|\[\D*\]$|\(\d+ rows")
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"}
 
 
@@ -31,12 +37,22 @@ class GridTable(FrameTable):
         above = grid.lines[first] if has_header else options.skip or 0
         self.lines = range(above + 1, grid.n_lines + 1)  # of the rows, with any blank ones
         names, rows = grid.row(first) if has_header else [], grid[first + has_header :]
-        if options.units or (options.units is None and has_header and has_units(grid[first:])):
-            notices.append(f"{rows.place(0)} was skipped as units; --no-units keeps it.")
-            rows = rows[1:]
-        if options.footer or (options.footer is None and _has_totals(rows, notices)):
+        start, end = above, grid.n_lines + 1  # the lines around the rows
+        n_more = count_subheaders(grid[first:]) if has_header and options.units is not False else 0
+        if n_more := min(max(n_more, bool(options.units)), len(rows)):
+            what = "was" if n_more == 1 else "and the next row were"
+            notices.append(
+                f"{rows.place(0)} {what} skipped as units or part of the header; --no-units "
+                "keeps such a row."
+            )
+            names = with_choices(names, rows.row(0))
+            start, rows = rows.lines[n_more - 1], rows[n_more:]
+        if options.footer is not False and (n_last := _count_end_lines(rows)):
+            notices.append(f"{rows.place(-n_last)} ends the table; --no-footer reads on.")
+            rows, end = rows[:-n_last], 0
+        elif options.footer or (options.footer is None and _has_totals(rows, notices)):
             notices.append(f"{grid.place(-1)} was skipped as totals; --no-footer keeps it.")
-            rows = rows[:-1]
+            rows, end = rows[:-1], 0
         names = _one_for_each_cell(names, rows)
         columns = rows.columns(len(names))
         kept = [i for i, name in enumerate(names) if name or columns[i].count()]
@@ -46,9 +62,10 @@ class GridTable(FrameTable):
         named = {
             i: names[i] or name for i, name in zip(kept, numbered_names(len(kept)), strict=True)
         }
-        super().__init__(
-            request, [columns[i].alias(name) for i, name in named.items()], *grid.details
-        )
+        columns = [columns[i].alias(name) for i, name in named.items()]
+        start = start if has_header or not first else grid.lines[first] - 1
+        self._row_lines, self._empty_lines = rows.lines, _empty_rows(rows, len(names), start, end)
+        super().__init__(request, columns, *grid.details)
         is_turned = len(set(self.names)) < len(kept) - 2
         refuse_repeated_names(self.names, grid.name, TRANSPOSE * is_turned)
         self.rows, self.has_header, self.notices = rows, has_header, notices
@@ -59,14 +76,54 @@ class GridTable(FrameTable):
         self.notation.exact = {name for i, name in named.items() if i in grid.exact}
 
     def place(self, row: int) -> str:
-        return self.rows.place(row)
+        return f"{self.rows.name}, {self.rows.unit} {self._row_lines[row]}"
+
+    def keep_empty_rows(self) -> None:
+        if len(lines := np.union1d(self._row_lines, self._empty_lines)) > self.n_rows:
+            at = pl.Series([None] * len(lines), dtype=pl.UInt32)
+            at = at.scatter(np.searchsorted(lines, self._row_lines), np.arange(self.n_rows))
+            self.columns = [column.gather(at) for column in self.columns]
+            self._row_lines, self.n_rows = lines, len(lines)
 
     def advice(self, name: str, usual: str = "") -> str:
-        if name_key(name) in map(name_key, self.columns[0][:100_000].drop_nulls()):
+        keys = [name_key(cell or "") for cell in self.columns[0][:100_000]]
+        if len(self.names) == 1 and name_key(name) in keys:
+            line = self._row_lines[keys.index(name_key(name))]
+            return (
+                f" That name is in {self.rows.unit} {line}. To start there, give --skip {line - 1}."
+            )
+        if len(self.names) == 1 and self.has_header:
+            usual += f" If {shown(self.names[0])} is a row and no name, give --no-header."
+        if name_key(name) in keys:
             return f" That name is in its first column.{TRANSPOSE}"
-        is_decoded = not self.details[-1].startswith(("windows", "cp"))
+        is_decoded = self.rows.unit != "line" or self.details[-1].startswith("utf")
         garbled = f" It was read as {self.details[-1]}: if its names look wrong, give --encoding."
         return usual if is_decoded else usual + garbled
+
+
+def _empty_rows(rows: Grid, width: int, start: int, end: int) -> Array:
+    """The lines, between `start` and `end` or else the last row, of rows with no cell filled."""
+    last = rows.lines.max(initial=start)
+    blanks = rows.blanks[(rows.blanks > start) & (rows.blanks < (end or last))]
+    # A line with nothing on it is a row only in one column, and not as spacing or at the end.
+    is_spaced = len(rows) > 2 and np.isin(rows.lines[1:] - 1, rows.gaps).all()
+    gaps = rows.gaps if width > 1 or is_spaced else rows.gaps[rows.gaps > last]
+    return np.setdiff1d(blanks, gaps)
+
+
+def _count_end_lines(rows: Grid) -> int:
+    """An instrument may write a line such as >>>End of data<<<, and then notes."""
+    tail = rows[-200:]
+    firsts = [row.partition(JOINT)[0] for row in tail.rows]
+    numbered = [i for i, cell in enumerate(firsts) if is_value(cell)]
+    is_numbered = 2 * len(numbered) > max(numbered, default=len(tail))
+    at = numbered[-1] + 1 if is_numbered else len(tail) - 1
+    if not 1 < at < len(tail) or is_spelled_missing(firsts[at]):
+        return 0
+    cells, width = tail.row(at), tail.widths[at - 1]
+    is_alone = not any(cells[1:]) or (rows.separator == " " and not any(map(is_value, cells)))
+    is_apart = (is_numbered and len(numbered) == at) or len(cells) != width
+    return (len(tail) - at) * bool(is_alone and is_apart and _END_MARKER.match(" ".join(cells)))
 
 
 def _has_totals(rows: Grid, notices: list[str]) -> bool:
@@ -122,10 +179,11 @@ def _completed(names: list[str], rows: Grid, width: int) -> list[str]:
         first, *_, last = rows.columns(width)
         firsts = first.fill_null("").to_list()
         # Otherwise the extra cell may come from 1,5 or from Smith, John.
-        is_named = not any(map(is_value, firsts[:100])) and ", " not in rows.opening
+        is_named = not any(map(is_value, firsts[:100]))
         is_counted = firsts == [str(i + 1) for i in range(len(rows))]
+        is_bare = (is_named or is_counted) and f"{rows.separator} " not in rows.opening
         is_quoted = f'\n"{firsts[0]}"' in rows.opening
-        is_sure = rows.separator in (" ", "\t") or is_named or is_counted or is_quoted
+        is_sure = rows.separator in (" ", "\t") or is_bare or is_quoted
         if is_sure and len(set(firsts)) == len(rows) and last.count():
             return ["", *names]
     return names

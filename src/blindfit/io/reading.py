@@ -3,7 +3,6 @@
 import atexit
 import bz2
 import gzip
-import io
 import lzma
 import re
 import shutil
@@ -20,19 +19,19 @@ import polars as pl
 from numpy.lib.format import MAGIC_PREFIX
 
 from blindfit.errors import InputError
-from blindfit.io import delimited, excel, matrices, records
+from blindfit.io import delimited, excel, json_tables, matrices, records
+from blindfit.io.decoding import decoded
 from blindfit.io.folder import FolderTable
 from blindfit.io.parquet import ParquetTable, parquet_parts
 from blindfit.io.table import ReadOptions, Request, Table
 from blindfit.tables.limits import check_unpacked
 
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "utf-16-le", "utf-16-be")
-_SAMPLE = 2**26  # bytes
 _COMPRESSIONS: dict[str, Any] = {"gzip": gzip.open, "x-bzip2": bz2.open, "x-xz": lzma.open}
 _TEXT_READERS: dict[str, Callable[[IO[str], Request], Table]] = {
     "csv": delimited.read_delimited,
     "fann": delimited.read_fann,
-    "json": records.read_json,
+    "json": json_tables.read_json,
+    "ris": records.read_ris,
     "arff": records.read_arff,
     "libsvm": matrices.read_libsvm,
 }
@@ -40,6 +39,8 @@ _BINARY_READERS: dict[str, Callable[[Path, Request], Table]] = {
     "xlsx": excel.read_workbook,
     "parquet": ParquetTable,
     "feather": records.read_feather,
+    "dta": records.read_stata,
+    "sav": records.read_spss,
     "npy": matrices.read_npy,
     "mat": matrices.read_mat,
     "zip": lambda path, request: _read_zip(path, request),
@@ -47,12 +48,21 @@ _BINARY_READERS: dict[str, Callable[[Path, Request], Table]] = {
 # Other names of the formats: suffixes, and the last part of a media type.
 _ALIASES = {"tsv": "csv", "jsonl": "json", "svm": "libsvm", "xls": "xlsx", "npz": "zip"}
 _ALIASES |= {
+    "stata": "dta",
+    "spss": "sav",
+    "zsav": "sav",
     "arrow": "feather",
     "vnd.apache.arrow.file": "feather",
     "vnd.apache.parquet": "parquet",
 }
+_SIGNATURES: dict[str, Any] = {
+    "npy": MAGIC_PREFIX,
+    "dta": b"<stata_dta>",
+    "sav": (b"$FL2@", b"$FL3@"),
+}
 _OPENINGS: dict[str, Callable[[str], Any]] = {
-    "json": re.compile(r'\s*(\[\s*)?\{\s*"').match,
+    "json": re.compile(r'\s*((\[\s*)?\{\s*"|\[\s*(\[|"(\\.|[^"\\])*"\s*[],]))').match,
+    "ris": re.compile(r"(.*\n){0,9}TY  - (.*\n)+?[A-Z]\w  -").match,
     "arff": re.compile(r"(?i)(\s*%.*\n)*\s*@relation\s").match,
     "libsvm": matrices.is_libsvm,
     "fann": delimited.is_fann,
@@ -62,6 +72,9 @@ _NOUNS = {
     "zip": "a workbook or a zip archive",
     "npy": "an array of a dtype other than object",
     "mat": "MATLAB 4 to 7",
+    "dta": "Stata's data set",
+    "sav": "SPSS's data set",
+    "ris": "RIS",
     "fann": "FANN's training file",
 }
 
@@ -69,7 +82,7 @@ _NOUNS = {
 def open_table(
     source: str | Path, options: ReadOptions | None = None, expected: Sequence[str] = ()
 ) -> Table:
-    """Open a file, a folder of Parquet or of pictures, `book.xlsx#sheet`, or "-" for stdin."""
+    """Open a file, a folder of Parquet, pictures or texts, `book.xlsx#sheet`, or "-" for stdin."""
     options, name = options or ReadOptions(), str(source)
     path, sheet = split_sheet(name)
     if name == "-":
@@ -82,8 +95,8 @@ def open_table(
         if not (path.is_dir() or path.is_file()):
             with path.open("rb") as pipe:
                 folder, path = Path(), _spooled(pipe, path.name)
-        is_pictures = path.is_dir() and not parquet_parts(path)
-        table = FolderTable(path, request) if is_pictures else _open(path, request)
+        is_samples = path.is_dir() and not parquet_parts(path)
+        table = FolderTable(path, request) if is_samples else _open(path, request)
         table.folder = folder.absolute()
         return table
     except OSError as error:
@@ -107,16 +120,11 @@ def _open(path: Path, request: Request) -> Table:
     try:
         if kind in _BINARY_READERS:
             return _BINARY_READERS[kind](path, request)
-        with opener(path, "rb") as file, _decoded(file, options.encoding) as text:
+        with opener(path, "rb") as file, decoded(file, name, options.encoding) as text:
             kind = kind or _kind_of_text(text, name)
             return _TEXT_READERS[kind](text, request)
     except (InputError, MemoryError, PermissionError):
         raise
-    except UnicodeError:
-        raise InputError(
-            f"{name} is not {options.encoding or 'UTF-8, UTF-16 or Windows-1252'} text. Give its "
-            "--encoding or its --format. Save an old or password-protected workbook again as .xlsx."
-        ) from None
     except (Exception, pl.exceptions.PanicException) as error:  # Each library has its own.
         fault = f"cannot be read as {_NOUNS.get(kind or '', kind)}"
         fault = fault if kind else f"is a damaged or cut-off {opener.__module__} file"
@@ -131,29 +139,17 @@ def _format(path: Path, asked: str | None) -> tuple[str | None, Any]:
         raise InputError(f"--format must be one of {', '.join(formats)}; got {asked!r}.")
     with path.open("rb") as file:
         start = file.read(4096)
-    found = chardet.detect(start, include_encodings=_ENCODINGS[:-2])
+    found = chardet.detect(start, include_encodings=("ascii", "utf-8", "utf-16", "cp1252"))
     media = str(found["mime_type"]).partition("/")[2]
     opener = _COMPRESSIONS.get(media, open)
     suffix = (path if opener is open else Path(path.stem)).suffix.lower()[1:]
     named, seen = (_ALIASES.get(word, word) for word in (suffix, media))
-    seen = "xlsx" if "spreadsheet" in media else "npy" if start.startswith(MAGIC_PREFIX) else seen
+    seen = "xlsx" if "spreadsheet" in media else seen
+    seen = next((kind for kind, mark in _SIGNATURES.items() if start.startswith(mark)), seen)
     if seen in _BINARY_READERS and (seen == "zip" or not asked):
         return seen, opener
     is_named = named in ("libsvm", "fann") or (media == "octet-stream" and named in _BINARY_READERS)
     return asked or (named if is_named else None), opener
-
-
-def _decoded(file: IO[bytes], encoding: str | None) -> IO[str]:
-    if encoding is None:
-        found = chardet.detect(file.read(_SAMPLE), max_bytes=_SAMPLE, include_encodings=_ENCODINGS)
-        encoding = found["encoding"]
-        file.seek(0)
-    try:
-        return io.TextIOWrapper(file, "utf-8" if encoding in (None, "ascii") else encoding)
-    except LookupError:
-        raise InputError(
-            f"There is no encoding {encoding!r}. Give --encoding a name such as utf-8 or cp1251."
-        ) from None
 
 
 def _kind_of_text(text: IO[str], name: str) -> str:

@@ -113,7 +113,7 @@ class Table:
     def adopt(self, roles: Roles) -> Roles:
         """Take note of the roles, and return them with any that the format itself implies."""
         self.pictures = roles.image
-        return roles
+        return structs.replace(roles, id=roles.id or self.id)
 
     def picture(self, cell: str) -> Path:
         """The file that a cell of an image column names."""
@@ -179,11 +179,16 @@ class Table:
         return [position[name] for name in columns]
 
     def rename(self, position: int, name: str) -> None:
+        if self.names[position] == self.id:
+            self.id = name
         if self.names[position] == self.row_index:
             self.row_index = name
         if self.names[position] in self.notation.exact:
             self.notation.exact.add(name)
         self.names[position] = name
+
+    def keep_empty_rows(self) -> None:
+        """Put back any that were skipped, for an output that must line up with the file."""
 
     def place(self, row: int) -> str:
         """Where a user finds this row."""

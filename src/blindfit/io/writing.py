@@ -17,6 +17,7 @@ from blindfit.runtime.atomic import replacing
 _XLSX_ROWS = 1_048_576
 _OTHER_FORMATS = {".xls", ".xlsm", ".ods", ".npy", ".npz", ".json", ".zip", ".feather", ".blindfit"}
 _OTHER_FORMATS |= {".jsonl", ".arff", ".mat", ".svm", ".onnx", ".html", ".bz2", ".xz"}
+_OTHER_FORMATS |= {".ris", ".dta", ".sav"}
 _FORMULA = r"^\s*[-+=@]"
 # A spreadsheet leaves these alone: signs with nothing after them, and numbers.
 _HARMLESS = r"^([-+]+|[-+]/[-+]|[=@]|[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?%?)$"

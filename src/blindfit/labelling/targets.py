@@ -21,6 +21,8 @@ from blindfit.tables.columns import as_objects, counted
 from blindfit.tables.frames import cells_of
 from blindfit.tables.tasks import Task, guess_task
 
+_LIST_OF_ONE = r"""^\s*\[\s*(?:'([^']*)'|"([^"]*)"|([-\d.]*))\s*\]\s*$"""
+
 
 @dataclass(frozen=True)
 class Label:
@@ -52,7 +54,7 @@ class Label:
 
 def read_labels(table: Table, column: str) -> list[Label | None]:
     """One for each row; None where the row has no label."""
-    cells = table.read([column], text=[column])[:, 0]
+    cells = _out_of_lists(table.read([column], text=[column])[:, 0], table)
     cells = cells.str.strip_chars() if cells.dtype == pl.String else cells
     given = typed = as_objects(cells_of(cells))
     with table.locating():
@@ -73,6 +75,23 @@ def read_labels(table: Table, column: str) -> list[Label | None]:
         else Label(value, number if value in words else None, table, column, row)
         for row, (value, number) in enumerate(pairs)
     ]
+
+
+def _out_of_lists(cells: pl.Series, table: Table) -> pl.Series:
+    """Labelling tools write a label as a list of one, and no label as an empty list."""
+    if cells.dtype == pl.String and cells.str.contains(_LIST_OF_ONE).all():
+        inside = cells.str.replace(_LIST_OF_ONE, "${1}${2}${3}")
+        return inside if cells.str.contains(r"\[\s*[\]'\"]").any() else cells
+    if not isinstance(cells.dtype, pl.List | pl.Array):
+        return cells
+    cells = cells.cast(pl.List(cells.dtype.inner))
+    for row in (cells.list.len() > 1).arg_true()[:1]:
+        problem = (
+            f"{shown(cells[row].to_list())} holds several labels. Keep one, or give each its own "
+            "column and repeat --target."
+        )
+        raise CellError(cells.name, row, problem).at(table.place(row))
+    return cells.list.first()
 
 
 def choose_task(found: list[Label | None]) -> tuple[Task, str]:

@@ -1,0 +1,149 @@
+import csv
+import io
+
+import pandas as pd
+import polars as pl
+import pytest
+
+from blindfit.errors import InputError
+from blindfit.io.reading import open_table
+
+PLAIN = ["Good value for 2 people", "Cold, and late", "Never again", "We waited 45 minutes"]
+AWKWARD = ['"Best" pizza', 'a 5" nail', "one; two", "a\tb", "two\nlines, here", "x|y", "1,000 ways"]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, empty_rows=False):
+        path = tmp_path / "t.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        table = open_table(path)
+        if empty_rows:
+            table.keep_empty_rows()
+        return [tuple(table.names), *table.read(table.names, text=table.names).rows()]
+
+    return read
+
+
+def column(*cells):
+    return [(cell,) for cell in cells]
+
+
+@pytest.mark.parametrize("texts", [PLAIN, PLAIN + AWKWARD, ["Good, fast", "Bad, slow"]])
+@pytest.mark.parametrize("has_id", [False, True])
+@pytest.mark.parametrize("mark", ",;\t")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_texts_as_programs_save_them(read, texts, has_id, mark, quoting):
+    for name, end, encoding in [
+        ("text", "\n", "utf-8"),
+        ("Review text", "\r\n", "utf-8-sig"),
+        ("What did you like?", "\r\n", "utf-16"),
+    ]:
+        rows = [("id", name), *((str(i), text) for i, text in enumerate(texts, 1))]
+        rows = rows if has_id else [row[1:] for row in rows]
+        content = io.StringIO()
+        csv.writer(content, delimiter=mark, quoting=quoting, lineterminator=end).writerows(rows)
+        assert read(content.getvalue().encode(encoding)) == rows
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        PLAIN,
+        [f"message number {i}" for i in range(12)],
+        [*PLAIN, '"Best" pizza', '"never closed', 'a 5" nail, bent', 'she said so"'],
+    ],
+)
+@pytest.mark.parametrize("form", ["{}", "\n{}\n\n", "March report\n\n{}", "```csv\n{}\n```"])
+def test_texts_as_people_type_them(read, texts, form):
+    assert read(form.format("\n".join(["text", *texts]))) == column("text", *texts)
+
+
+def test_a_first_sentence_is_no_header(read):
+    texts = ["The soup was cold.", *PLAIN]
+    assert read("\n".join(texts)) == column("column1", *texts)
+
+
+def test_unquoted_commas_after_an_id_are_refused(read):
+    with pytest.raises(InputError, match=r"line 2 has 3 cell.*quote"):
+        read("id,text\n1,Good, fast\n2,Bad, slow\n")
+
+
+@pytest.mark.parametrize("odd", [['"open', "b", 'shut"'], ['"Hi" she said'], ['"open', "b"]])
+def test_a_tsv_that_never_quotes(read, odd):
+    rows = [("label", "text"), *(("ham", text) for text in [*PLAIN, *odd, *PLAIN])]
+    assert read("".join("\t".join(row) + "\n" for row in rows)) == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Dziękuję za przesyłkę, wszystko było w porządku", "cp1250"),
+        ("Příliš dlouho jsme čekali na odpověď", "cp1250"),
+        ("Посылка не пришла вовремя", "cp1251"),
+        ("包裹没有按时送到", "gbk"),
+        ("荷物がまだ届いていません", "shift_jis"),
+        *((text, "cp1252") for text in ["très déçu", "£5", "21 °C", "José Muñoz", "naïve"]),
+    ],
+)
+def test_code_pages(read, text, encoding):
+    rows = [("id", "text"), *((str(i), "it was late") for i in range(50)), ("50", text)]
+    assert read("".join("\t".join(row) + "\n" for row in rows).encode(encoding)) == rows
+
+
+@pytest.mark.parametrize("stray", [b"caf\xe9", b"cut \xf0\x9f"])
+def test_a_stray_byte_in_utf_8_is_refused_with_its_line(read, stray):
+    with pytest.raises(InputError, match=r"line 4 is not utf-8.*--encoding"):
+        read("text\ntrès déçu\nété\n".encode() + stray + b"\nfine\n")
+
+
+@pytest.mark.parametrize("names", [["text"], ["text", "n"]])
+@pytest.mark.parametrize("library", [pd, pl])
+def test_empty_rows_are_kept_on_request(tmp_path, names, library):
+    texts = [None, "a b", None, None, "c d", "e f"]
+    frame, path = library.DataFrame(dict.fromkeys(names, texts)), tmp_path / "t.csv"
+    frame.to_csv(path, index=False) if library is pd else frame.write_csv(path)
+    kept = open_table(path, expected=names)
+    assert kept.n_rows == 3
+    kept.keep_empty_rows()
+    assert kept.read(["text"])["text"].to_list() == texts and kept.place(4).endswith("line 6")
+
+
+@pytest.mark.parametrize(
+    ("content", "cells"),
+    [
+        ('text\na b\n""\n', ["a b", None]),
+        ("text\na b\nc d\n\n\n", ["a b", "c d"]),
+        ("text\r\r\na b\r\r\nc d\r\r\ne f\r\r\n", ["a b", "c d", "e f"]),
+        ("text,n\na b,1\n\nc d,2\n,\n", ["a b", "c d", None]),
+    ],
+)
+def test_spacing_is_not_a_row(read, content, cells):
+    assert [row[0] for row in read(content, empty_rows=True)[1:]] == cells
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("id,Cook?,Meal,Why\n,Response,Response,Open-Ended Response\n", None),
+        ("id,Cook?,Meal,Why\n,Antwort,Antwort,Text\n", None),
+        ("id,Cook?,Meal,Why\nId,Do you cook?,Which meal?,Why is that?\n", None),
+        ("id,Cook?,Meal,Why\nN,A?,B?,C?\n" + ",".join(['"{""ImportId"":1}"'] * 4) + "\n", None),
+        ("id,Cook?,Meal,\n,Response,Lunch,Tea\n", ("id", "Cook?", "Meal - Lunch", "Meal - Tea")),
+    ],
+)
+def test_the_further_header_rows_of_a_survey(read, header, names):
+    rows = [(str(90 + i), ["Yes", "No"][i % 2], "Lunch", "Tea") for i in range(6)]
+    content = header + "".join(",".join(row) + "\n" for row in rows)
+    assert read(content) == [names or ("id", "Cook?", "Meal", "Why"), *rows]
+
+
+@pytest.mark.parametrize("mark", "\t, ")
+@pytest.mark.parametrize("end", [">>>End Data<<<", "##END=", "[EndOfFile]", "\x1a", "END\nBy A"])
+def test_an_end_marker(read, mark, end):
+    rows = [("nm", "a"), *((f"40{i}.5", f"0.{i}") for i in range(9))]
+    assert read("".join(mark.join(row) + "\n" for row in rows) + end + "\n") == rows
+
+
+def test_a_last_text_is_not_taken_for_an_end_marker(read):
+    assert read("text,y\na b,x\nc d,x\ne f,y\nEnd of story,\n")[-1] == ("End of story", None)

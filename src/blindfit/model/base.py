@@ -210,7 +210,8 @@ class TableModel(BaseEstimator, ABC):
         chunks: Iterable[Rows] = self._chunks(X)
         if fitted.takes_sparse and isinstance(as_frame(X), SparseFrame):
             chunks = fitted.chunks(self.schema_.encode_sparse(X))
-        return (Prediction(fitted, chunk) for chunk in chunks)
+        vectors = [span for _, span in self.schema_.encoded_spans]
+        return (Prediction(fitted, chunk, vectors=vectors) for chunk in chunks)
 
     def _derive(
         self, X: Any, *readings: Callable[[Prediction], Array], warn: bool = True

@@ -1,6 +1,7 @@
 """From a user's table to the rows to label: the first ones, and the next ones for a model."""
 
 import numbers
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from blindfit.arrays import Array
-from blindfit.errors import InputError
+from blindfit.errors import BlindfitWarning, InputError
 from blindfit.model.choosing import (
     choose,
     highest,
@@ -67,7 +68,11 @@ def suggest(
     frame = as_frame(X)
     n, seed = checked_count(n, frame.shape[0]), draw_seed(random_state)
     everyone = np.ones(frame.shape[0], bool)
-    schema, _ = infer_schema(frame, everyone, categorical_features, encoders=encoders)
+    schema, notices = infer_schema(
+        frame, everyone, categorical_features, encoders=encoders, fewest_rows=1
+    )
+    for notice in notices if encoders else ():
+        warnings.warn(notice, BlindfitWarning, stacklevel=2)
     is_sparse = isinstance(frame, SparseFrame) and not any(schema.level_counts)
     rows = schema.encode_sparse(frame) if is_sparse else schema.encode(frame)
     return first_rows(rows, schema.level_counts, n, seed, vectors=vector_columns(schema), task=task)

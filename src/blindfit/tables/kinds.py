@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import compress
 from typing import Any
@@ -16,8 +16,8 @@ from blindfit.tables.cells import CellError, as_level, as_number, shown
 from blindfit.tables.columns import Column, as_objects, counted, holds_lists, is_list, read_objects
 from blindfit.tables.encoders.advice import encoder_advice
 from blindfit.tables.encoders.choice import Wish, wishes
-from blindfit.tables.encoders.encoder import Encoder
-from blindfit.tables.frames import Frame, SparseFrame, cells_of
+from blindfit.tables.encoders.default import encoder_for
+from blindfit.tables.frames import Batches, Frame, SparseFrame, as_frame, cells_of
 from blindfit.tables.limits import MAX_INDICATORS, MAX_LEVELS, check_width
 from blindfit.tables.schema import Schema, match_names
 from blindfit.tables.text import Notation, Reading
@@ -62,7 +62,8 @@ def infer_schema(
     kept |= _positions(frame.roles.keep, names, "--keep")
     if time_column is not None:
         kept.add(time_position(time_column, names))
-    encoded = _encoded_columns(wishes(encoders, frame.roles), names, declared)
+    wished = wishes(encoders, frame.roles)
+    encoded, chosen = _encoded_columns(wished, names, declared, frame, unlabeled)
     others = [i for i in range(len(names)) if i not in encoded]
     plain = [i for i in others if frame.is_numeric(i) and i not in declared]
     cells = {i: frame.cells(i) for i in sorted(set(others).difference(plain))}
@@ -121,7 +122,7 @@ def infer_schema(
         image=tuple(c.name for c in columns if c.encoder and c.encoder.kind == "image"),
         encoder=(),
     )
-    return Schema(tuple(columns), frame.named, roles), notices
+    return Schema(tuple(columns), frame.named, roles), chosen + notices
 
 
 def time_position(column: Any, names: Sequence[str]) -> int:
@@ -150,18 +151,37 @@ def _positions(features: Any, names: tuple[str, ...], option: str) -> set[int]:
 
 
 def _encoded_columns(
-    wished: dict[Any, Wish], names: tuple[str, ...], categorical: set[int]
-) -> dict[int, Column]:
-    columns = {}
+    wished: dict[Any, Wish],
+    names: tuple[str, ...],
+    categorical: set[int],
+    frame: Frame,
+    unlabeled: Any,
+) -> tuple[dict[int, Column], list[str]]:
+    columns, notices = {}, []
     for column, (kind, name) in wished.items():
         at = _positions([column], names, "encoders").pop()
         if at in categorical:
             raise InputError(
                 f"Column {names[at]!r} cannot both have an encoder and be categorical."
             )
-        encoder = Encoder.named(kind, name)
+        encoder, found = encoder_for(kind, name, names[at], _cells_in(frame, at, unlabeled))
+        notices += found
         columns[at] = Column(names[at], "list", length=encoder.length, version=2, encoder=encoder)
-    return columns
+    return columns, notices
+
+
+def _cells_in(frame: Frame, position: int, unlabeled: Any) -> Iterator[Array]:
+    """A column of a table, and the same of its unlabelled rows."""
+    yield frame.cells(position)
+    if unlabeled is None:
+        return
+    with suppress(InputError):  # Encoding them says what is wrong, and where.
+        for part in unlabeled.read() if isinstance(unlabeled, Batches) else [unlabeled]:
+            other, at = as_frame(part), None
+            if frame.named and frame.names and other.names:
+                at = match_names([frame.names[position]], other.names)[0]
+            if at is not None or other.shape[1] == frame.shape[1]:
+                yield other.cells(position if at is None else at)
 
 
 def _valued(name: str, cells: Array) -> Column:

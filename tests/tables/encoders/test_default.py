@@ -4,9 +4,10 @@ import shutil
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from blindfit import BlindfitWarning, TextEncoder
+from blindfit import BlindfitClassifier, BlindfitWarning, TextEncoder
 from blindfit.tables.encoders import files
 from blindfit.tables.encoders.legibility import UNREADABLE, is_unreadable, vocabulary
 
@@ -88,3 +89,23 @@ def test_a_plain_vocabulary_is_read_too(tmp_path):
     (tmp_path / "vocab.txt").write_text("[UNK]\n[CLS]\n[SEP]\ngood\n")
     known = vocabulary(tmp_path, "")
     assert [known.lost(text, known.tokens(text)) for text in ("Good", "อาหาร")] == [0, 1]
+
+
+def fitted(texts, name=None, **more):
+    model = BlindfitClassifier(candidates=["linear"], cv=2, encoders={"text": TextEncoder(name)})
+    return model.fit(pd.DataFrame({"text": texts}), np.arange(len(texts)) % 2, **more)
+
+
+def test_unlabelled_texts_count_in_the_choice(multilingual):
+    assert fitted(KNOWN).schema_.columns[0].encoder.name != multilingual
+    model = fitted(KNOWN, X_unlabeled=pd.DataFrame({"other": 0, "text": SCRIPTS}))
+    assert model.schema_.columns[0].encoder.name == multilingual
+    assert "multilingual one" in model.summary_.notices[0]
+
+
+def test_unreadable_texts_are_unfamiliar_and_no_copies(text_encoder):
+    texts = [*KNOWN, *(f"บริการ{'ก' * n}" for n in range(16))]
+    model = fitted(texts, text_encoder)
+    assert model.unfamiliar(pd.DataFrame({"text": texts})).tolist() == [False] * 8 + [True] * 16
+    assert "cannot read 16 of the 24" in model.summary_.notices[0]
+    assert not any("copies" in notice for notice in model.summary_.notices)

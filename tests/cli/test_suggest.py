@@ -78,6 +78,18 @@ def test_texts_are_chosen_by_their_meaning(run, text_encoder):
     assert {row["body"] for row in rows} == set(texts)
 
 
+def test_rows_for_a_number_are_random_whether_it_is_named_or_the_labels_show_it(run):
+    X = np.random.default_rng(0).normal(size=(2000, 8))
+    amounts = pl.Series([1.5, 2.25, 7.1] + [None] * 1997)
+    pl.DataFrame(X).write_csv("none.csv")
+    pl.DataFrame(X).with_columns(label=amounts).write_csv("some.csv")
+    typical, named, shown = (
+        np.var([[float(row[f"column_{k}"]) for k in range(8)] for row in run(line, "-n", 50).rows])
+        for line in ("suggest none.csv", "suggest none.csv --task regression", "suggest some.csv")
+    )
+    assert typical < 0.85 < min(named, shown)
+
+
 def test_find_gives_the_rows_likeliest_to_be_of_a_class(run, pool):
     assert "are labelled already" in run("suggest classes.blindfit pool.csv -n 5", status=2).stderr
     new = pl.read_csv("pool.csv", schema_overrides={"id": str}).with_columns(pl.col("count") + 99)

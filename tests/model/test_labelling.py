@@ -47,12 +47,6 @@ def test_for_a_number_the_rows_are_a_random_sample(regressor, rng):
         assert min(kstest(column, "uniform").pvalue for column in X[rows].T) > 0.01
 
 
-def test_the_first_rows_for_an_unknown_target_reach_the_extremes(rng):
-    X = rng.normal(size=(2000, 8))
-    either, typical = (suggest(X, 50, task=t, random_state=0) for t in (None, "classification"))
-    assert X[typical].var() < 0.85 < X[either].var()
-
-
 @pytest.mark.parametrize("options", [None, {}, {"find": True}])
 def test_labelled_rows_and_their_copies_are_never_suggested(classifier, regressor, rng, options):
     X = rng.normal(size=(130, 6))

@@ -14,8 +14,8 @@ def fitted(y, X=X):
 @pytest.mark.parametrize("n_copies", [1, 3])
 def test_with_one_sample_of_the_other_class_nothing_is_claimed(n_copies):
     model = fitted(["a"] * 149 + ["b"] * n_copies, X[np.r_[:149, [149] * n_copies]])
-    with pytest.raises(AttributeError, match=r"no estimate of the accuracy: .* a second sample"):
-        _ = model.estimate_
+    assert str(model.estimate_) == "no estimate of the accuracy"
+    assert "label a second sample" in model.summary_.findings()[0]
     assert not model.summary_.learned
     assert model.per_class_["labels"].tolist() == [149, n_copies]
 

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,6 +39,12 @@ def suggest(
         str | None,
         text_option("COLUMN", "The column of labels (default: label); or one of a model's."),
     ] = None,
+    task: Annotated[
+        options.Task | None,
+        Option(
+            help="With no model: regression, if the labels will be amounts.", show_default=False
+        ),
+    ] = None,
     id_column: options.Id = None,
     drop: options.Drop = None,
     keep: options.Keep = None,
@@ -72,7 +79,11 @@ def suggest(
         raise InputError(f"--{min(columns)} does not apply with a model, which knows its columns.")
     if len(files) == 1 and find is not None:
         raise InputError("--find needs a model. Label a few rows of each class, and fit one.")
-    wanted = options.Labelled(target, labels, id_column=id_column, encoder=encoder, **columns)
+    if len(files) == 2 and task is not None:
+        raise InputError("--task does not apply with a model, which knows its task.")
+    wanted = options.Labelled(
+        target, labels, task=task, id_column=id_column, encoder=encoder, **columns
+    )
     with (
         limited(thread_count(machine.n_jobs)),
         encoding_on(machine.device, machine.n_jobs),
@@ -101,6 +112,7 @@ def _first_rows(
     from blindfit.io.roles import assign_roles
     from blindfit.labelling.label_files import LABEL_COLUMN, gather_labels, open_labels
     from blindfit.labelling.overwriting import is_a_model
+    from blindfit.labelling.targets import choose_task
     from blindfit.model.labelling import first_rows
     from blindfit.problem.encoding import vector_columns
 
@@ -122,7 +134,11 @@ def _first_rows(
     else:
         schema, rows = encode_table(table, roles, wanted.categorical or ())
         roles, level_counts, vectors = schema.roles, schema.level_counts, vector_columns(schema)
-    return table, roles, first_rows(rows, level_counts, count, seed, labelled, vectors)
+    task = wanted.task.value if wanted.task else None
+    if task is None and labelled.any():
+        with suppress(InputError):  # Labels in doubt are for `fit` to refuse.
+            task = choose_task(labels)[0]
+    return table, roles, first_rows(rows, level_counts, count, seed, labelled, vectors, task)
 
 
 def _next_rows(

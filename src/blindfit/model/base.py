@@ -51,8 +51,6 @@ class TableModel(BaseEstimator, ABC):
         """
         if not len(self._fitted().y):
             raise AttributeError(NO_ESTIMATE)
-        if not self.fitted_.scored.any():
-            raise AttributeError(self.summary_.findings()[0])
         return self.summary_.estimate
 
     @property

@@ -55,18 +55,6 @@ def choose(
     return chosen
 
 
-def random_near(points: Array, picks: Array, labelled: Array, rng: np.random.Generator) -> Array:
-    """In each pick's place, a random one of the rows nearest to it: a stratified sample."""
-    keys = row_keys(points)
-    others = rng.permutation(np.flatnonzero(~np.isin(keys, keys[labelled])))
-    others = others[~np.isin(others, picks)][:_COMPARED_ROWS]
-    if len(picks) > len(others):  # Most picks then have no other row near.
-        return picks
-    nearest = squared_distances(points[others], points[picks]).argmin(axis=1)
-    rows, stratum = rng.permutation(np.c_[np.r_[picks, others], np.r_[: len(picks), nearest]]).T
-    return np.asarray(rows[np.unique(stratum, return_index=True)[1]])
-
-
 def likeliest(points: Array, scores: Array, n: int, *, skipped: Array | None = None) -> Array:
     """The positions of the `n` rows that score highest. Copies of a row come after all others."""
     rows = np.arange(len(scores)) if skipped is None else np.flatnonzero(~skipped)

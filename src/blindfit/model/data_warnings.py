@@ -36,7 +36,7 @@ def _small_classes(classes: Array, y: Array) -> str | None:
     named = _listed([f"{shown(classes[k])} ({counts[k]})" for k in small])
     return (
         f"Too few labelled rows to score {'class' if len(small) == 1 else 'classes'} {named}. "
-        "Every class is kept, but the estimate says little about these: label more of their "
+        "Every class is kept, but no score says much about these: label more of their "
         "rows, or merge them with another class."
     )
 

@@ -121,7 +121,7 @@ class Evaluation:
         if isinstance(target, Classes) and metric.is_users:  # A scorer is told the classes.
             metric = target.with_unknown(width).metric(metric.name)
         scorer, theirs = Scorer(target, metric, *self._labels), rival.suiting(metric)
-        return scorer.score(theirs), scorer.cautious_gain(ours.suiting(metric), theirs)
+        return scorer.score(theirs), scorer.gain(ours.suiting(metric), theirs)
 
     def class_table(self) -> ClassTable | None:
         if (classes := self._model._target.classes) is None or self.target.classes is None:

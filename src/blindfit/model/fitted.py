@@ -140,8 +140,8 @@ class Fitted:
             raise InputError(NO_ESTIMATE)
         if not self.scored.any():
             raise InputError(
-                "This needs labels that were held back to test on, and with one label for each "
-                "class none can be. Label a second row of each class, and fit again."
+                "This needs labels that were held back to test on, and a class with a single "
+                "labelled sample has none to spare. Label a second of each, and fit again."
             )
 
     @cached_property

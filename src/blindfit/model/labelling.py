@@ -10,14 +10,7 @@ from scipy import sparse
 
 from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning, InputError
-from blindfit.model.choosing import (
-    choose,
-    highest,
-    points_of,
-    random_near,
-    row_weights,
-    weighted_sample,
-)
+from blindfit.model.choosing import choose, highest, points_of, row_weights, weighted_sample
 from blindfit.model.chunks import rows_at
 from blindfit.model.fitted import Fitted
 from blindfit.problem.copies import samples_of
@@ -32,7 +25,7 @@ from blindfit.tables.kinds import infer_schema
 from blindfit.tables.schema import Schema
 
 _MOST_DENSE_CELLS, _COMPARED_CELLS = 2**21, 2**25
-_EMBEDDED_ROWS, _NARROW = 10_000, 40
+_EMBEDDED_ROWS = 10_000
 _FARTHEST = 1e9  # Sums of its square fit in a float32.
 
 
@@ -47,14 +40,14 @@ def suggest(
 ) -> Array:
     """The positions in `X` of the first `n` rows to label, the most useful first.
 
-    It needs no labels and no model. The rows come from all the table's clusters, small ones
+    It needs no labels and no model. The rows are typical of the table's clusters, small ones
     included. Once they are labelled, fit a model and go on with its own `suggest`.
 
     Args:
         X: Any table that `fit` takes, without the target.
         n: How many rows. About three for each class that you expect is a good start.
-        task: "classification" takes each cluster's most typical row. "regression" takes random
-            rows, since typical ones miss the extremes. By default the rows suit either.
+        task: "regression", if the labels will be amounts. The rows are then random ones, since
+            typical rows miss the extremes.
         random_state: A seed.
         categorical_features: As for the estimators.
         encoders: As for the estimators: an encoder for each column of texts or pictures.
@@ -62,7 +55,7 @@ def suggest(
     Examples:
         >>> from sklearn.datasets import load_wine
         >>> X, y = load_wine(return_X_y=True)
-        >>> sorted(y[suggest(X, 3, task="classification", random_state=0)].tolist())
+        >>> sorted(y[suggest(X, 3, random_state=0)].tolist())
         [0, 1, 2]
     """
     frame = as_frame(X)
@@ -88,26 +81,22 @@ def first_rows(
     task: str | None = None,
 ) -> Array:
     """With no model, among encoded rows of which those in the mask `labelled` have a label."""
-    rng = np.random.default_rng(seed)
     labelled = np.zeros(rows.shape[0], bool) if labelled is None else labelled
     if task is not None and one_of("task", task, TARGETS) == Number.task:
-        keys, order = row_keys(rows), rng.permutation(np.flatnonzero(~labelled))
+        keys, order = (
+            row_keys(rows),
+            np.random.default_rng(seed).permutation(np.flatnonzero(~labelled)),
+        )
         return order[highest(-1.0 * np.isin(keys[order], keys[labelled]), keys[order], n)]
     if sparse.issparse(rows) and np.prod(rows.shape) <= max(_MOST_DENSE_CELLS, 4 * rows.nnz):
         rows = rows.toarray()
-    if sparse.issparse(rows):
-        from blindfit.search.representations import REPRESENTATIONS
+    if not sparse.issparse(rows):
+        return choose(points_of(rows, level_counts, vectors), n, labelled=labelled, seed=seed)
+    from blindfit.search.representations import REPRESENTATIONS
 
-        rows = sparse.csr_array(rows, dtype=np.float32)
-        topics = Representations(level_counts, rows, rows[:0]).view(REPRESENTATIONS["topics"])
-        points = points_of(topics.labelled)
-    else:
-        points = points_of(rows, level_counts, vectors)
-    typical = choose(points, n, labelled=labelled, seed=seed)
-    # Among few columns, typical rows are a poor sample for a number.
-    return (
-        typical if task or rows.shape[1] > _NARROW else random_near(points, typical, labelled, rng)
-    )
+    rows = sparse.csr_array(rows, dtype=np.float32)
+    topics = Representations(level_counts, rows, rows[:0]).view(REPRESENTATIONS["topics"])
+    return choose(points_of(topics.labelled), n, labelled=labelled, seed=seed)
 
 
 def unlabelled_rows(

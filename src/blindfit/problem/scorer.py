@@ -75,8 +75,6 @@ class Scorer:
             gain.value, min(gain.low, gain.value - reach), max(gain.high, gain.value + reach)
         )
 
-    cautious_gain = gain
-
     def rough_gain(self, predictions: Array, rival: Array) -> Gain:
         """`gain` by the bootstrap alone: enough to steer a search, and not to claim a lead."""
         sign = self.metric.sign

@@ -47,7 +47,7 @@ def test_a_text_column_serves_every_command(run, reviews, text_encoder):
     predicted = [row["mood"] for row in run("predict m.blindfit reviews.csv").rows]
     assert predicted[:-1] == reviews["mood"][:-1].to_list() and len(predicted) == 31
     assert "accuracy" in run("evaluate m.blindfit reviews.csv").stdout
-    reviews.drop("mood")[:-1].write_csv("new.csv")
+    reviews[:-1].select(pl.col("review") + " the bill").write_csv("new.csv")
     assert len(run("suggest m.blindfit new.csv -n 3").rows) == 3
     run("report m.blindfit --data reviews.csv -o r.html")
     assert "review[" not in Path("r.html").read_text("utf-8")

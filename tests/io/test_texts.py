@@ -59,6 +59,26 @@ def test_texts_as_people_type_them(read, texts, form):
     assert read(form.format("\n".join(["text", *texts]))) == column("text", *texts)
 
 
+@pytest.mark.parametrize(
+    ("name", "texts"),
+    [
+        ("Review text", ["Fine", "It #39;s late", "Al #39;s and Jo #39;s", "Jo #39;s fine"] * 2),
+        ("评论", ["很好", "好吃,很快", "太慢了,菜凉了,不推荐", "还行,一般"] * 2),
+        ("text", ["好吃,很快", "太慢了,菜凉了", "还行,一般"]),
+    ],
+)
+def test_marks_inside_texts_with_no_space_after_them(read, name, texts):
+    assert read("\n".join([name, *texts])) == column(name, *texts)
+
+
+def test_a_line_break_in_the_only_column_of_a_declared_tsv(read):
+    assert read('sep=\t\ntext\n"two\nlines"\none\n') == column("text", "two\nlines", "one")
+
+
+def test_a_title_above_one_column_as_a_spreadsheet_saves_it(read):
+    assert read('March report\n""\ntext\n"a, b"\nc d\n') == column("text", "a, b", "c d")
+
+
 def test_a_first_sentence_is_no_header(read):
     texts = ["The soup was cold.", *PLAIN]
     assert read("\n".join(texts)) == column("column1", *texts)

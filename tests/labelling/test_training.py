@@ -50,14 +50,14 @@ def table_of(labels):
 
 
 def test_roles(load):
-    rows = "".join(f"{i},s{i},{i % 2},0{i % 3},7,8,{i + 1},g{i // 2},{i % 2}\n" for i in range(4))
+    rows = "".join(f"{i},s{i},{i % 2},0{i % 3},7,8,{i + 1},g{i // 2},{i % 2}\n" for i in range(15))
     training, data = load(
         ",ID,x,zip,raw_1,raw_2,w,g,Y\n" + rows,
         id="id", drop=("RAW_*",), weight="w", group="g", categorical=["z*"],
     )  # fmt: skip
     assert data.schema.feature_names == ["x", "zip"]
     assert data.schema.columns[1].levels == ("00", "01", "02")
-    assert (data.weights.tolist(), data.groups.tolist()) == ([1, 2, 3, 4], [0, 0, 1, 1])
+    assert (data.weights[:4].tolist(), data.groups[:4].tolist()) == ([1, 2, 3, 4], [0, 0, 1, 1])
     assert (training.columns.roles.id, training.columns.roles.target) == ("ID", "Y")
 
 

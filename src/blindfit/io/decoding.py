@@ -32,10 +32,10 @@ def decoded(file: IO[bytes], name: str, encoding: str | None) -> Iterator[IO[str
         lines = enumerate(again := io.TextIOWrapper(file, encoding, "replace"), 1)
         line = next((number for number, line in lines if "\ufffd" in line), 1)
         again.close()
+        binary = " or its --format. Save an old or password-protected workbook again as .xlsx"
         raise InputError(
             f"{name}, line {line} is not {encoding.removesuffix('-sig')} text. Correct that "
-            "line, or give the file's --encoding or its --format. Save an old or "
-            "password-protected workbook again as .xlsx."
+            f"line, or give the file's --encoding{binary * (line == 1)}."
         ) from None
 
 

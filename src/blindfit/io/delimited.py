@@ -69,7 +69,8 @@ def _rows(lines: list[str], separator: str, name: str) -> dict[int, str]:
             continue
         cells, span = _quoted_row(lines, start, separator)
         # Two stray marks would make one cell of all the rows between them.
-        swallows = separator in "\t|" and span > 1 and all(is_whole[start : start + span])
+        swallows = separator in "\t|" and separator in line and span > 1
+        swallows = swallows and all(is_whole[start : start + span])
         if cells is None or (swallows and '"' not in "".join(cells) and for_quoting <= 0):
             is_closed = line.count('"') % 2 == 0 and '\\"' not in line
             faults += [] if is_closed and is_whole[start] and separator != " " else [start]

@@ -15,7 +15,7 @@ from blindfit.tables.cells import as_number, is_spelled_missing, name_key
 
 _MAX_TITLE_ROWS = 60
 _SAMPLE_CELLS = 200_000
-_NAMES_OF_TEXTS = ("text", "review", "comment", "sentence", "message", "title", "abstract")
+NAMES_OF_TEXTS = ("text", "review", "comment", "sentence", "message", "title", "abstract")
 # A number or a date, however it is written.
 _VALUE = re.compile(
     r"[-+\u2212$€£(<>≤≥ ]*[.,]?\d[\d.,:/'\s+TZ-]*([eE][-+]?\d+)?\s*[%$€£)]?|true|false",
@@ -117,10 +117,10 @@ def _first_full_row(rows: list[list[str]]) -> int:
 
 def _below_title(grid: Grid, rows: list[list[str]], expected: Sequence[str]) -> int:
     """In one column, a title looks like any row. A likely name after an empty line ends it."""
-    names = {*_NAMES_OF_TEXTS, *map(name_key, expected)}
+    names = {*NAMES_OF_TEXTS, *map(name_key, expected)}
     for i, row in enumerate(rows[: min(6, len(rows) - 1)] if grid.widths.max() == 1 else ()):
         if name_key(row[0]) in names:
-            return i if grid.lines[i] - 1 in grid.gaps and " " in rows[0][0] else 0
+            return i if grid.lines[i] - 1 in grid.blanks and " " in rows[0][0] else 0
     return 0
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from blindfit.io.grid import JOINT
-from blindfit.io.header import is_value
+from blindfit.io.header import NAMES_OF_TEXTS, is_value
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
 OPENING = 50_000  # characters that are looked at
@@ -65,6 +65,12 @@ def _divides(mark: str, rows: list[str]) -> bool:
     # In a sentence, a space follows the mark.
     tight = [row.count(mark) > 2 * row.count(mark + " ") * (mark != "\t") for row in later]
     is_heading = mark in first and mark + " " not in first
+    # Not in Chinese, though, nor in a link. Below a name alone, the rows must look like a table.
+    if mark not in first and mark != "\t":
+        cells = [cell.strip() for row in split for cell in row]
+        is_table = even or 2 * sum(map(is_value, cells)) > len(cells)
+        if not is_table or first.casefold() in NAMES_OF_TEXTS:
+            return False
     return (
         2 * sum(tight) > len(later)
         or (bool(even) and (mark in first or has_values))

@@ -4,7 +4,6 @@ import pytest
 
 from blindfit.errors import BlindfitWarning
 from blindfit.model.data_warnings import data_warnings
-from blindfit.model.familiarity import Familiarity
 from blindfit.problem.dataset import prepare
 
 pytestmark = pytest.mark.filterwarnings("error::blindfit.errors.BlindfitWarning")
@@ -50,15 +49,6 @@ def test_a_function_of_a_numeric_target_is_named(regressor, table):
         regressor.fit(table.assign(log=np.log(y)), y)
 
 
-def test_replicates_are_noticed_unless_groups_are_given(regressor, rng):
-    sample = np.repeat(np.arange(60), 3)
-    truth = rng.normal(size=(60, 10))
-    X, y = truth[sample] + 0.2 * rng.normal(size=(180, 10)), truth.sum(axis=1)[sample]
-    with pytest.warns(BlindfitWarning, match="replicates.*--group"):
-        regressor.fit(X, y)
-    assert regressor.fit(X, y, groups=sample).summary_.notices == ()
-
-
 def test_small_classes_are_kept_and_named(classifier, table):
     y = np.where(table.a + table.b > 0, "x", "y").astype(object)
     y[:7] = ["one"] + ["few"] * 6
@@ -74,4 +64,4 @@ def test_a_leak_is_found_in_any_column_of_a_wide_table(rng, n_classes):
     y = np.arange(150) % n_classes if n_classes else rng.normal(size=150)
     X[:, 5998] = y + 1e-3 * X[:, 0]
     dataset = prepare(X, y, task="classification" if n_classes else "regression")
-    assert "Column 'x5998' alone" in data_warnings(dataset, Familiarity.fit(dataset))[0]
+    assert "Column 'x5998' alone" in data_warnings(dataset)[0]

@@ -59,6 +59,17 @@ def test_so_they_do_for_several_targets():
     assert not build_problem(dataset, cv=5, seed=0).folds.split_up(SAMPLE)
 
 
+@pytest.mark.parametrize("is_one_of_several", [False, True])
+def test_so_do_loose_replicates_that_share_a_measured_amount(is_one_of_several):
+    X, y = copies(10, 0.3), copies(10).sum(axis=1).to_numpy()
+    assert problem(X).groups is None
+    if is_one_of_several:
+        dataset = prepare_several(X, np.c_[X.x0, y], task="regression")
+    else:
+        dataset = prepare(X, y, task="regression")
+    assert are_the_samples(build_problem(dataset, cv=5, seed=0).groups)
+
+
 def test_so_they_do_in_a_sparse_table():
     rows = sparse.random_array((80, 10_000), density=0.003, format="csr", random_state=0)[SAMPLE]
     rows.data *= 1 + 0.01 * np.random.default_rng(0).normal(size=rows.nnz)

@@ -63,6 +63,8 @@ class Training:
         self.rows = Rows(tables, taken)
         self.X = as_frame(self.rows.read(features, self.text) if len(self.rows.parts) > 1 else X)
         self.X.names, self.X.named, self.X.roles = tuple(features), first.has_header, roles
+        if all(roles.id in table.names for table, _ in self.rows.parts):
+            self.X.ids = self.rows.column(roles.id, as_text=True)
         self.X_unlabeled = Rows(tables, ~taken).streamed(features, self.text)
         self.sample_weight = self.rows.column(roles.weight)
         self.groups = self.rows.column(roles.group, as_text=True)

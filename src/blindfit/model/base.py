@@ -158,7 +158,7 @@ class TableModel(BaseEstimator, ABC):
             if fitted.scored.any():
                 fitted = self._with_error_bars(fitted, problem)
                 summary = self._with_findings(summary, fitted, problem)
-            found = data_warnings(problem, fitted.familiarity)
+            found = data_warnings(problem)
         notices = tuple(dict.fromkeys([*problem.notices, *found, *summary.notices]))
         summary = replace(summary, notices=notices, seconds=time.time() - started)
         return Stored("", {}, problem.schema, problem.target.classes, summary, fitted)

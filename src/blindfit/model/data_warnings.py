@@ -3,24 +3,20 @@
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.model.familiarity import Familiarity
 from blindfit.problem.dataset import Dataset
 from blindfit.tables.cells import shown
 
 _FEW_ROWS = 5
 _LEAK_ROWS, _LEAK_CLASSES, _LEAK_COLUMNS_AT_ONCE = 500, 50, 2048
 _SCREENED_ROWS, _SCREENED_COLUMNS = 64, 200
-_REPLICATE_CELLS, _REPLICATE_ROWS = 1_000_000, (200, 1500)
 
 
-def data_warnings(dataset: Dataset, familiarity: Familiarity) -> list[str]:
+def data_warnings(dataset: Dataset) -> list[str]:
     """One sentence or two for each sign, with what to do about it."""
     rows = np.flatnonzero(dataset.weights > 0)
     notices = [_leak(dataset, rows)]
     if dataset.target.classes is not None:
         notices.append(_small_classes(dataset.target.classes, dataset.y[rows]))
-    elif dataset.groups is None:  # Replicates that differ too much to be found without labels.
-        notices.append(_replicates(dataset, rows, familiarity))
     return [notice for notice in notices if notice]
 
 
@@ -112,29 +108,3 @@ def _disagreement(columns: Array, target: Array, is_class: bool) -> Array:
     n_tied = tied.sum(axis=0)
     among_tied = (misses * tied).sum(axis=0) / np.maximum(n_tied, 1)
     return np.asarray(np.where(n_tied > 0.8 * len(steps), among_tied, overall))
-
-
-def _replicates(dataset: Dataset, rows: Array, familiarity: Familiarity) -> str | None:
-    """Rows of one sample are nearest neighbours, and share a target that few others have."""
-    _, value, counts = np.unique(dataset.y[rows], return_inverse=True, return_counts=True)
-    if len(counts) < 10 or len(counts) == len(rows):
-        return None
-    # Sample whole target values, which keeps a sample's replicates together.
-    most = int(np.clip(_REPLICATE_CELLS // len(dataset.checked_columns), *_REPLICATE_ROWS))
-    shuffled = np.random.default_rng(0).permutation(len(counts))
-    kept = np.argsort(shuffled[value], kind="stable")[:most]
-    points, value = familiarity.standardised(dataset.X[rows[kept]]), value[kept]
-    sizes = np.einsum("ij,ij->i", points, points)
-    distances = sizes[:, None] + sizes - 2 * points @ points.T
-    # The row itself and its exact copies, which the folds already keep together.
-    distances[distances <= 1e-12 * (sizes[:, None] + sizes)] = np.inf
-    gap = np.abs(value[distances.argmin(axis=1)] - value)
-    same = (gap == 0) & (counts[value] <= len(rows) / 10)
-    # A smooth target that was rounded also gives neighbours the next value up or down.
-    if same.sum() < max(6, 0.2 * len(value), 3 * np.sum(gap == 1)):
-        return None
-    return (
-        f"In {same.mean():.0%} of the labelled rows, the most similar other row has exactly the "
-        "same target. If these are replicates of one sample, the estimate is too good: say which "
-        "rows belong together (--group, or groups in Python) and fit again."
-    )

@@ -1,6 +1,6 @@
 """Rows that are of one sample, which must not be both learned and scored.
 
-They are equal, or have one id, one text or one picture, or are near-copies. No label is looked at.
+They are equal, or have one id, one text or one picture, or are near-copies.
 """
 
 import re
@@ -27,13 +27,16 @@ _FEWEST_UNNAMED_IDS, _ROWS_AN_UNNAMED_ID = 20, 5
 def sample_ids(frame: Frame, schema: Schema, labelled: Array) -> tuple[Array, ...]:
     """For each column that looks like an id and repeats, a code for each labelled row.
 
-    It is called an id, or holds words of which each has only a few rows.
+    It is given as the id, or is called one, or holds words of which each has only a few rows.
     """
-    found = []
+    columns = [] if frame.ids is None else [(frame.ids, True)]
     for position, column in enumerate(schema.columns):
-        is_named = _ID_NAME.search(column.name) and column.kind != "list"
-        is_words = column.kind in ("category", "ignored") and not frame.is_numeric(position)
-        if not (is_named or is_words) or (cells := frame.cells(position)[labelled]).ndim > 1:
+        is_named = bool(_ID_NAME.search(column.name)) and column.kind != "list"
+        if is_named or (column.kind in ("category", "ignored") and not frame.is_numeric(position)):
+            columns.append((frame.cells(position), is_named))
+    found = []
+    for every_cell, is_named in columns:
+        if (cells := every_cell[labelled]).ndim > 1:
             continue
         known, seen = labels.present(cells), dict[str, int]()
         codes = -1 - np.arange(len(cells))

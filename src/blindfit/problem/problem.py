@@ -13,6 +13,7 @@ from blindfit.problem.dataset import Dataset
 from blindfit.problem.drift import drift_notices
 from blindfit.problem.encoding import vector_columns
 from blindfit.problem.folds import Folds, fold_count, folds_from_splits, shuffled_folds, time_folds
+from blindfit.problem.measured_once import amounts_as_ids
 from blindfit.problem.metrics import Metric
 from blindfit.problem.representations import Representations
 from blindfit.problem.rows import Rows, row_keys, sample_positions, sample_rows
@@ -116,7 +117,8 @@ def build_problem(
         samples = equal_rows(dataset.X)
     else:  # Beside the pool, a tight cluster with a few labels is seen to be no sample.
         both = [dataset.X, sample_rows(dataset.unlabeled, _COMPARED_POOL_ROWS)]
-        samples = samples_of(both, dataset.schema, dataset.ids)[: len(dataset.y)]
+        ids = [*dataset.ids, *(amounts_as_ids(dataset) if dataset.groups is None else ())]
+        samples = samples_of(both, dataset.schema, ids)[: len(dataset.y)]
     groups, n_copies = with_samples_grouped(samples, dataset.groups)
     if dataset.groups is not None and not only_equal_rows and _is_chained(groups, dataset.groups):
         groups, n_copies = with_samples_grouped(equal_rows(dataset.X), dataset.groups)
@@ -206,7 +208,7 @@ def _notices(
             effect = "The folds split them up, which flatters the estimate. Remove them"
         notices.append(
             f"{n_copies:,} labelled rows are copies of others: equal or nearly so, or with the "
-            f"same id, text or picture. {effect} if they are a mistake."
+            f"same id, text, picture or measurement. {effect} if they are a mistake."
         )
     # Each of several targets is checked by itself.
     return notices if in_order or dataset.y.ndim > 1 else notices + drift_notices(dataset)

@@ -43,6 +43,7 @@ class Frame:
         self.named = names is not None  # whether later tables are to be matched by these names
         self.is_bare = False  # texts that came as a list or a series, not as a table
         self.roles = Roles()
+        self.ids: Array | None = None  # the cells of the column that `roles` names as the id
         self.version = 2  # of the rules that type it; a stored study keeps its own
         self.typed: dict[int, Array] = {}  # cells as `infer_schema` read them, to read them once
 

@@ -48,7 +48,8 @@ def test_labels_and_studies_stay_under_any_name(run, line):
     for name in ("by_id.csv", "by_row.csv", "by_row.xlsx", "labels.csv", "tune.study"):
         shutil.copy(RELEASE / name, "work")
         assert_kept(run, line, "work")
-    for text in ("id,label\n000,good\n", "good\nbad\n", "0 1 1 0", '[{"id": 1, "label": "a"}]'):
+    lists = ("good\nbad\n", "0 1 1 0", "cat dog cat", "label" + "\n" * 5000 + "good\n")
+    for text in ("id,label\n000,good\n", '[{"id": 1, "label": "a"}]', *lists):
         Path("work").write_text(text)
         assert_kept(run, line, "work")
     os.link("work", "hard")

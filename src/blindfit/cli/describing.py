@@ -80,6 +80,19 @@ def describe_rows(model: "TableModel") -> list[str]:
     return lines
 
 
+def describe_stored_rows(model: "TableModel") -> list[str]:
+    """Nothing if the model holds none. A file of an earlier format does not say how many."""
+    if not model.summary_.stores_rows:
+        return []
+    several = targets_of(model)
+    summaries = several.summary.targets.values() if several else [model.summary_]
+    n = max(summary.n_stored_rows for summary in summaries)
+    how_many = f"{n:,}" if n else "some"
+    return [
+        f"The model holds {how_many} of your rows (transformed): share it as you would the data."
+    ]
+
+
 def show_result(model: "TableModel", notices: list[str], training: Training | None = None) -> None:
     summary = model.summary_
     notes = (f"- {notice}" for notice in [*notices, *summary.notices])

@@ -22,7 +22,7 @@ def export(
     ] = Inputs.auto,
 ) -> None:
     """Write a model as ONNX, to run without Python."""
-    from blindfit.cli.describing import show_saved
+    from blindfit.cli.describing import describe_stored_rows, show_saved
     from blindfit.cli.terminal import section
     from blindfit.export import export_onnx
     from blindfit.loading import load
@@ -35,4 +35,5 @@ def export(
     from blindfit.export.inputs import vector_inputs  # Export has checked that onnx is there.
 
     section("Inputs", vector_inputs(model.schema_))
+    section("Privacy", describe_stored_rows(model), "bold yellow")
     show_saved("the ONNX graph", output)

@@ -47,7 +47,8 @@ def fit(
     store_rows: Annotated[
         bool | None,
         typer.Option(
-            help="Allow candidates that keep training rows in the model. Default: allowed.",
+            help="Let the model keep training rows, which can then be read from its file. "
+            "Default: it keeps none.",
             show_default=False,
         ),
     ] = None,
@@ -117,6 +118,7 @@ def fit(
         describing.show_data(training, model.schema_)
         section("Task", [*describing.describe_tasks(training), *describing.describe_rows(model)])
         describing.show_result(model, training.notices, training)
+        section("Privacy", describing.describe_stored_rows(model), "bold yellow")
         what = "the best model so far" if model.summary_.interrupted else "the model"
         hint = f"Fitting took {model.summary_.seconds:,.0f} s."
         describing.show_saved(what, output, hint + f" {asked} is unchanged." * (output != asked))

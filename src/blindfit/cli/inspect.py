@@ -24,7 +24,6 @@ def inspect(
     of = f" of {schema.roles.target!r}" if schema.roles.target else ""
     of = f" of {len(schema.roles.targets):,} targets" if targets_of(model) else of
     settings = (f"{name}={value}" for name, value in parameters.items() if value is not None)
-    holds = "The file holds (transformed) labelled rows: share it as you would the data."
     section(
         "Model",
         [
@@ -37,7 +36,7 @@ def inspect(
             *describing.describe_rows(model),
             describing.describe_columns(schema),
             f"Needs: {', '.join(needed[:12])}{more}",
-            *([holds] if model.summary_.stores_rows else []),
+            *describing.describe_stored_rows(model),
         ],
     )
     describing.show_result(model, [])

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -18,7 +19,7 @@ _RESULT_SUFFIXES = (".blindfit", ".onnx", ".html")
 # How a report, an ONNX graph and the settings from `tune` begin.
 _RESULT = re.compile(rb'\s*<!doctype html|\x08.\x12\x08blindfit|\{\s*"blindfit_candidate"', re.S)
 _STUDY = re.compile(rb'\{\s*"op_code"')
-_NO_TABLE = re.compile(rb"[A-Za-z ]*\s*")  # nothing, or one line of plain words
+_NO_TABLE = re.compile(rb"[A-Za-z]{0,20}\s{0,20}")  # nothing, or a header without rows
 
 
 # Tells whether a file is a sheet into which nothing was typed. Only `suggest` can.
@@ -47,14 +48,12 @@ def reason_to_keep(path: Path, is_unfilled: IsUnfilled | None = None) -> str | N
     return "is not known as an earlier output, and may hold someone's labels"
 
 
-def write_output(
-    batches: Iterable[pl.DataFrame], path: Path | None, *, escape_formulas: bool = True
-) -> list[str]:
+def write_output(batches: Iterable[pl.DataFrame], path: Path | None, **style: Any) -> list[str]:
     """Write a table that can be made again, with its digest in a hidden file beside it.
 
     Predictions look just like labels, so only the digest shows that nobody has corrected them.
     """
-    notices = write_table(batches, path, escape_formulas=escape_formulas)
+    notices = write_table(batches, path, **style)
     if path and not is_stream(path):
         with suppress(OSError):  # Without it the file is kept, which loses nothing.
             _record(path).write_bytes(_digest(path))

@@ -122,9 +122,20 @@ def test_sparse_rows_have_keys_too():
 def test_an_id_outlasts_a_spreadsheet_and_a_corrected_cell(pool):
     sheet = fill(id="sample")
     pool.with_columns(town=pl.lit("Chur")).write_csv("edited.csv")
-    assert joined(tables=["edited.csv"], id="sample")[0] == GIVEN
+    found, notices = joined(tables=["edited.csv"], id="sample")
+    assert found == GIVEN and "known by 'sample' alone" in notices
     sheet.cast({"sample": int}).write_csv("sheet.csv")
     assert joined(id="sample")[0] == joined(target=None)[0] == GIVEN
+
+
+@pytest.mark.parametrize("drop", [[], [KEY]])
+def test_ids_that_were_given_anew_are_refused_and_rescaled_cells_are_not(pool, drop):
+    fill(id="sample", drop=drop)
+    pool[1:].with_columns(pool["sample"][:-1]).write_csv("renumbered.csv")
+    with pytest.raises(InputError, match="now has another 'sample'"):
+        joined(tables=["renumbered.csv"], id="sample")
+    pool.with_columns(pl.col("size", "hue").rank() + 100).write_csv("ranked.csv")
+    assert joined(tables=["ranked.csv"], id="sample")[0] == GIVEN
 
 
 @pytest.mark.parametrize("drop", [[], [KEY]])

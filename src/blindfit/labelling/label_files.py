@@ -1,7 +1,7 @@
 """Joining files of labels to the rows that they describe, which run on from file to file."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import filterfalse
 
@@ -24,7 +24,7 @@ from blindfit.tables.cells import as_level, shown
 
 LABEL_COLUMN = "label"  # in a sheet, where nothing names the target
 # For each row of a label file: the rows that it labels, and what to say if there are none.
-_Matches = Iterator[tuple[list[int], str]]
+_Matches = Iterable[tuple[list[int], str]]
 
 
 def open_labels(source: str, options: ReadOptions, expected: Sequence[str]) -> Table:
@@ -80,15 +80,15 @@ def gather_labels(
         labels += read_labels(table, column) if column else [None] * table.n_rows
     for file in filterfalse(is_saved_labels, files):
         column, key = label_column(file, target, id_column), _id_column(file, id_column)
-        given = read_labels(file, column)
+        given, aside = read_labels(file, column), [column, *filter(None, [target]), *all_targets]
         if sheet.KEY in file.names or (sheet.names_places(file) and key is None):
             # A path is no lasting id: another picture may have taken it.
             by_id = id_column if key and id_column not in tables[0].pictures else None
-            aside = [column, *filter(None, [target]), *all_targets]
             matches = _by_content(file, aside, given, tables, by_id, strict)
         elif id_column is not None and len(file.names) > 1:
             names = _ids(file, key or file.find(id_column, "--id"))
-            matches = _by_id(names, tables, id_column)
+            matches = list(_by_id(names, tables, id_column))
+            sheet.check_ids(file, aside, _sole_rows(matches, given), tables, id_column)
         else:
             matches = _by_position(file, column, own)
         for label, (rows, problem) in zip(given, matches, strict=True):
@@ -131,6 +131,12 @@ def _by_id(names: Sequence[str], tables: Sequence[Table], id_column: str) -> _Ma
         yield rows.get(name) or rows.get(name.removeprefix("'"), []), problem
 
 
+def _sole_rows(matches: _Matches, labels: Sequence[Label | None]) -> dict[int, int]:
+    """The row of each labelled line that has just one."""
+    pairs = enumerate(zip(matches, labels, strict=True))
+    return {line: rows[0] for line, ((rows, _), label) in pairs if label and len(rows) == 1}
+
+
 def _by_content(
     file: Table,
     targets: Sequence[str],
@@ -148,7 +154,10 @@ def _by_content(
     for table in tables:
         ids += _ids(table, own) if (own := table.get(id_column)) else [""] * table.n_rows
     pairs = list(zip(rows, _ids(file, file.find(id_column, "--id")), strict=True))
-    by_id = _by_id([name if row is None else ids[row] for row, name in pairs], tables, id_column)
+    names = [name if row is None else ids[row] for row, name in pairs]
+    by_id = list(_by_id(names, tables, id_column))
+    changed = {line: row for line, row in _sole_rows(by_id, labels).items() if rows[line] is None}
+    sheet.check_ids(file, targets, changed, tables, id_column)
     return (
         (named if row is None or row in named else [row], problem)
         for row, (named, problem) in zip(rows, by_id, strict=True)

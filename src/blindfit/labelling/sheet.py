@@ -1,9 +1,10 @@
 """The sheet that `suggest` writes, and how its lines find their rows again."""
 
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from blindfit.arrays import Array
@@ -20,6 +21,7 @@ FILE_COLUMN, ROW_COLUMN = "file", "row"
 # Not the name that the page's file has: here an empty label says nothing, and none overrules.
 KEY = "blindfit_row_key"
 _MOST_COLUMNS = 50
+_MOST_SEARCHES = 100  # Each goes through the whole table.
 _REMEDY = "Give the rows that the sheet was made from, as the training file or with --unlabeled."
 
 
@@ -113,6 +115,40 @@ def find_rows(
     if strict:
         keyed.report_lost(file, lost, sum(labelled) - len(lost), _REMEDY)
     return rows
+
+
+def check_ids(
+    file: Table,
+    targets: Sequence[str],
+    rows: Mapping[int, int],
+    tables: Sequence[Table],
+    id_column: str,
+) -> None:
+    """`rows` is where the ids alone lead some lines. Refuse if the table was numbered anew.
+
+    Cells that differ do not prove that, since they may have been corrected or rescaled. Cells that
+    stand under another id do.
+    """
+    is_sheet = file.names[1] == targets[0] and 2 < len(file.names) <= _MOST_COLUMNS + 3
+    if not rows or not is_sheet:
+        return
+    aside = [*targets, id_column]
+    titles = [_titles(_known_columns(table, aside), [*file.names[:2], KEY]) for table in tables]
+    cells, lines = ShownCells(file, tables, titles), np.array(list(rows))
+    if KEY not in file.names and not cells.are_whole:
+        return
+    for line in lines[cells.mostly_differ(lines, np.array(list(rows.values())))][:_MOST_SEARCHES]:
+        if len(cells.rows_like(line)) == 1:
+            raise InputError(
+                f"{file.place(line)}: the row that this line shows now has another {id_column!r}, "
+                f"so the labels would go to the wrong rows. {_REMEDY} If the ids are right, keep "
+                "only the sheet's first two columns."
+            )
+    if KEY in file.names:
+        file.notices.append(
+            f"{len(rows):,} labelled row(s) have changed since {file.name} was made. They are "
+            f"known by {id_column!r} alone, so check that it is still the same table."
+        )
 
 
 def _known_columns(table: Table, targets: Sequence[str]) -> list[str]:

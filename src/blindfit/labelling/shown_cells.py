@@ -54,16 +54,25 @@ class ShownCells:
     def rows_like(self, line: int) -> list[int]:
         return self._agreeing(line, np.arange(self._n_rows))
 
+    def mostly_differ(self, lines: Array, rows: Array) -> Array:
+        """For each line, whether its row differs from it in over half of the cells."""
+        agreeing = np.zeros(len(lines))
+        for cells in self._cells:
+            agreeing += _agree(*cells, lines, rows + self._n_lines)
+        return agreeing < len(self._cells) / 2
+
     def _agreeing(self, line: int, rows: Array) -> list[int]:
         rows = rows + self._n_lines
-        for numbers, words in self._cells:
-            if np.isnan(number := numbers[line]):
-                rows = rows[words[rows] == words[line]]
-            else:
-                own = numbers[rows]
-                is_exact = (own == np.trunc(own)) & (abs(own) < _LONGEST_EXACT)
-                rows = rows[(own == number) | (np.isclose(own, number, 1e-5, 0) & ~is_exact)]
+        for cells in self._cells:
+            rows = rows[_agree(*cells, line, rows)]
         return list((rows - self._n_lines).tolist())
+
+
+def _agree(numbers: Array, words: Array, lines: Array | int, rows: Array) -> Array:
+    shown, own = numbers[lines], numbers[rows]
+    is_exact = (own == np.trunc(own)) & (abs(own) < _LONGEST_EXACT)
+    is_near = (own == shown) | (np.isclose(own, shown, 1e-5, 0) & ~is_exact)
+    return np.where(np.isnan(shown), words[rows] == words[lines], is_near)
 
 
 def shortened(column: pl.Series) -> pl.Series:

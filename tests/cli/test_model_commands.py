@@ -1,6 +1,7 @@
 """The commands that hand a model, or a study, to one library call."""
 
 import json
+import shutil
 from pathlib import Path
 
 import onnx
@@ -43,3 +44,10 @@ def test_compare(run):
 def test_demo(run):
     scores = json.loads(run("demo --preset fast --time-limit 2 --json").stdout)["test_accuracy"]
     assert scores["blindfit"] > 0.7 and scores["logistic regression"] > 0.7
+
+
+def test_a_model_that_holds_rows_says_so_wherever_it_is_passed_on(run):
+    shutil.copy(Path(__file__).parents[1] / "stored" / "release_2" / "handful.blindfit", "m")
+    for line in ("inspect m", "export m -o m.onnx"):
+        assert "holds some of your rows" in run(line).stdout
+    assert "of your rows" not in run("export classes.blindfit -o m.onnx").stdout

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from xlsxwriter import Workbook
 
 from blindfit import load
 from blindfit.cli import main
@@ -87,6 +88,22 @@ def test_a_sheet_is_replaced_until_something_is_typed_into_it(run):
     for column in ("label", "my labels", "site"):
         sheet.with_columns(pl.Series(column, [None] * 4 + ["good"])).write_csv("first.csv")
         assert_kept(run, SUGGEST, "first.csv")
+
+
+def test_a_workbook_is_replaced_until_something_is_typed_into_any_tab(run):
+    def save(*tabs):
+        with Workbook("first.xlsx") as book:
+            for tab in tabs:
+                tab.write_excel(book)
+
+    save(sheet := pl.read_csv(run(SUGGEST).stdout_bytes, try_parse_dates=True))
+    run(f"{SUGGEST} -o first.xlsx")
+    for tabs in (
+        [sheet.with_columns(label=pl.lit("good"))],
+        [sheet, pl.DataFrame({"3": ["good"]})],
+    ):
+        save(*tabs)
+        assert_kept(run, SUGGEST, "first.xlsx")
 
 
 @pytest.mark.parametrize("storage", ["s.json", "./s.json", "link"])

@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from blindfit.io.writing import write_table
+from blindfit.io.writing import Marks, write_table
 from blindfit.labelling.saved_labels import was_saved_by_page
 from blindfit.runtime.atomic import is_stream
 
@@ -48,12 +47,18 @@ def reason_to_keep(path: Path, is_unfilled: IsUnfilled | None = None) -> str | N
     return "is not known as an earlier output, and may hold someone's labels"
 
 
-def write_output(batches: Iterable[pl.DataFrame], path: Path | None, **style: Any) -> list[str]:
+def write_output(
+    batches: Iterable[pl.DataFrame],
+    path: Path | None,
+    *,
+    escape_formulas: bool = True,
+    marks: Marks | None = None,
+) -> list[str]:
     """Write a table that can be made again, with its digest in a hidden file beside it.
 
     Predictions look just like labels, so only the digest shows that nobody has corrected them.
     """
-    notices = write_table(batches, path, **style)
+    notices = write_table(batches, path, escape_formulas=escape_formulas, marks=marks)
     if path and not is_stream(path):
         with suppress(OSError):  # Without it the file is kept, which loses nothing.
             _record(path).write_bytes(_digest(path))

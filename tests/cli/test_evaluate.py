@@ -124,6 +124,7 @@ def test_models_of_other_classes_are_compared_on_the_same_rows(run, ours, theirs
     }
     for metric in ("", "--metric f1_micro"):
         found = json.loads(run(f"evaluate ours test.csv --against theirs --json {metric}").stdout)
+        assert {row["label"] for row in found["per_class"]} == {*ours, *tested}
         other = found["against"]["scores"][0]
         assert (found["value"], other["value"]) == pytest.approx(list(right.values()))
         assert other["gain"]["value"] == pytest.approx(right["ours"] - right["theirs"])

@@ -61,6 +61,7 @@ def evaluate(
             "them with --labels."
         )
     y, n_rows = rows.codes(model._target.classes), int(mask.sum())
+    new_classes = rows.new_classes(model._target.classes)
     with rows.locating(mask):
         found = Evaluation(model, rows.batches(mask), y, *rows.weights_and_groups(), positive)
     metrics, expected = found.metrics(metric), model.summary_.estimate
@@ -69,7 +70,6 @@ def evaluate(
     if against and rival:
         same_rows = ScoringRows(file, reading.options(), rival.schema_, None, ())
         with same_rows.locating(mask):
-            new_classes = rows.new_classes(model._target.classes)
             answers = found.answers_of(rival, same_rows.batches(mask), new_classes)
         notices += _seen(answers, n_rows, against)
         if rival._target.n_classes != model._target.n_classes:
@@ -84,7 +84,8 @@ def evaluate(
             "does not hold. These are the built-in metrics."
         )
     note(*dict.fromkeys(rows.table.notices), *notices)
-    table, decision, classes = found.class_table(), found.decision(), found.target.classes
+    table, decision = found.class_table(new_classes), found.decision()
+    classes = found.target.classes
     sought = classes.tolist()[found.target.positive] if found.target.n_classes == 2 else None  # type: ignore[union-attr]
     if as_json:
         promised = None if math.isnan(expected.value) else asdict(expected)

@@ -123,10 +123,11 @@ class Evaluation:
         scorer, theirs = Scorer(target, metric, *self._labels), rival.suiting(metric)
         return scorer.score(theirs), scorer.gain(ours.suiting(metric), theirs)
 
-    def class_table(self) -> ClassTable | None:
-        if (classes := self._model._target.classes) is None or self.target.classes is None:
+    def class_table(self, new_classes: Sequence[Any]) -> ClassTable | None:
+        """`new_classes` names those of `y` that the model lacks."""
+        if (classes := self._model._target.classes) is None:
             return None
-        labels = [*classes.tolist(), *self.target.classes[len(classes) :].tolist()]
+        labels = [*classes.tolist(), *new_classes]
         predicted = self.answers.decisions.argmax(axis=1)
         return ClassTable.of(self._rows(), predicted, np.array(labels, object))
 

@@ -95,9 +95,9 @@ class KeyedRows:
         for row in range(self.starts[-1] if moved else 0):
             by_mark[self._mark(row)].append(row)
         for i in moved:
-            key, width, mark = parts[i]
+            key, digits, mark = parts[i]
             for row in by_mark[mark]:
-                if row not in taken and self._differs_in_paths(row, lines[i], key, int(width)):
+                if row not in taken and self._differs_in_paths(row, lines[i], key, int(digits)):
                     found[i] = row
                     taken.add(row)
                     break

@@ -82,7 +82,7 @@ def find_rows(
     """
     own = file.names[: 3 if names_places(file) else 2]  # The last is the column to fill in.
     keyed = KeyedRows(tables, own[-1])
-    places = _places(file, keyed) if names_places(file) else [None] * file.n_rows
+    places = _places(file, keyed)
     rows = _by_key(file, keyed, places)
     lost = [i for i, row in enumerate(rows) if row is None and labelled[i]]
     if id_column or not lost:
@@ -174,6 +174,8 @@ def _by_key(file: Table, keyed: KeyedRows, places: list[int | None]) -> list[int
 
 def _places(file: Table, keyed: KeyedRows) -> list[int | None]:
     """The row that each line names by file and number, if there is such a row."""
+    if not names_places(file):
+        return [None] * file.n_rows
     tables, places = keyed.tables, []
     for cells in as_stored(file, [FILE_COLUMN, ROW_COLUMN]).rows():
         name, number = (as_level(cell) or "" for cell in cells)

@@ -72,7 +72,7 @@ def _agree(numbers: Array, words: Array, lines: Array | int, rows: Array) -> Arr
     shown, own = numbers[lines], numbers[rows]
     is_exact = (own == np.trunc(own)) & (abs(own) < _LONGEST_EXACT)
     is_near = (own == shown) | (np.isclose(own, shown, 1e-5, 0) & ~is_exact)
-    return np.where(np.isnan(shown), words[rows] == words[lines], is_near)
+    return np.asarray(np.where(np.isnan(shown), words[rows] == words[lines], is_near))
 
 
 def shortened(column: pl.Series) -> pl.Series:

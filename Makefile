@@ -22,7 +22,7 @@ ends: .venv/installed-dev
 	$(BIN)/python scripts/ends/check.py $(ENDS_FLAGS)
 
 benchmark: .venv/installed
-	$(BIN)/python benchmarks/rerun.py
+	$(BIN)/python -m benchmarks $(if $(DATA),all $(DATA),compare)
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -1,108 +1,148 @@
-"""Test error over the best peer's, on the four tracks.
+"""Test error on the fixed splits: over the best peer's, and over that with other settings."""
 
-    python benchmarks/accuracy.py DATA [--tracks NAME ...] [--seeds 0 1 2] [--tables NAME ...]
-
-Each fit is remembered under runs/, so a stopped run goes on where it was. Delete that folder
-after changing the library. `accuracy_page.py` turns the fits into docs/benchmarks.md's tables.
-"""
-
-import argparse
-import warnings
+import time
 from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 
-import ablation
-import error_bars
 import numpy as np
 import pandas as pd
-import tracks
+from matplotlib.figure import Figure
+from sklearn.metrics import pairwise_distances_argmin_min
+from sklearn.preprocessing import StandardScaler
 
-SEEDS = {"few_labels": (0, 1, 2), "black_box": (0, 1, 2), "fashion_box": (0,), "all_labels": (0,)}
+from benchmarks import peers
+from benchmarks.harness import SEEDS, error_of, fitted, geometric_mean, table_with_means
+from benchmarks.manual import DOCS
 
-
-def measure(data, track, table, seed, n_jobs):
-    rows = tracks.split(data, track, table, seed)
-    with ablation.watching() as searches:
-        model = tracks.fitted(rows, seed, n_jobs=n_jobs)
-    summary = model.summary_
-    with warnings.catch_warnings(record=True, action="always") as raised:
-        predicted = model.predict(rows.X_test)
-    record = {
-        "track": track,
-        "table": table,
-        "seed": seed,
-        "error": tracks.error(rows.y_test, predicted),
-        "n_test": len(predicted),
-        "estimate": asdict(summary.estimate),
-        "notices": [*summary.notices, *(str(warning.message) for warning in raised)],
-        "weights": {s.candidate: s.weight for s in summary.leaderboard if s.weight},
-    }
-    if track == "few_labels":
-        record["ablation"] = ablation.errors(searches[0], model, rows)
-        record["losses"] = tracks.row_losses(rows.y_test, predicted).tolist()
-        record["error_bars"] = error_bars.measure(model, rows.X_test, rows.y_test)
-        record["calibration_error"] = calibration_error(model, rows)
-    return record
+RIVALS = {"strangers": "blindfit without the pool", "one_label": "poisson"}
+FORMATS = {"Error": ".4g", "Rival": "", "Its error": ".4g", "Ratio": ".3f"}
+SHARES = ("Flagged", "By distance", "False alarms")
+# These were named before any of them was run with ten minutes.
+GIVEN_MORE_TIME = ("black_box", "bike_sharing", "letter", "madelon", "pol", "semeion")
+MORE_SECONDS, MOST_WITHOUT_ROWS = 600, 1.02
 
 
-def calibration_error(model, rows):
-    """The mean gap between confidence and accuracy, over ten equal groups of test rows."""
-    if tracks.is_regression(rows.y):
-        return None
-    probabilities = model.predict_proba(rows.X_test)
-    confidence = probabilities.max(axis=1)
-    gaps = confidence - (model.classes_[probabilities.argmax(axis=1)] == rows.y_test.to_numpy())
-    return float(np.mean([abs(g.mean()) for g in np.array_split(gaps[np.argsort(confidence)], 10)]))
+def measure(run, track, table, seed):
+    rows, model = run.fit(track, table, seed)
+    X = rows.X_test
+    predicted = model.predict_proba(X)[:, 1] if track == "rare" else model.predict(X)
+    record = {"error": run.protocol.error(rows.y_test, predicted), "n_test": len(X)}
+    if track == "one_label":
+        record["rival"] = peers.poisson_error(rows)
+    if track == "strangers":
+        record["rival"] = error_of(run.fit(track, table, seed, unlabeled=False)[1], rows)
+        record |= flagged(model, rows, run.split("handful", table, seed))
+    return record | {"estimate": asdict(model.summary_.estimate)}
 
 
-def results(data, runs, track, seeds=None, tables=None, n_jobs=None):
-    """One row for each fit, made now unless it is remembered."""
-    return pd.DataFrame(
-        tracks.remembered(
-            runs / "accuracy" / f"{track}-{table}-{seed}.json",
-            partial(measure, data, track, table, seed, n_jobs),
-        )
-        for seed in seeds or SEEDS[track]
-        for table in tables or tracks.tables(data, track)
+def flagged(model, rows, every_class):
+    """The share of unknown classes' test rows that is flagged, and by distance at equal alarms."""
+    X, is_unknown = every_class.X_test, ~every_class.y_test.isin(rows.y).to_numpy()
+    ours = model.unfamiliar(X)
+    scaler = StandardScaler().fit(pd.concat([rows.X, rows.unlabeled]))
+    distance = pairwise_distances_argmin_min(scaler.transform(X), scaler.transform(rows.X))[1]
+    limit = np.quantile(distance[~is_unknown], 1 - ours[~is_unknown].mean())
+    shares = ours[is_unknown], distance[is_unknown] > limit, ours[~is_unknown]
+    return dict(zip(SHARES, map(np.mean, shares), strict=True))
+
+
+def default_fits(run, track, seeds, tables=()):
+    return run.each(track, partial(measure, run, track), tables or run.tables(track), seeds)
+
+
+def against_rivals(run, track, fits):
+    """For each table: our mean error, the rival and its mean error, and the ratio."""
+    found = fits.groupby("table").mean(numeric_only=True).rename(columns={"error": "Error"})
+    if track in RIVALS:
+        found["Rival"], found["Its error"] = RIVALS[track], found.rival
+    else:
+        found = found.join(peers.best(run.peer_errors(track), fits.seed))
+    return found.assign(Ratio=found["Error"] / found["Its error"]).sort_values("Ratio")
+
+
+def each_seed_alone(run, track, fits):
+    ratios = ", ".join(
+        f"{geometric_mean(against_rivals(run, track, group).Ratio):.3f} (seed {seed})"
+        for seed, group in fits.groupby("seed")
     )
+    return f"Each seed alone: {ratios}."
 
 
-def against_peers(fits, peers):
-    """For each table: our mean error, the best peer and its mean error, and the ratio."""
-    peers = peers[peers.track == fits.track[0]]
-    shared = peers[peers.seed.isin(fits.seed)]
-    means = (shared if len(shared) else peers).groupby(["table", "peer"]).error.mean()
-    table = fits.groupby("table")[["error"]].mean()
-    table["best peer"] = [means[name].idxmin() for name in table.index]
-    table["its error"] = [means[name].min() for name in table.index]
-    table["ratio"] = table.error / table["its error"]
-    return table
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--tracks", nargs="+", choices=tracks.TRACKS, default=tracks.TRACKS)
-    parser.add_argument("--seeds", type=int, nargs="+")
-    parser.add_argument("--tables", nargs="+")
-    parser.add_argument("--n-jobs", type=int)
-    parser.add_argument("--peers", type=Path, help="a file from peers.py, instead of peers.csv")
-    parser.add_argument("--runs", type=Path, default=tracks.RUNS)
-    options = parser.parse_args()
-    peers = pd.read_csv(options.peers) if options.peers else tracks.peer_errors(options.data)
-    for track in options.tracks:
-        fits = results(
-            options.data, options.runs, track, options.seeds, options.tables, options.n_jobs
+def compared(track, run, seeds, tables):
+    fits = default_fits(run, track, seeds, tables)
+    found = against_rivals(run, track, fits)
+    formats = FORMATS | {name: ".0%" for name in SHARES if name in found}
+    text = table_with_means(found, formats, ["Ratio"])
+    if len(found) > 1:
+        text += f"\n\n{each_seed_alone(run, track, fits)}"
+    if track == "handful":
+        estimates, accuracy = pd.DataFrame(fits.estimate.tolist()), 1 - fits.error
+        holds = accuracy.between(estimates.low, estimates.high).mean()
+        bias = (estimates.value - accuracy).mean()
+        text += (
+            f"\n\nThe estimate minus the test accuracy is {bias:+.3f} on average, and its "
+            f"interval holds the latter in {holds:.0%} of {len(fits)} fits."
         )
-        table = against_peers(fits, peers)
-        print(f"\n{track}\n{table.to_string(float_format='{:.4g}'.format)}")
-        print(
-            f"Geometric mean {tracks.geometric_mean(table.ratio):.3f}, worst "
-            f"{table.ratio.max():.3f}",
-            flush=True,
-        )
+    run.publish("benchmarks.md", track, text)
+    if run.write and track == "few_labels":
+        draw(found)
 
 
-if __name__ == "__main__":
-    main()
+def draw(found):
+    figure = Figure(figsize=(7, 5.5), layout="constrained")
+    axes = figure.subplots()
+    colours = ["#2166ac" if ratio < 1 else "#d97706" for ratio in found.Ratio]
+    bars = axes.barh(found.index, found.Ratio - 1, left=1, color=colours)
+    axes.bar_label(bars, found.Rival, padding=3, fontsize=8, color="#555555")
+    axes.axvline(1, color="black", linewidth=1)
+    axes.set(xlabel="blindfit's error over that of the best peer, which is named")
+    axes.set_xlim(found.Ratio.min() - 0.2, found.Ratio.max() + 0.15)
+    axes.invert_yaxis()
+    figure.savefig(DOCS / "images" / "few-labels.png", dpi=110)
+
+
+def _track(name, default_seeds=SEEDS):
+    def track(run, seeds=default_seeds, tables=()):
+        """blindfit's test error with default settings, over its rival's. Below 1 is a win."""
+        compared(name, run, seeds, tables)
+
+    return track
+
+
+few_labels, black_box, embeddings = map(_track, ("few_labels", "black_box", "embeddings"))
+rare, handful, long_tail = map(_track, ("rare", "handful", "long_tail"))
+one_label, strangers = map(_track, ("one_label", "strangers"))
+fashion_box, all_labels = _track("fashion_box", (0,)), _track("all_labels", (0,))
+
+
+def stored_rows(run, tracks=("few_labels", "handful"), seeds=(0,), tables=()):
+    """The test error with `store_rows=False`, over that with `store_rows=True`."""
+
+    def both(track, table, seed):
+        fits = (run.fit(track, table, seed, store_rows=stores) for stores in (False, True))
+        without, with_them = (error_of(model, rows) for rows, model in fits)
+        return {"Without": without, "With": with_them}
+
+    for track in tracks:
+        if names := [table for table in run.tables(track) if not tables or table in tables]:
+            fits = run.each(f"stored_rows/{track}", partial(both, track), names, seeds)
+            found = fits.groupby("table").mean().assign(Ratio=lambda f: f.Without / f.With)
+            formats = {"Without": ".4g", "With": ".4g", "Ratio": ".3f"}
+            print(f"{track}, with a target of at most {MOST_WITHOUT_ROWS}:\n")
+            print(table_with_means(found.sort_values("Ratio"), formats, ["Ratio"]), end="\n\n")
+
+
+def more_time(run, tables=()):
+    """The test error of the preset `best` with ten minutes, over the default's. Seed 0."""
+
+    def both(table, seed):
+        rows, default = run.fit(table if table == "black_box" else "few_labels", table, seed)
+        start = time.perf_counter()
+        best = fitted(rows, seed, preset="best", time_limit=MORE_SECONDS, n_jobs=run.n_jobs)
+        used = (time.perf_counter() - start) / MORE_SECONDS
+        before, after = error_of(default, rows), error_of(best, rows)
+        return {"Default": before, "`best`": after, "Ratio": after / before, "Of the limit": used}
+
+    found = run.each("more_time", both, tables or GIVEN_MORE_TIME, [0]).set_index("table")
+    formats = {"Default": ".4g", "`best`": ".4g", "Ratio": ".3f", "Of the limit": ".0%"}
+    run.publish("benchmarks.md", "more_time", table_with_means(found, formats, ["Ratio"]))

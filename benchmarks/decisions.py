@@ -1,24 +1,11 @@
-"""Do decisions, sets by class and "nothing was learned" keep their word on test rows?
-
-    python benchmarks/decisions.py DATA PART [--seeds 0 1 2] [--tables NAME ...] [--linear]
-
-PART is floors, costs, sets or learned. Each model is kept under runs/, so a stopped run goes on
-where it was. Delete that folder after changing the search.
-"""
-
-import argparse
-import warnings
-from functools import partial
-from pathlib import Path
-from types import SimpleNamespace
+"""Do decisions, sets by class and "nothing was learned" keep their word on test rows?"""
 
 import numpy as np
 import pandas as pd
-import tracks
 from scipy.special import ndtri
 
 import blindfit
-from blindfit.errors import InputError
+from benchmarks.harness import SEEDS, Split
 
 TWO_CLASSES = ("adult", "bank_marketing", "credit_g", "madelon", "magic", "spambase")
 AIMS = {"recall": 0.8, "precision": 0.8, "share": 0.1, "accuracy": 0.97}
@@ -26,19 +13,14 @@ CONFIDENCE, COVERAGE = 0.9, 0.8
 LOAN_COSTS = np.array([[0, 5], [1, 0]])  # "bad" comes before "good".
 
 
-def model_for(options, name, rows, seed):
-    path = options.runs / ("linear" if options.linear else "models") / f"{name}-{seed}.blindfit"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tracks.fitted(rows, seed, candidates=["linear"] if options.linear else None).save(path)
-    return blindfit.load(path)
+def settings(linear):
+    return {"candidates": ["linear"]} if linear else {}
 
 
-def fits(options, track, tables):
-    for seed in options.seeds:
-        for table in options.tables or tables:
-            rows = tracks.split(options.data, track, table, seed)
-            yield table, seed, rows, model_for(options, f"{track}-{table}", rows, seed)
+def fits(run, track, tables, seeds, linear):
+    for seed in seeds:
+        for table in tables:
+            yield table, seed, *run.fit(track, table, seed, **settings(linear))
 
 
 def reached(model, rows):
@@ -52,20 +34,21 @@ def reached(model, rows):
     return {name: hits.mean() for name, hits in counted.items() if len(hits)}
 
 
-def floors(options):
+def floors(run, seeds=(0,), tables=(), linear=False):
+    """Each aim of `decide`, on tables of two classes. --linear fits only that candidate."""
     runs, figures = [], []
     asked = [(aim, None) for aim in AIMS] + [(aim, CONFIDENCE) for aim in AIMS if aim != "share"]
-    for table, seed, rows, model in fits(options, "few_labels", TWO_CLASSES):
+    for table, seed, rows, model in fits(run, "few_labels", tables or TWO_CLASSES, seeds, linear):
         for aim, confidence in asked:
-            run = {"aim": f"{aim} {confidence or ''}", "table": table, "seed": seed}
+            case = {"aim": f"{aim} {confidence or ''}", "table": table, "seed": seed}
             try:
                 decided = model.decide(**{aim: AIMS[aim]}, confidence=confidence)
-            except InputError:
-                runs.append(run)
+            except blindfit.InputError:
+                runs.append(case)
                 continue
             found = reached(decided, rows)
             test = found.get(aim, 0.0)
-            runs.append(run | {"test": test, "met": float(test >= AIMS[aim])})
+            runs.append(case | {"test": test, "met": float(test >= AIMS[aim])})
             for name, value in found.items():
                 said = getattr(decided.decision_, name)
                 figures.append((name, said.value - value, said.low <= value <= said.high))
@@ -107,24 +90,26 @@ def loan_cost(y, predicted):
     return float(LOAN_COSTS[true, said].mean())
 
 
-def costs(options):
+def costs(run, seeds=tuple(range(10)), linear=False):
+    """The mean cost on credit_g, where a bad loan costs 5 and a refused good one 1."""
     runs = []
-    for _, seed, rows, model in fits(options, "few_labels", ["credit_g"]):
-        decided, path = model.decide(costs=LOAN_COSTS), options.runs / "loans" / f"{seed}.json"
+    for _, seed, rows, model in fits(run, "few_labels", ["credit_g"], seeds, linear):
+        decided = model.decide(costs=LOAN_COSTS)
         ours = {"decide": loan_cost(rows.y_test, decided.predict(rows.X_test))}
         ours["its stated cost"] = decided.decision_.cost.value
         ours["likeliest class"] = loan_cost(rows.y_test, model.predict(rows.X_test))
-        runs.append(ours | tracks.remembered(path, partial(tuned_thresholds, rows, seed)))
-    runs = pd.DataFrame(runs, options.seeds)
+        runs.append(ours | run.remembered(f"costs/{seed}", tuned_thresholds, rows, seed))
+    runs = pd.DataFrame(runs, list(seeds))
     print(runs.round(3), runs.mean().round(3), sep="\n\n")
     for peer in ("logistic", "extra trees"):
         lead = runs[peer] - runs["decide"]
         print(f"Lower than {peer} by {lead.mean():.3f}, with a standard error of {lead.sem():.3f}")
 
 
-def sets(options):
+def sets(run, seeds=SEEDS, tables=(), linear=False):
+    """How often plain sets, and sets by class, hold the positive class on `rare`."""
     runs = []
-    for table, _, rows, model in fits(options, "rare", tracks.tables(options.data, "rare")):
+    for table, _, rows, model in fits(run, "rare", tables or run.tables("rare"), seeds, linear):
         yes, column = (rows.y_test == "yes").to_numpy(), model.classes_.tolist().index("yes")
         plain, each = (model.predict_set(rows.X_test, COVERAGE, by) for by in (False, True))
         shares = (plain[yes, column], each[yes, column], each[~yes, 1 - column], each[~yes, column])
@@ -141,31 +126,17 @@ def twelve_positives(area, seed):
     X = rng.normal(size=(1400, 10))
     X[:, 0] += is_yes * np.sqrt(2) * ndtri(area)
     y = pd.Series(np.where(is_yes[:400], "yes", "no"))
-    return SimpleNamespace(X=X[:400], y=y, unlabeled=X[400:])
+    return Split(X[:400], y, X[400:])
 
 
-def learned(options):
+def learned(run, seeds=tuple(range(10, 20)), linear=False):
+    """On made-up tables with twelve positives: pure noise, and a weak signal."""
+
+    def has_learned(area, seed):
+        rows = twelve_positives(area, seed)
+        path = run.model_file(f"area-{area}", rows, seed, **settings(linear))
+        return blindfit.load(path).summary_.learned
+
     for area in (0.5, 0.8):
-        said = [
-            model_for(options, f"area-{area}", twelve_positives(area, seed), seed).summary_.learned
-            for seed in options.seeds
-        ]
+        said = [has_learned(area, seed) for seed in seeds]
         print(f"ROC AUC {area}: nothing was learned in {said.count(False)} of {len(said)}")
-
-
-def main():
-    parts = {part.__name__: part for part in (floors, costs, sets, learned)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("part", choices=parts)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-    parser.add_argument("--tables", nargs="+")
-    parser.add_argument("--linear", action="store_true", help="fit only the linear candidate")
-    parser.add_argument("--runs", type=Path, default=tracks.RUNS / "decisions")
-    options = parser.parse_args()
-    with warnings.catch_warnings(action="ignore", category=blindfit.BlindfitWarning):
-        parts[options.part](options)
-
-
-if __name__ == "__main__":
-    main()

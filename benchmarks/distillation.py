@@ -1,42 +1,21 @@
-"""A distilled copy against its original: error, agreement, size and one row's time.
+"""A distilled copy against its original: error, agreement, size and one row's time."""
 
-The copy learns from the split's unlabelled rows. On `black_box` these are the test rows, as in
-the contest. Originals, copies and results stay under runs/, so a stopped run goes on.
-"""
-
-import argparse
 import time
 import timeit
-import warnings
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import tracks
 
 import blindfit
-
-FOLDER = tracks.RUNS / "distillation"
-
-
-def original(name, rows, seed):
-    path = FOLDER / "originals" / f"{name}.blindfit"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tracks.fitted(rows, seed).save(path)
-    return path
+from benchmarks.harness import error_of, geometric_mean
 
 
-def measure(data, track, table, seed):
-    name, rows = f"{track}-{table}-{seed}", tracks.split(data, track, table, seed)
-    path, copy_path = original(name, rows, seed), FOLDER / f"{name}.blindfit"
+def measure(path, copy_path, rows, seed):
     model, started = blindfit.load(path), time.process_time()
     model.distill(rows.unlabeled, random_state=seed).save(copy_path)
     seconds, copy = time.process_time() - started, blindfit.load(copy_path)
-    errors = [tracks.error(rows.y_test, each.predict(rows.X_test)) for each in (model, copy)]
+    errors = [error_of(each, rows) for each in (model, copy)]
     return {
-        "table": table,
         "columns": rows.X.shape[1],
         "pool": len(rows.unlabeled),
         "original": errors[0],
@@ -58,33 +37,21 @@ def one_row_ms(path, X):
     return 1e3 * np.median(times) / 4
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--tables", nargs="+", help="only these")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument(
-        "--latency", action="store_true", help="time one row; needs an idle machine"
-    )
-    arguments = parser.parse_args()
-    data, seed, results = arguments.data, arguments.seed, []
-    warnings.simplefilter("ignore", blindfit.BlindfitWarning)
+def distillation(run, seed=0, tables=(), latency=False):
+    """The copy learns from the split's unlabelled rows. --latency needs an idle machine."""
+    results = {}
     for track in ("few_labels", "black_box"):
-        for table in tracks.tables(data, track):
-            if arguments.tables and table not in arguments.tables:
+        for table in run.tables(track):
+            if tables and table not in tables:
                 continue
-            name = f"{track}-{table}-{seed}"
-            job = partial(measure, data, track, table, seed)
-            result = tracks.remembered(FOLDER / f"{name}.json", job)
-            if arguments.latency:
-                X = tracks.split(data, track, table, seed).X_test
-                for who, folder in (("original", FOLDER / "originals"), ("copy", FOLDER)):
-                    result[f"{who} ms"] = one_row_ms(folder / f"{name}.blindfit", X)
-            results.append(result)
-    frame = pd.DataFrame(results)
-    print(frame.to_string(index=False, float_format="{:.3g}".format))
-    print(f"Geometric mean of copy / original error: {tracks.geometric_mean(frame.ratio):.3f}")
-
-
-if __name__ == "__main__":
-    main()
+            rows = run.split(track, table, seed)
+            path = run.model_file(f"{track}-{table}", rows, seed)
+            copy_path = path.with_stem(f"{path.stem}-distilled")
+            name = f"distillation/{table}-{seed}"
+            results[table] = run.remembered(name, measure, path, copy_path, rows, seed)
+            if latency:
+                results[table]["original ms"] = one_row_ms(path, rows.X_test)
+                results[table]["copy ms"] = one_row_ms(copy_path, rows.X_test)
+    frame = pd.DataFrame.from_dict(results, orient="index")
+    print(frame.to_string(float_format="{:.3g}".format))
+    print(f"Geometric mean of copy / original error: {geometric_mean(frame.ratio):.3f}")

@@ -1,12 +1,5 @@
-"""The tables of docs/encoders.md: raw texts, texts beside columns, and the choice of encoders.
+"""Raw texts, texts beside columns, and the choice of encoders."""
 
-    python benchmarks/encoders.py DATA marks|mixed [--seeds 0 1 2]
-    python benchmarks/encoders.py DATA texts|pictures
-
-Each result is remembered under runs/, so a stopped run goes on where it was.
-"""
-
-import argparse
 import gzip
 import tempfile
 from functools import partial
@@ -14,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import tracks
-from pages import fill, markdown
 from PIL import Image
 from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import normalize
 
+from benchmarks.harness import SEEDS, Split, error_of, fitted
+from benchmarks.manual import markdown
 from blindfit import ImageEncoder, TextEncoder
 
-RUNS = tracks.RUNS / "encoders"
+PAGE = "encoders.md"
 LABELS = {"banking77": 5, "ag_news": 8, "customer_reviews": 8}
 PUBLISHED = {"banking77": "82.4% (FastFit)", "ag_news": "82.9% (SetFit)"}
 PUBLISHED |= {"customer_reviews": "88.5% (SetFit)"}
@@ -36,17 +29,17 @@ SIGNALS = ["The text", "The columns", "Both"]
 
 def accuracy(rows, seed, **options):
     encoders = {"text": TextEncoder()} if "text" in rows.X else None
-    model = tracks.fitted(rows, seed, encoders=encoders, n_jobs=1, **options)
-    return 1 - tracks.error(rows.y_test, model.predict(rows.X_test))
+    model = fitted(rows, seed, encoders=encoders, n_jobs=1, **options)
+    return 1 - error_of(model, rows)
 
 
-def over_seeds(name, measure, seeds):
-    return [tracks.remembered(RUNS / f"{name}-{s}.json", partial(measure, s)) for s in seeds]
+def over_seeds(run, name, measure, seeds):
+    return [run.remembered(f"encoders/{name}-{seed}", measure, seed) for seed in seeds]
 
 
-def from_raw_texts(data, table, seed):
+def from_raw_texts(run, table, seed):
     """The test rows of few_labels. Of the others, the first of each class are labelled."""
-    path, protocol = data / "texts" / f"{table}.parquet", tracks.protocol(data)
+    path, protocol = run.data / "texts" / f"{table}.parquet", run.protocol
     rows, (X, y) = protocol.few_labels(path, seed), protocol._shuffled(path, seed)
     spare = y.drop(rows.y_test.index)
     known = spare.groupby(spare).head(LABELS[table]).index
@@ -54,18 +47,20 @@ def from_raw_texts(data, table, seed):
     return accuracy(rows._replace(X=X.loc[known], y=y[known], unlabeled=pool), seed)
 
 
-def marks(data, seeds):
-    yield "Texts", "Labels a class", "blindfit", "Each seed", "Published"
+def raw_texts(run, seeds=SEEDS):
+    """The accuracy with the default encoder, beside published figures."""
+    header, lines = ("Texts", "Labels a class", "blindfit", "Each seed", "Published"), []
     for table, labels in LABELS.items():
-        found = over_seeds(table, partial(from_raw_texts, data, table), seeds)
+        found = over_seeds(run, table, partial(from_raw_texts, run, table), seeds)
         each = ", ".join(f"{value:.1%}" for value in found)
-        yield table, labels, f"{np.mean(found):.1%}", each, PUBLISHED[table]
+        lines.append((table, labels, f"{np.mean(found):.1%}", each, PUBLISHED[table]))
+    run.publish(PAGE, "marks", markdown(header, lines))
 
 
-def beside_columns(data, signal, size, arm, seed):
+def beside_columns(run, signal, size, arm, seed):
     """News items paired at random with the central pixel's four bands in satimage."""
     news, land = (
-        pd.read_parquet(data / name).sample(1800, random_state=seed, ignore_index=True)
+        pd.read_parquet(run.data / name).sample(1800, random_state=seed, ignore_index=True)
         for name in ("texts/ag_news.parquet", "tables/satimage.parquet")
     )
     text, columns = news[["text"]], land.iloc[:, 16:20]
@@ -77,19 +72,22 @@ def beside_columns(data, signal, size, arm, seed):
         X = pd.DataFrame(TextEncoder().fit_transform(text)).add_prefix("e").join(columns)
     known = y[:1200].groupby(y[:1200]).head(size).index
     rows = X.loc[known], y[known], X[:1200].drop(known), X[1200:], y[1200:]
-    return accuracy(tracks.protocol(data).Split(*rows), seed, preset="fast")
+    return accuracy(Split(*rows), seed, preset="fast")
 
 
-def mixed(data, seeds):
-    yield "The class depends on", "Labels a class", "That alone", "As plain numbers", "Weighed"
+def texts_and_columns(run, seeds=SEEDS):
+    """The accuracy where the class depends on the text, on the columns, or on both."""
+    header = ("The class depends on", "Labels a class", "That alone", "As plain numbers", "Weighed")
+    lines = []
     for signal, alone in zip(SIGNALS, ("text", "columns", None), strict=True):
         for size in (5, 40):
             cells = []
             for arm in (alone, "plain", "both"):
-                measure = partial(beside_columns, data, signal, size, arm)
-                found = arm and over_seeds(f"{signal}-{size}-{arm}", measure, seeds)
+                measure = partial(beside_columns, run, signal, size, arm)
+                found = arm and over_seeds(run, f"{signal}-{size}-{arm}", measure, seeds)
                 cells.append(f"{np.mean(found):.1%}" if found else "")
-            yield signal, size, *cells
+            lines.append((signal, size, *cells))
+    run.publish(PAGE, "mixed", markdown(header, lines))
 
 
 def few_shot(encoder, cells, y, labels):
@@ -102,44 +100,33 @@ def few_shot(encoder, cells, y, labels):
     return f"{np.mean(scores):.1%}"
 
 
-def texts(data, seeds):
-    yield "Encoder", *SAMPLED
+def text_encoders(run):
+    """The accuracy from a few labels with each encoder, which is downloaded."""
+    lines = []
     for name in TEXT_ENCODERS:
         cells = []
         for table, size in SAMPLED.items():
-            rows = pd.read_parquet(data / "texts" / f"{table}.parquet")
+            rows = pd.read_parquet(run.data / "texts" / f"{table}.parquet")
             rows = rows.sample(frac=1, random_state=0).groupby("target").head(size)
             cells.append(few_shot(TextEncoder(name), rows.text, rows.target, LABELS[table]))
-        yield f"`{name}`", *cells
+        lines.append((f"`{name}`", *cells))
+    run.publish(PAGE, "texts", markdown(("Encoder", *SAMPLED), lines))
 
 
-def pictures(data, seeds):
+def image_encoders(run):
+    """The accuracy from five labels a class with each encoder, which is downloaded."""
+
     def read(name, header):
-        path = tracks.protocol(data).FASHION / f"t10k-{name}-ubyte.gz"
+        path = run.protocol.FASHION / f"t10k-{name}-ubyte.gz"
         return np.frombuffer(gzip.decompress(path.read_bytes()), "u1", offset=header)
 
     images, y = read("images-idx3", 16).reshape(-1, 28, 28), pd.Series(read("labels-idx1", 8))
     y = y.groupby(y).head(15)
-    yield "Encoder", "Fashion-MNIST"
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{row}.png") for row in y.index]
         for row, path in zip(y.index, paths, strict=True):
             Image.fromarray(images[row]).save(path)
-        for name in IMAGE_ENCODERS:
-            yield f"`{name}`", few_shot(ImageEncoder(name), paths, y, 5)
-
-
-def main():
-    tables = {make.__name__: make for make in (marks, mixed, texts, pictures)}
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("table", choices=tables)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    options = parser.parse_args()
-    header, *rows = tables[options.table](options.data, options.seeds)
-    print(table := markdown(header, rows))
-    fill("encoders.md", {options.table: table})
-
-
-if __name__ == "__main__":
-    main()
+        lines = [
+            (f"`{name}`", few_shot(ImageEncoder(name), paths, y, 5)) for name in IMAGE_ENCODERS
+        ]
+    run.publish(PAGE, "pictures", markdown(("Encoder", "Fashion-MNIST"), lines))

@@ -1,20 +1,15 @@
-"""Run the peers, to check peers.csv. Needs the `peers` extra.
-
-    python benchmarks/peers.py DATA -o my-peers.csv [--tracks ...] [--peers ...] [--seeds ...]
+"""The peers. CatBoost and RealMLP need the `peers` extra.
 
 Every peer gets the same input: numbers median-imputed and standardised, categories one-hot, both
 fitted on the labelled and unlabelled rows. Settings are each library's defaults but for those here.
 """
 
-import argparse
 import time
 import warnings
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import tracks
 from sklearn import ensemble, neural_network, svm
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.cross_decomposition import PLSRegression
@@ -25,7 +20,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.semi_supervised import LabelSpreading
 
-NAMES = "lightgbm catboost realmlp extra_trees svm linear sklearn_mlp label_spreading".split()  # noqa: SIM905
+from benchmarks.harness import SEEDS, error, is_regression, remembered
+
+NAMES = ("lightgbm", "catboost", "realmlp", "extra_trees", "svm", "linear", "sklearn_mlp")
+NAMES += ("label_spreading",)
 
 
 def peer(name, regression, seed, n_columns):
@@ -69,7 +67,7 @@ def peer(name, regression, seed, n_columns):
 
 def result(name, rows, seed):
     """The peer's test error and fit time, or None if it cannot do this task."""
-    regression = tracks.is_regression(rows.y)
+    regression = is_regression(rows.y)
     if regression and name == "label_spreading":
         return None
     numbers = list(rows.X.select_dtypes("number"))
@@ -88,36 +86,48 @@ def result(name, rows, seed):
         model.fit(X, y)
         seconds = time.perf_counter() - start
         predicted = np.ravel(model.predict(encoder.transform(rows.X_test)))
-    error = tracks.error(rows.y_test, predicted if regression else classes[predicted])
-    return {"error": error, "seconds": seconds}
+    predicted = predicted if regression else classes[predicted]
+    return {"error": error(rows.y_test, predicted), "seconds": seconds}
 
 
-def measure(data, track, table, seed, name):
-    found = result(name, tracks.split(data, track, table, seed), seed)
-    return found and {"track": track, "table": table, "seed": seed, "peer": name, **found}
+def poisson_error(rows):
+    """Poisson learning cannot predict new rows, so the test rows join its graph."""
+    import graphlearning
+
+    X = StandardScaler().fit_transform(pd.concat([rows.X, rows.X_test, rows.unlabeled[:10_000]]))
+    classes, codes = np.unique(rows.y, return_inverse=True)
+    search = graphlearning.weightmatrix.knnsearch(X, 11, method="brute")
+    graph = graphlearning.weightmatrix.knn(None, 10, knn_data=search)
+    learner = graphlearning.ssl.poisson(graph, solver="gradient_descent")
+    predicted = learner.fit_predict(np.arange(len(codes)), codes)[len(codes) :][: len(rows.y_test)]
+    return error(rows.y_test, classes[predicted])
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument("--tracks", nargs="+", choices=tracks.TRACKS, default=["few_labels"])
-    parser.add_argument("--peers", nargs="+", choices=NAMES, default=NAMES)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--runs", type=Path, default=tracks.RUNS)
-    options = parser.parse_args()
+def best(errors, seeds):
+    """For each table: the peer with the lowest mean error, on those seeds if it ran on any."""
+    shared = errors[errors.seed.isin(seeds)]
+    means = (shared if len(shared) else errors).pivot_table("error", "table", "peer")
+    return pd.DataFrame({"Rival": means.idxmin(axis=1), "Its error": means.min(axis=1)})
+
+
+def peers(run, output="my-peers.csv", tracks=("few_labels",), only=NAMES, seeds=SEEDS, tables=()):
+    """Write the peers' errors on `few_labels`, `black_box`, `fashion_box` or `all_labels`.
+
+    Give the file to those tracks as --peers-file.
+    """
+
+    def measure(track, table, seed, name):
+        found = result(name, run.split(track, table, seed), seed)
+        return found and {"track": track, "table": table, "seed": seed, "peer": name, **found}
+
     records = [
-        tracks.remembered(
-            options.runs / "peers" / f"{track}-{table}-{seed}-{name}.json",
-            partial(measure, options.data, track, table, seed, name),
+        remembered(
+            run.runs / "peers" / f"{track}-{table}-{seed}-{name}.json",
+            partial(measure, track, table, seed, name),
         )
-        for track in options.tracks
-        for table in tracks.tables(options.data, track)
-        for seed in options.seeds
-        for name in options.peers
+        for track in tracks
+        for table in tables or run.tables(track)
+        for seed in seeds
+        for name in only
     ]
-    pd.DataFrame(filter(None, records)).to_csv(options.output, index=False)
-
-
-if __name__ == "__main__":
-    main()
+    pd.DataFrame(filter(None, records)).to_csv(output, index=False)

@@ -1,12 +1,5 @@
-"""Name the source of each benchmark table, and fetch those that scikit-learn can.
+"""The source of each benchmark table. Each has its own licence."""
 
-    python benchmarks/sources.py                       # the list
-    python benchmarks/sources.py --fetch FOLDER [NAME ...]
-
-A fetched table is written as `NAME.parquet`, ready for `rerun.py`. Each source has its own licence.
-"""
-
-import argparse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,7 +58,7 @@ def describe(name):
     return f"{name:<19}{rows:>7,} x {columns:<6,}{place}{f' ({note})' if note else ''}"
 
 
-def fetch(name, folder):
+def download(name, folder):
     place, shape, _ = SOURCES[name]
     options = {"as_frame": True, "return_X_y": True}
     if isinstance(place, int):
@@ -79,20 +72,13 @@ def fetch(name, folder):
     print(f"{name}: {len(X):,} x {X.shape[1]:,}{difference}", flush=True)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", metavar="NAME")
-    parser.add_argument("--fetch", type=Path, metavar="FOLDER")
-    options = parser.parse_args()
-    if unknown := set(options.names) - SOURCES.keys():
-        parser.error(f"There is no table {min(unknown)!r}. Run with no arguments for the list.")
-    for name in options.names or SOURCES:
-        if options.fetch and name in FETCHED:
-            options.fetch.mkdir(parents=True, exist_ok=True)
-            fetch(name, options.fetch)
+def sources(run, fetch=None, tables=()):
+    """List the sources. With --fetch FOLDER, write those that scikit-learn can fetch as Parquet."""
+    if unknown := set(tables) - SOURCES.keys():
+        raise SystemExit(f"There is no table {min(unknown)!r}. Leave out --tables for the list.")
+    for name in tables or SOURCES:
+        if fetch and name in FETCHED:
+            Path(fetch).mkdir(parents=True, exist_ok=True)
+            download(name, Path(fetch))
         else:
-            print("By hand: " * bool(options.fetch) + describe(name))
-
-
-if __name__ == "__main__":
-    main()
+            print("By hand: " * bool(fetch) + describe(name))

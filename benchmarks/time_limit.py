@@ -1,22 +1,14 @@
-"""Does `time_limit` hold on odd and large tables, and is the model still worth having?
+"""Does `time_limit` hold on odd and large tables, and is the model still worth having?"""
 
-    python benchmarks/time_limit.py [--limits 5 15] [--shapes NAME ...] [--preset P] [--n-jobs N]
-
-The promise is 1.15 times the limit plus 2 seconds. The tables are made up, with a linear signal.
-Each cell has the time of `fit`, and the accuracy or R² on new rows.
-"""
-
-import argparse
 import time
-import warnings
 
 import numpy as np
 import pandas as pd
-from pages import markdown
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from blindfit import BlindfitClassifier, BlindfitRegressor, BlindfitWarning
+from benchmarks.manual import markdown
+from blindfit import BlindfitClassifier, BlindfitRegressor
 
 TEST_ROWS = 1000
 
@@ -83,20 +75,15 @@ def measure(shape, limit, **options):
     return f"{seconds:.1f} s; {score}"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--limits", type=float, nargs="+", default=[5, 15])
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
-    parser.add_argument("--preset", default="balanced")
-    parser.add_argument("--n-jobs", type=int)
-    parser.add_argument("--metric")
-    options = vars(parser.parse_args())
-    warnings.simplefilter("ignore", BlindfitWarning)
-    shapes, limits = options.pop("shapes"), options.pop("limits")
-    rows = [(shape, *(measure(shape, limit, **options) for limit in limits)) for shape in shapes]
+def time_limit(run, limits=(5, 15), tables=(), preset="balanced", metric=None):
+    """The promise is 1.15 times the limit plus 2 seconds. The tables are made up.
+
+    Each cell has the time of `fit`, and the accuracy or R² on new rows.
+    """
+    options = {"preset": preset, "metric": metric, "n_jobs": run.n_jobs}
+    lines = [
+        (shape, *(measure(shape, limit, **options) for limit in limits))
+        for shape in tables or SHAPES
+    ]
     header = (f"Limit {limit:g} s, promise {1.15 * limit + 2:.3g} s" for limit in limits)
-    print(markdown(("Labelled rows x columns", *header), rows))
-
-
-if __name__ == "__main__":
-    main()
+    print(markdown(("Labelled rows x columns", *header), lines))

@@ -19,7 +19,6 @@ from blindfit.loading import KINDS
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 
 STORED = Path(__file__).parent / "stored"
-BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 MODELS = sorted(STORED.glob("*.blindfit"))
 ROWS = pd.read_csv(STORED / "rows.csv")
 
@@ -89,13 +88,13 @@ assert not {"torch", "lightgbm", "matplotlib", "optuna"} & set(sys.modules)
 
 @pytest.mark.skipif(sys.platform != "linux", reason="The cap on memory needs Linux")
 def test_damaged_files_load_or_are_refused():
-    outcomes = runpy.run_path(str(BENCHMARKS / "damaged_files.py"))["run"](MODELS, 200)
+    outcomes = runpy.run_path(str(STORED.parent / "damaged_files.py"))["run"](MODELS, 200)
     assert [outcome for outcome in outcomes if outcome.startswith("FAILED")] == []
     assert {"loaded and predicted", "refused: altered", "refused: truncated"} <= set(outcomes)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="There is no kill -9")
 def test_a_kill_while_saving_leaves_a_whole_file():
-    command = [sys.executable, BENCHMARKS / "kill_while_saving.py", "--count=4"]
+    command = [sys.executable, STORED.parent / "kill_while_saving.py", "--count=4"]
     lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     assert sum(int(line.split()[0]) for line in lines.splitlines()) == 4

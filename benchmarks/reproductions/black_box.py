@@ -3,8 +3,6 @@
 from functools import cache
 
 import numpy as np
-import torch
-import tracks
 from sklearn.linear_model import SGDClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -22,8 +20,8 @@ FOLDS_AND_RESTARTS = ((10, 1), (10, 3), (40, 3))
 
 
 @cache
-def replica(data, name):
-    return tracks.split(data, name, name, 0)
+def replica(run, name):
+    return run.split(name, name, 0)
 
 
 def marks(model, X_test, y_test):
@@ -31,9 +29,11 @@ def marks(model, X_test, y_test):
     return "".join(map(str, (model.predict(X_test) == np.asarray(y_test)).astype(int)))
 
 
-def gradient_difference(data):
+def gradient_difference(run):
     """The relative distance of the chunked gradient from autograd's on the whole batch."""
-    rows = replica(data, "black_box")
+    import torch
+
+    rows = replica(run, "black_box")
     X = np.vstack([rows.X, rows.unlabeled])
     weights = torch.randn(X.shape[1], 400, generator=torch.Generator().manual_seed(0))
     objective = Objective(X, 400, "cpu", torch.float32)
@@ -44,8 +44,8 @@ def gradient_difference(data):
     return float((objective(weights)[1] - exact.grad).norm() / exact.grad.norm())
 
 
-def baseline(data, name):
-    rows = replica(data, "black_box")
+def baseline(run, name):
+    rows = replica(run, "black_box")
     learner = {
         "logistic": SGDClassifier(loss="log_loss", max_iter=30, tol=None, random_state=0),
         "mlp": MLPClassifier((200,), activation="logistic", random_state=0),
@@ -54,32 +54,33 @@ def baseline(data, name):
     return marks(model, rows.X_test, rows.y_test)
 
 
-def system(data, **options):
-    rows = replica(data, "black_box")
+def system(run, **options):
+    rows = replica(run, "black_box")
     model = Romaszko(random_state=0, **options).fit(rows.X, rows.y, X_unlabeled=rows.unlabeled)
     return marks(model, rows.X_test, rows.y_test)
 
 
 @cache
-def kept_model(data, name, folder):
+def kept_model(run, name):
     """The default "main" system for the Black Box, or "joined" for the Fashion Box."""
-    rows, path = replica(data, name), folder / f"{name}.blindfit"
+    rows, path = replica(run, name) / f"{name}.blindfit"
     if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
         extra = {"X_extra": rows.unlabeled} if name == "fashion_box" else {}
         model = Romaszko("joined" if extra else "main", random_state=0)
         model.fit(rows.X, rows.y, X_unlabeled=rows.X_test, **extra).save(path)
     return load(path)
 
 
-def kept_system(data, name, folder):
-    rows, model = replica(data, name), kept_model(data, name, folder)
+def kept_system(run, name):
+    rows, model = replica(run, name), kept_model(run, name)
     blind, selected = model.leaderboard_.score
     return {"marks": marks(model, rows.X_test, rows.y_test), "blind": blind, "selected": selected}
 
 
-def on_kept_features(data, name, folder, columns=slice(None), **options):
+def on_kept_features(run, name, columns=slice(None), **options):
     """Other nets on the kept model's sparse filters, which would come out the same if refitted."""
-    rows, features = replica(data, name), kept_model(data, name, folder).fitted_.embedding
+    rows, features = replica(run, name), kept_model(run, name).fitted_.embedding
     X, X_test = (evaluate(features, part.to_numpy())[:, columns] for part in (rows.X, rows.X_test))
     model = Romaszko("raw", random_state=0, **{"hidden_layer_sizes": (100,)} | options)
     return marks(model.fit(X, rows.y), X_test, rows.y_test)

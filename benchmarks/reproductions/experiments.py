@@ -1,44 +1,34 @@
-"""Run each experiment that has no stored result yet."""
+"""The experiments behind the reproductions page."""
 
 import sys
-import warnings
 from functools import partial
 
-import black_box
-import fastml
-import tracks
-
-from blindfit import BlindfitWarning
-
-FOLDER = tracks.RUNS / "reproductions"
+from benchmarks.reproductions import black_box, fastml, page
 
 
-def result(name, experiment, *arguments, **options):
-    def measure():
-        print(name, file=sys.stderr, flush=True)
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        with warnings.catch_warnings(action="ignore", category=BlindfitWarning):
-            return experiment(*arguments, **options)
-
-    return tracks.remembered(FOLDER / f"{name}.json", measure)
+def remembered(run, name, experiment, *arguments, **options):
+    print(name, file=sys.stderr, flush=True)
+    return run.remembered(f"reproductions/{name}", experiment, *arguments, **options)
 
 
-def headline(data):
+def headline(run):
     """The results that have targets."""
+    result, folder = partial(remembered, run), run.folder / "reproductions"
+    folder.mkdir(parents=True, exist_ok=True)
     return {
-        "gauss_rank_difference": fastml.gauss_rank_difference(data),
-        "gradient_difference": black_box.gradient_difference(data),
-        "main": result("main", black_box.kept_system, data, "black_box", FOLDER),
-        "raw": result("raw-40-3", black_box.system, data, features="raw"),
-        "kin8nm": result("kin8nm", fastml.kin8nm_study, data, FOLDER / "kin8nm.study"),
+        "gauss_rank_difference": fastml.gauss_rank_difference(run),
+        "gradient_difference": black_box.gradient_difference(run),
+        "main": result("main", black_box.kept_system, run, "black_box"),
+        "raw": result("raw-40-3", black_box.system, run, features="raw"),
+        "kin8nm": result("kin8nm", fastml.kin8nm_study, run, folder / "kin8nm.study"),
     }
 
 
-def everything(data):
-    results = headline(data)
-    on_main = partial(black_box.on_kept_features, data, "black_box", FOLDER)
-    on_fashion = partial(black_box.on_kept_features, data, "fashion_box", FOLDER)
-    raw = partial(black_box.system, data, features="raw")
+def everything(run):
+    result, results = partial(remembered, run), headline(run)
+    on_main = partial(black_box.on_kept_features, run, "black_box")
+    on_fashion = partial(black_box.on_kept_features, run, "fashion_box")
+    raw = partial(black_box.system, run, features="raw")
 
     def sweep(name, values, default, experiment, option):
         return {
@@ -49,12 +39,12 @@ def everything(data):
         }
 
     return results | {
-        "logistic": result("logistic", black_box.baseline, data, "logistic"),
-        "mlp": result("mlp", black_box.baseline, data, "mlp"),
+        "logistic": result("logistic", black_box.baseline, run, "logistic"),
+        "mlp": result("mlp", black_box.baseline, run, "mlp"),
         "hidden": sweep("hidden", black_box.HIDDEN_LAYERS, (100,), on_main, "hidden_layer_sizes"),
         "rates": sweep("rate", black_box.LEARNING_RATES, 0.3, on_main, "learning_rate"),
         "counts": sweep(
-            "count", black_box.FEATURE_COUNTS, 400, partial(black_box.system, data), "n_components"
+            "count", black_box.FEATURE_COUNTS, 400, partial(black_box.system, run), "n_components"
         ),
         "ensembles": {
             (k, r): result(f"raw-{k}-{r}", raw, n_folds=k, n_restarts=r)
@@ -63,10 +53,25 @@ def everything(data):
         "fashion": {
             "main": result("fashion-main", on_fashion, slice(400)),
             "whole": result("fashion-whole", on_fashion, slice(400, None)),
-            "joined": result("joined", black_box.kept_system, data, "fashion_box", FOLDER)["marks"],
+            "joined": result("joined", black_box.kept_system, run, "fashion_box")["marks"],
         },
-        "scaling": {t: result(f"scaling-{t}", fastml.scaling, data, t) for t in fastml.TABLES},
+        "scaling": {t: result(f"scaling-{t}", fastml.scaling, run, t) for t in fastml.TABLES},
         "trees": {
-            t: result(f"trees-{t}", fastml.trees_against_nets, data, t) for t in fastml.TABLES
+            t: result(f"trees-{t}", fastml.trees_against_nets, run, t) for t in fastml.TABLES
         },
     }
+
+
+def reproductions(run, targets=False):
+    """It fails if a target is missed. --targets measures only the figures that have one."""
+    results = headline(run) if targets else everything(run)
+    if not targets:
+        text = page.text(results)
+        print(text)
+        if run.write:
+            page.write(run, results, text)
+    checks = page.targets(results)
+    for what, value, target, met in checks:
+        print(f"{'met   ' if met else 'MISSED'}  {what}: {value:.4g} ({target})")
+    if not all(met for *_, met in checks):
+        sys.exit(1)

@@ -4,10 +4,10 @@ import time
 from unittest import mock
 
 import numpy as np
-import tracks
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
 
+from benchmarks.harness import error, is_regression
 from blindfit import GaussRank, compare
 from blindfit.inference.evaluator import evaluate
 from blindfit.recipes import Jahrer, JahrerRegressor, jahrer
@@ -19,9 +19,11 @@ SCALING_BUDGET = {"n_trials": 12, "max_epochs": 27}
 LABELLED_ROWS = 3000
 
 
-def kin8nm(data, suffix=""):
+def kin8nm(run, suffix=""):
     """The three parts, each as (X, y)."""
-    files = [np.loadtxt(data / "kin8nm" / f"{part}{suffix}.csv", delimiter=",") for part in PARTS]
+    files = [
+        np.loadtxt(run.data / "kin8nm" / f"{part}{suffix}.csv", delimiter=",") for part in PARTS
+    ]
     return [(rows[:, :-1], rows[:, -1]) for rows in files]
 
 
@@ -29,17 +31,17 @@ def published_gauss_rank():
     return GaussRank(output="erfinv", epsilon=0.001, center=False, n_knots=None)
 
 
-def gauss_rank_difference(data):
+def gauss_rank_difference(run):
     """The largest difference from FastML's output, over the values that are not tied."""
-    X, published = (np.vstack([X for X, _ in kin8nm(data, s)]) for s in ("", "_gaussrank"))
+    X, published = (np.vstack([X for X, _ in kin8nm(run, s)]) for s in ("", "_gaussrank"))
     counted = (np.unique(column, return_inverse=True, return_counts=True) for column in X.T)
     untied = np.transpose([counts[value] == 1 for _, value, counts in counted])
     return float(np.abs(published_gauss_rank().fit_transform(X) - published)[untied].max())
 
 
-def kin8nm_study(data, storage):
+def kin8nm_study(run, storage):
     """`compare`'s study, opened by hand so that each winner can be scored on the test rows."""
-    train, validation, (X_test, y_test) = kin8nm(data)
+    train, validation, (X_test, y_test) = kin8nm(run)
     representations = {
         "original": None,
         "GaussRank": published_gauss_rank(),
@@ -71,20 +73,20 @@ def kin8nm_study(data, storage):
         gain = hyperband.problem.scorer.gain(trained.oof[len(train[1]) :], reference)
         results[contender.name] = {
             "validation": best.value,
-            "test": tracks.error(y_test, predicted),
+            "test": error(y_test, predicted),
             "gain": [gain.value, gain.low, gain.high],
             "trials": len(contender.finished),
         }
     return results
 
 
-def labelled_split(data, table):
-    rows = tracks.split(data, "all_labels", table, 0)
+def labelled_split(run, table):
+    rows = run.split("all_labels", table, 0)
     return rows._replace(X=rows.X[:LABELLED_ROWS], y=rows.y[:LABELLED_ROWS])
 
 
-def scaling(data, table):
-    rows = labelled_split(data, table)
+def scaling(run, table):
+    rows = labelled_split(run, table)
     frame = compare(
         rows.X,
         rows.y,
@@ -93,23 +95,23 @@ def scaling(data, table):
             "standard": StandardScaler(),
             "min-max": MinMaxScaler(),
         },
-        task="regression" if tracks.is_regression(rows.y) else "classification",
+        task="regression" if is_regression(rows.y) else "classification",
         validation=(rows.X_test, rows.y_test),
         device="cpu",
         random_state=0,
         **SCALING_BUDGET,
     )
     return {
-        "metric": "RMSE" if tracks.is_regression(rows.y) else "accuracy",
+        "metric": "RMSE" if is_regression(rows.y) else "accuracy",
         "skew": float(rows.X.skew().abs().median()),
         "scalers": frame.set_index("candidate").to_dict("index"),
     }
 
 
-def trees_against_nets(data, table):
+def trees_against_nets(run, table):
     """The test error and CPU time of each part of Jahrer's blend, trained one at a time."""
-    rows, parts = labelled_split(data, table), {"tuned_boosting": [], "autoencoder_net": []}
-    regression = tracks.is_regression(rows.y)
+    rows, parts = labelled_split(run, table), {"tuned_boosting": [], "autoencoder_net": []}
+    regression = is_regression(rows.y)
 
     def recorded(name):
         train = getattr(jahrer, name)
@@ -132,13 +134,13 @@ def trees_against_nets(data, table):
     def error_and_time(part, seconds):
         outputs = evaluate(part.operation, ranked)
         predicted = outputs[:, 0] if regression else model.classes_[outputs.argmax(axis=1)]
-        return tracks.error(rows.y_test, predicted), seconds
+        return error(rows.y_test, predicted), seconds
 
     trees, net = (np.median([error_and_time(*p) for p in kind], axis=0) for kind in parts.values())
     return {
         "metric": "RMSE" if regression else "error rate",
         "lightgbm": trees[0],
         "net": net[0],
-        "blend": tracks.error(rows.y_test, model.predict(rows.X_test)),
+        "blend": error(rows.y_test, model.predict(rows.X_test)),
         "time_ratio": net[1] / trees[1],
     }

@@ -7,12 +7,14 @@ depend on their teachers, so the other mechanisms are switched off in the search
 from contextlib import contextmanager
 from unittest import mock
 
-import tracks
+import pandas as pd
 
+from benchmarks.harness import SEEDS, error, fitted, geometric_mean
+from benchmarks.manual import markdown
 from blindfit.inference.evaluator import evaluate
 from blindfit.learners.gaussian_process import GaussianProcess
 from blindfit.learners.nets import Nets
-from blindfit.search import run
+from blindfit.search import run as stages
 
 
 def _named(*names):
@@ -51,13 +53,13 @@ CANDIDATES = {
 @contextmanager
 def watching():
     """Collect the state of each search that ends inside the block."""
-    searches, estimate = [], run.estimate
+    searches, estimate = [], stages.estimate
 
     def keep(search, *arguments):
         searches.append(search)
         return estimate(search, *arguments)
 
-    with mock.patch.object(run, "estimate", keep):
+    with mock.patch.object(stages, "estimate", keep):
         yield searches
 
 
@@ -70,7 +72,7 @@ def errors(search, model, rows):
 
     def error_of(output):
         predicted = model.classes_[output.argmax(axis=1)] if search.table.classes else output[:, 0]
-        return tracks.error(rows.y_test, predicted)
+        return error(rows.y_test, predicted)
 
     def blended(kept):
         return error_of(search.blend_of(kept).apply([predictions[id(member)] for member in kept]))
@@ -85,3 +87,25 @@ def errors(search, model, rows):
                 found[name] = (blended(kept), with_all)
     best = max(members, key=lambda member: member.merit)
     return found | {"blending": (error_of(predictions[id(best)]), blended(members))}
+
+
+def mechanisms(run, seeds=SEEDS, tables=()):
+    """The error on `few_labels` without each mechanism, over that with it."""
+
+    def measure(table, seed):
+        rows = run.split("few_labels", table, seed)
+        with watching() as searches:
+            model = fitted(rows, seed, n_jobs=run.n_jobs)
+        return {"errors": errors(searches[0], model, rows)}
+
+    fits = run.each("mechanisms", measure, tables or run.tables("few_labels"), seeds)
+    records = [(n, fit.table, *pair) for fit in fits.itertuples() for n, pair in fit.errors.items()]
+    means = pd.DataFrame(records, columns=["name", "table", "without", "with_it"])
+    means = means.groupby(["name", "table"]).mean()
+    lines = []
+    for name, ratios in (means.without / means.with_it).groupby("name"):
+        ends = (f"{at[1]}, {ratios[at]:.2f}" for at in (ratios.idxmax(), ratios.idxmin()))
+        lines.append((name, len(ratios), f"{geometric_mean(ratios):.3f}", *ends))
+    header = ("Without", "Tables", "Error", "Most missed on", "Least missed on")
+    lines.sort(key=lambda line: line[2], reverse=True)
+    run.publish("benchmarks.md", "mechanisms", markdown(header, lines))

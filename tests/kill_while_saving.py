@@ -1,6 +1,6 @@
 """Kill a process while it saves over an earlier model. The file must be the old one or the new.
 
-    python benchmarks/kill_while_saving.py [--count 50]
+    python tests/kill_while_saving.py [--count 50]
 
 The exit status is 1 if it is ever anything else.
 """
@@ -21,7 +21,7 @@ from blindfit.inference.composite import chain
 from blindfit.inference.rows import Distances
 from blindfit.loading import load
 
-OLD = Path(__file__).parents[1] / "tests" / "stored" / "every_operation.blindfit"
+OLD = Path(__file__).parent / "stored" / "every_operation.blindfit"
 
 
 def larger_model():

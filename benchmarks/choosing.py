@@ -1,58 +1,46 @@
-"""From no labels to nine a class in three batches of `suggest`, against as many random rows.
+"""From no labels to nine a class in three batches of `suggest`, against as many random rows."""
 
-    python benchmarks/labelling.py DATA [--seeds 0 1 2] [--tables NAME ...] [--write]
-
-The tables, the pools and the test rows are those of `handful`, and the fits have default settings.
-Each fit is remembered under runs/, so a stopped run goes on where it was. With --write, the table
-goes into docs/benchmarks.md.
-"""
-
-import argparse
-import warnings
 from dataclasses import asdict
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import scarce_labels
-import tracks
-from pages import fill, markdown
 
 import blindfit
+from benchmarks.harness import SEEDS, error_of, fitted, geometric_mean
+from benchmarks.manual import markdown
 
 A_CLASS, BATCHES = 3, 3
 
 
-def pool_with_labels(data, table, seed):
+def pool_with_labels(run, table, seed):
     """The split, and its labelled and unlabelled rows together, shuffled, with every label."""
-    rows = scarce_labels.split(data, "handful", table, seed)
+    rows = run.split("handful", table, seed)
     pool = pd.concat([rows.X, rows.unlabeled]).sort_index()
-    _, y = tracks.protocol(data)._shuffled(scarce_labels.source(data, table), seed)
+    _, y = run.protocol._shuffled(run.source(table), seed)
     return rows, pool, y[pool.index]
 
 
 def one_fit(rows, pool, y, known, seed, n_next):
     rest = np.setdiff1d(np.arange(len(pool)), known)
     given = rows._replace(X=pool.iloc[known], y=y.iloc[known], unlabeled=pool.iloc[rest])
-    model = tracks.fitted(given, seed, n_jobs=1)
+    model = fitted(given, seed, n_jobs=1)
     scored = np.isfinite(model.oof_predictions_[:, 0])
     held_out = model.classes_[model.oof_predictions_[scored].argmax(axis=1)]
-    return asdict(model.estimate_) | {
-        "error": tracks.error(rows.y_test, model.predict(rows.X_test)),
+    return asdict(model.summary_.estimate) | {
+        "error": error_of(model, rows),
         "uncorrected": np.mean(held_out == given.y[scored]) if scored.any() else np.nan,
         "classes": given.y.nunique() / y.nunique(),
         "next": rest[model.suggest(given.unlabeled, n_next)].tolist() if n_next else [],
     }
 
 
-def both_arms(data, table, seed, runs):
-    rows, pool, y = pool_with_labels(data, table, seed)
+def both_arms(run, table, seed):
+    rows, pool, y = pool_with_labels(run, table, seed)
     size = A_CLASS * y.nunique()
 
     def fit(arm, batch, known, n_next=0):
-        measure = partial(one_fit, rows, pool, y, known, seed, n_next)
-        record = tracks.remembered(runs / f"{table}-{seed}-{arm}-{batch}.json", measure)
+        name = f"choosing/{table}-{seed}-{arm}-{batch}"
+        record = run.remembered(name, one_fit, rows, pool, y, known, seed, n_next)
         return record | {"table": table, "seed": seed, "arm": arm, "batch": batch}
 
     known = blindfit.suggest(pool, size, random_state=seed).tolist()
@@ -71,7 +59,7 @@ def errors_table(fits):
         for batch, ratio in ratios.items():
             errors = means[batch].loc[line[0]]
             line += [f"{errors.random:.3f}", f"{errors.chosen:.3f}", f"{ratio[line[0]]:.2f}"]
-    overall = [("", "", f"**{tracks.geometric_mean(ratio):.3f}**") for ratio in ratios.values()]
+    overall = [("", "", f"**{geometric_mean(ratio):.3f}**") for ratio in ratios.values()]
     cells.append(["**geometric mean**", *overall[0], *overall[1]])
     header = ["Table"]
     for batch in ratios:
@@ -97,33 +85,17 @@ def estimates_table(fits):
     return markdown(header, cells)
 
 
-def table(data, runs, seeds=(0, 1, 2), names=None):
+def choosing(run, seeds=SEEDS, tables=()):
+    """The tables, pools and test rows are those of `handful`, and the settings the defaults."""
     fits = pd.DataFrame(
         record
         for seed in seeds
-        for name in names or tracks.tables(data, "handful")
-        for record in both_arms(data, name, seed, runs / "choosing")
+        for table in tables or run.tables("handful")
+        for record in both_arms(run, table, seed)
     )
-    return (
+    text = (
         f"Test errors, with seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}:\n\n"
         f"{errors_table(fits)}\n\nThe estimate minus the test accuracy, on average (and its mean "
         f"size):\n\n{estimates_table(fits)}"
     )
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--tables", nargs="+")
-    parser.add_argument("--runs", type=Path, default=tracks.RUNS)
-    parser.add_argument("--write", action="store_true")
-    options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    print(text := table(options.data, options.runs, options.seeds, options.tables))
-    if options.write:
-        fill("benchmarks.md", {"labelling": text})
-
-
-if __name__ == "__main__":
-    main()
+    run.publish("benchmarks.md", "labelling", text)

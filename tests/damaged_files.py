@@ -1,6 +1,6 @@
 """Open damaged model files under a cap on memory and time. Each must load or be refused clearly.
 
-    python benchmarks/damaged_files.py [MODEL ...] [--count 5000]
+    python tests/damaged_files.py [MODEL ...] [--count 5000]
 
 A third of the files have damaged bytes. The others have a damaged manifest field or array, with
 the checksums made right again, so that only the checks on the content stand in the way. A file
@@ -11,7 +11,6 @@ other than `InputError`.
 import argparse
 import io
 import json
-import resource
 import signal
 import subprocess
 import sys
@@ -30,7 +29,7 @@ from blindfit.errors import InputError
 from blindfit.inference.archive import ARRAYS, CHECKSUMS, MANIFEST, checksums
 from blindfit.loading import load
 
-STORED = Path(__file__).parents[1] / "tests" / "stored"
+STORED = Path(__file__).parent / "stored"
 MEMORY_BYTES, SECONDS = 2**30, 20
 CAUSES = ("truncated", "altered", "not a blindfit model", "newer format", "limit", "too large")
 ODD_VALUES = [None, True, -1, 0, 1, 2, 2**31, 2**62, 10**400, 0.5, -1e308, "nan", "inf", "", "x"]
@@ -142,6 +141,8 @@ def outcome(path: Path) -> str:
 
 
 def work(models: list[Path], cases: range) -> None:
+    import resource  # Windows has none, and pytest imports this file everywhere.
+
     contents = [model.read_bytes() for model in models]
     if failures := [o for o in map(outcome, models) if o != "loaded and predicted"]:
         sys.exit(f"An undamaged model does not work: {failures[0]}")

@@ -1,0 +1,147 @@
+"""The speed of single algorithms, against a peer or the machine's own rate. It must be idle."""
+
+import time
+from dataclasses import replace
+from itertools import pairwise
+from unittest import mock
+
+import numpy as np
+from sklearn.preprocessing import QuantileTransformer
+
+from benchmarks.libfann import LIBRARY, Fann
+from benchmarks.speed import publish_ratios
+from benchmarks.timing import best_time
+from blindfit import GaussRank, SigmoidNetClassifier, SparseFiltering
+from blindfit.features.sparse_objective import product_precision
+from blindfit.learners import nets as nets_module
+from blindfit.learners.contract import Folds, Run, TrainingData
+from blindfit.learners.nets import Nets
+
+FOLDS, ROWS, CLASSES = 5, 1000, 10
+COLUMNS, FEATURES = 1875, 400
+SIGMOID_SHAPES = ((1875, 200, 200, 9), (400, 100, 9), (800, 9, 9))
+SIGMOID_EPOCHS = 50  # As many as the recipe trains.
+
+
+def product_rate(size=2048):
+    """Floating-point operations a second in one large float32 matrix product.
+
+    PyTorch and NumPy use different libraries for it, and the quicker one counts.
+    """
+    import torch
+
+    matrix = torch.randn(size, size)
+    times = [best_time(lambda m=m: m @ m, repeats=8) for m in (matrix, matrix.numpy())]
+    return 2 * size**3 / min(times)
+
+
+def fold_data(n_columns):
+    rng = np.random.default_rng(0)
+    held_out = np.arange(ROWS) % FOLDS == np.arange(FOLDS)[:, None]
+    X, y = rng.normal(size=(ROWS, n_columns)).astype("f4"), rng.integers(CLASSES, size=ROWS)
+    return TrainingData(X, y, CLASSES, np.ones(ROWS), Folds(~held_out, held_out))
+
+
+def over_a_loop(hidden):
+    data, nets = fold_data(8), Nets(hidden=hidden, batch_size=128, epochs=80)
+    masks = zip(data.folds.train, data.folds.held_out, strict=True)
+    alone = [replace(data, folds=Folds(train[None], held[None])) for train, held in masks]
+    loop = best_time(lambda: [nets.train(fold, Run()) for fold in alone])
+    return (
+        f"Five fold nets of 8-{'-'.join(map(str, hidden))}, batched: speed",
+        loop / best_time(lambda: nets.train(data, Run())),
+        "a loop over the same nets",
+    )
+
+
+def over_the_product_rate(precision):
+    data, nets = fold_data(400), Nets(hidden=(256, 256), batch_size=256, epochs=100)
+    weights = [a * b for a, b in pairwise((400, *nets.hidden, CLASSES))]
+    # Three products for each layer, but no gradient is needed for the inputs.
+    work = 2 * (3 * sum(weights) - weights[0]) * FOLDS * nets.batch_size * nets.total_steps(800)
+    return (
+        f"Five fold nets of 400-256-256, {precision}: useful arithmetic",
+        work / best_time(lambda: nets.train(data, Run())) / product_rate(),
+        "the float32 matrix-product rate",
+    )
+
+
+def nets(run):
+    """The fold nets: batched against a loop, and against the matrix-product rate."""
+    lines = [over_a_loop((64, 64, 64)), over_a_loop((128, 128))]
+    if nets_module.has_native_bfloat16("cpu"):
+        lines.append(over_the_product_rate("bfloat16"))
+    with mock.patch.object(nets_module, "has_native_bfloat16", lambda device: False):
+        lines.append(over_the_product_rate("float32"))
+    publish_ratios(run, "nets", lines)
+
+
+def share_of_product_rate(n_rows, iterations):
+    X = np.random.default_rng(0).standard_normal((n_rows, COLUMNS), np.float32)
+    model = SparseFiltering(FEATURES, max_iter=iterations, device="cpu", random_state=0)
+    start = time.perf_counter()
+    model.fit(X)
+    seconds = time.perf_counter() - start
+    # Two products an iteration. The line search's extra ones count as lost time.
+    return 4 * X.size * FEATURES * model.n_iter_ / seconds / product_rate()
+
+
+def sparse_filtering(run):
+    """Its arithmetic rate, L-BFGS included, against plain matrix products."""
+    SparseFiltering(2, max_iter=2, device="cpu").fit(np.eye(3))  # Load PyTorch's optimisers.
+    lines = [
+        (
+            f"Sparse filtering, {n_rows:,} x {COLUMNS:,} to {FEATURES}, in "
+            + str(product_precision(n_rows * COLUMNS, FEATURES, "cpu")).removeprefix("torch."),
+            share_of_product_rate(n_rows, iterations),
+            "the float32 matrix-product rate",
+        )
+        for n_rows, iterations in ((11_000, 30), (140_000, 15))
+    ]
+    publish_ratios(run, "sparse_filtering", lines)
+
+
+def over_libfann(sizes, n_rows):
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(n_rows, sizes[0])) / 2).astype(np.float32)
+    y = rng.integers(sizes[-1], size=n_rows)
+    with Fann(sizes, 0.3, X, y) as fann:
+        theirs = best_time(fann.train_epoch)
+    model = SigmoidNetClassifier(sizes[1:-1], max_epochs=SIGMOID_EPOCHS, random_state=0)
+    return theirs / (best_time(lambda: model.fit(X, y), repeats=2) / SIGMOID_EPOCHS)
+
+
+def sigmoid_net(run):
+    """Rows a second in `SigmoidNetClassifier` against the real libfann, on one core."""
+    if LIBRARY is None:
+        raise SystemExit("This needs libfann (Debian: libfann-dev).")
+    # With many more rows than columns, the dual form is not used.
+    cases = [(sizes, ROWS) for sizes in SIGMOID_SHAPES] + [(SIGMOID_SHAPES[0], 4 * ROWS)]
+    lines = [
+        (
+            f"Sigmoid net {'-'.join(map(str, sizes))}, {n_rows:,} rows: rows a second",
+            over_libfann(sizes, n_rows),
+            "libfann, one core",
+        )
+        for sizes, n_rows in cases
+    ]
+    publish_ratios(run, "sigmoid_net", lines)
+
+
+def gauss_rank(run):
+    """`GaussRank` against scikit-learn's `QuantileTransformer`."""
+    X = np.random.default_rng(0).lognormal(size=(1_000_000, 20))
+    ours, theirs = GaussRank(), QuantileTransformer(output_distribution="normal", random_state=0)
+
+    def seconds(transformer, method):
+        return best_time(lambda: getattr(transformer, method)(X), repeats=2)
+
+    lines = [
+        (
+            f"GaussRank `{method}`, 1,000,000 x 20: speed",
+            seconds(theirs, method) / seconds(ours, method),
+            "QuantileTransformer",
+        )
+        for method in ("fit_transform", "transform")
+    ]
+    publish_ratios(run, "gauss_rank", lines)

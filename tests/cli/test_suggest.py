@@ -90,6 +90,16 @@ def test_rows_for_a_number_are_random_whether_it_is_named_or_the_labels_show_it(
     assert typical < 0.85 < min(named, shown)
 
 
+def test_a_model_suggests_no_near_copy_of_a_labelled_row(run):
+    rng, tube = np.random.default_rng(0), np.arange(120) % 60
+    X = pl.DataFrame(rng.normal(size=(60, 6))[tube] + 0.01 * rng.normal(size=(120, 6)))
+    label = pl.Series(["a", "b"] * 25 + [None] * 70)
+    X.with_columns(id=np.arange(120), label=label).write_csv("tubes.csv")
+    X.with_columns(id=np.arange(120), label=label)[:40].write_csv("first.csv")
+    run("fit first.csv --target label --id id --candidates linear -o m.blindfit")
+    assert min(tube[int(row["id"])] for row in run("suggest m.blindfit tubes.csv -n 9").rows) >= 50
+
+
 def test_find_gives_the_rows_likeliest_to_be_of_a_class(run, pool):
     assert "are labelled already" in run("suggest classes.blindfit pool.csv -n 5", status=2).stderr
     new = pl.read_csv("pool.csv", schema_overrides={"id": str}).with_columns(pl.col("count") + 99)

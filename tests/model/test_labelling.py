@@ -59,6 +59,15 @@ def test_labelled_rows_and_their_copies_are_never_suggested(classifier, regresso
         model.suggest(table, 31, **options or {})
 
 
+def test_nor_are_the_few_near_copies_in_a_large_table_or_rows_labelled_since(classifier, rng):
+    X = rng.normal(size=(3000, 6))
+    model = classifier.fit(X[:40], X[:40].sum(axis=1) > 0)
+    X[40:80] = X[:40] + 0.01 * rng.normal(size=(40, 6))
+    assert model.suggest(X, 2880, find=True, labelled=np.arange(3000) // 20 == 4).min() == 100
+    with pytest.raises(InputError, match="True or False for each of the 3,000 rows"):
+        model.suggest(X, 5, labelled=[80, 81])
+
+
 def test_rows_that_equal_labelled_ones_by_chance_can_be_suggested(classifier, rng):
     X = rng.integers(2, size=(200, 3))
     assert len(set(classifier.fit(X[:100], X[:100].sum(axis=1) > 1).suggest(X[100:], 9))) == 9

@@ -42,6 +42,19 @@ def finished(tmp_path_factory):
     return tune(X, y, storage=path, n_jobs=1, **OPTIONS), path
 
 
+def test_near_copies_share_a_fold_unless_the_stored_study_parted_them(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(60, 6)).repeat(2, axis=0) + 0.01 * rng.normal(size=(120, 6))
+    options = OPTIONS | {"n_trials": 1, "max_epochs": 1, "n_jobs": 1}
+    with pytest.warns(BlindfitWarning, match="60 labelled rows are copies.*kept in one fold"):
+        tune(rows, y, **options)
+    with monkeypatch.context() as patch:
+        patch.setattr("blindfit.problem.copies.near_copies", lambda parts: ())
+        tune(rows, y, storage=tmp_path / "study", **options)
+    with pytest.warns(BlindfitWarning, match="stored study's folds split up rows of one sample"):
+        tune(rows, y, storage=tmp_path / "study", **options | {"n_trials": 2})
+
+
 @pytest.fixture
 def attempts(monkeypatch):
     slots, attempt = [], Trials.attempt

@@ -149,8 +149,6 @@ def _next_rows(
     count: int,
     find: str | None,
 ) -> "_Choice":
-    import numpy as np
-
     from blindfit.cli.several import chosen_target
     from blindfit.labelling.scoring import ScoringRows
     from blindfit.loading import load
@@ -163,10 +161,9 @@ def _next_rows(
         file, reading.options(), schema, None, label_files, wanted.id_column, strict=False
     )
     _require_rows(rows.table, rows.labelled, count)
-    unlabelled = ~rows.labelled
-    with rows.locating(unlabelled):
-        chosen = model.suggest(rows.batches(unlabelled), count, **given(find=find))
-    return rows.table, schema.roles, np.flatnonzero(unlabelled)[chosen]
+    with rows.locating(None):
+        chosen = model.suggest(rows.batches(), count, labelled=rows.labelled, **given(find=find))
+    return rows.table, schema.roles, chosen
 
 
 def _require_rows(table: "Table", labelled: "Array", count: int) -> None:

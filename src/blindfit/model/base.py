@@ -86,14 +86,15 @@ class TableModel(BaseEstimator, ABC):
         """A boolean for each row: is it unlike the training rows, so not to be trusted?"""
         return self._derive(X, lambda prediction: prediction.unfamiliar, warn=False)[0]
 
-    def suggest(self, X: Any, n: int) -> Array:
+    def suggest(self, X: Any, n: int, *, labelled: Any = None) -> Array:
         """The positions in `X` of the `n` rows to label next: never labelled ones or their copies.
 
-        For a number they are random rows, since chosen ones have taught no more.
+        For a number they are random rows, since chosen ones have taught no more. `labelled`
+        is a mask of the rows that have got a label since the fit.
         """
         n = labelling.checked_count(n)
         (keys,) = self._derive(X, lambda p: row_keys(p.rows), warn=False)
-        free = self._unlabelled(X, keys, n)
+        free = self._unlabelled(X, keys, n, labelled)
         order = np.random.default_rng(len(self.fitted_.y)).permutation(free)
         return order[highest(np.zeros(len(order)), keys[order], n)]
 
@@ -176,8 +177,9 @@ class TableModel(BaseEstimator, ABC):
     def _with_findings(self, summary: Summary, fitted: Fitted, problem: Problem) -> Summary:
         return summary
 
-    def _unlabelled(self, X: Any, keys: Array, n: int) -> Array:
-        return labelling.unlabelled_rows(self.fitted_, self.schema_, self._chunks(X), keys, n)
+    def _unlabelled(self, X: Any, keys: Array, n: int, labelled: Any) -> Array:
+        chunks = self._chunks(X)
+        return labelling.unlabelled_rows(self.fitted_, self.schema_, chunks, keys, n, labelled)
 
     @property
     def _target(self) -> Target:

@@ -86,11 +86,12 @@ class TableClassifier(ClassifierMixin, TableModel):
         """
         return self._derive(X, self._sets(coverage, by_class))[0]
 
-    def suggest(self, X: Any, n: int, *, find: Any = None) -> Array:
+    def suggest(self, X: Any, n: int, *, find: Any = None, labelled: Any = None) -> Array:
         """The positions in `X` of the `n` rows to label next, the most uncertain first.
 
         The rows are ones that the model is unsure of, and that differ from each other and from
-        the labelled ones. Labelled rows and their copies are never among them.
+        the labelled ones. Labelled rows and their copies are never among them. `labelled` is a
+        mask of the rows that have got a label since the fit.
 
         With a class to `find`, they are the rows that are likeliest to be of it, the likeliest
         first. That gathers more rows of a rare class.
@@ -103,7 +104,7 @@ class TableClassifier(ClassifierMixin, TableModel):
             lambda p: row_keys(p.rows),
             warn=False,
         )
-        free = self._unlabelled(X, keys, n)
+        free = self._unlabelled(X, keys, n, labelled)
         if position is None:
             return next_rows(fitted, self._chunks(X), scores, keys, free, n)
         return free[highest(scores[free], keys[free], n)]

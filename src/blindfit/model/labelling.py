@@ -100,17 +100,23 @@ def first_rows(
 
 
 def unlabelled_rows(
-    fitted: Fitted, schema: Schema, chunks: Iterator[Array], keys: Array, n: int
+    fitted: Fitted, schema: Schema, chunks: Iterator[Array], keys: Array, n: int, labelled: Any
 ) -> Array:
     """The positions of the rows of no labelled sample. There must be `n`, and `keys` hashes all."""
     checked_count(n, len(keys))
     is_known = np.isin(keys, () if fitted.row_keys is None else fitted.row_keys)
+    labelled = np.zeros(len(keys), bool) if labelled is None else np.asarray(labelled)
+    if labelled.dtype != bool or labelled.shape != keys.shape:
+        raise InputError(f"labelled must be True or False for each of the {len(keys):,} rows.")
+    is_known |= np.isin(keys, keys[labelled])
     if fitted.rows_agree_by_chance:  # Then a row that equals a labelled one may well be new.
-        return np.flatnonzero(~is_known | (np.count_nonzero(~is_known) < n))
-    if is_known.any() and len(keys) * fitted.n_inputs <= _COMPARED_CELLS:
+        is_known = is_known if np.count_nonzero(~is_known) >= n else labelled
+    elif is_known.any() and len(keys) * fitted.n_inputs <= _COMPARED_CELLS:
         # The model has only hashes, but here are the labelled rows to compare the others with.
-        samples = samples_of([np.concatenate(list(chunks))], schema)
-        is_known = np.isin(samples, samples[is_known])
+        rows = np.concatenate(list(chunks))
+        samples = samples_of([rows[is_known], rows[~is_known]], schema)
+        own, others = np.split(samples, [np.count_nonzero(is_known)])
+        is_known[np.flatnonzero(~is_known)] = np.isin(others, own)
     if len(free := np.flatnonzero(~is_known)) < n:
         raise InputError(
             f"{n:,} rows were asked for, and all but {len(free):,} of the {len(keys):,} are "

@@ -101,7 +101,8 @@ def test_a_tsv_that_never_quotes(read, odd):
         ("Dziękuję za przesyłkę, wszystko było w porządku", "cp1250"),
         ("Příliš dlouho jsme čekali na odpověď", "cp1250"),
         ("Посылка не пришла вовремя", "cp1251"),
-        ("包裹没有按时送到", "gbk"),
+        ("包裹没有按时送到。客服的态度很好但是价格太贵了", "gbk"),
+        ("อาหารอร่อยมาก แต่บริการช้า", "cp874"),
         ("荷物がまだ届いていません", "shift_jis"),
         *((text, "cp1252") for text in ["très déçu", "£5", "21 °C", "José Muñoz", "naïve"]),
     ],
@@ -111,10 +112,18 @@ def test_code_pages(read, text, encoding):
     assert read("".join("\t".join(row) + "\n" for row in rows).encode(encoding)) == rows
 
 
-@pytest.mark.parametrize("stray", [b"caf\xe9", b"cut \xf0\x9f"])
-def test_a_stray_byte_in_utf_8_is_refused_with_its_line(read, stray):
+@pytest.mark.parametrize(
+    ("start", "stray"),
+    [
+        ("text\ntrès déçu\nété\n", b"caf\xe9"),
+        ("text\ncafé\nfine\n", b"caf\xe9 na\xefve"),
+        ("text\nlate\nfine\n", b"cut \xf0\x9f"),
+        ("\ufefftext\nlate\nfine\n", b"tr\xe8s d\xe9\xe7u cet \xe9t\xe9"),
+    ],
+)
+def test_a_stray_byte_in_utf_8_is_refused_with_its_line(read, start, stray):
     with pytest.raises(InputError, match=r"line 4 is not utf-8.*--encoding"):
-        read("text\ntrès déçu\nété\n".encode() + stray + b"\nfine\n")
+        read(start.encode() + stray + b"\nfine\n")
 
 
 @pytest.mark.parametrize("names", [["text"], ["text", "n"]])
@@ -156,6 +165,14 @@ def test_the_further_header_rows_of_a_survey(read, header, names):
     rows = [(str(90 + i), ["Yes", "No"][i % 2], "Lunch", "Tea") for i in range(6)]
     content = header + "".join(",".join(row) + "\n" for row in rows)
     assert read(content) == [names or ("id", "Cook?", "Meal", "Why"), *rows]
+
+
+def test_a_surveys_questions_below_their_codes(read):
+    rows = [("Yes", "North"), ("No", "South"), ("Yes", "South")]
+    below = "".join(",".join(row) + "\n" for row in rows)
+    assert read(f"Q1,Q2\nWould you return?,Where do you live?\n{below}") == [("Q1", "Q2"), *rows]
+    rows = [("Is it late?", "Was it sent?"), ("Who is it?", "Who was it?"), ("Why?", "How so?")]
+    assert read("a,b\n" + "".join(",".join(row) + "\n" for row in rows))[1:] == rows
 
 
 @pytest.mark.parametrize("mark", "\t, ")

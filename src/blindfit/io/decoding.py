@@ -9,8 +9,8 @@ import chardet
 
 from blindfit.errors import InputError
 
-_CODE_PAGES = (*(f"cp125{n}" for n in range(7)), "gb18030", "big5", "cp932", "cp949")
-_ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", *_CODE_PAGES)
+_WINDOWS = (*(f"cp125{n}" for n in range(7)), "cp874", "cp932", "cp949", "gb18030", "big5")
+_ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", *_WINDOWS, "koi8-r", "euc-jp")
 _SAMPLE = 2**26  # bytes
 
 
@@ -43,9 +43,10 @@ def _encoding_of(sample: bytes) -> str:
     if b"\0" not in sample:
         # Only lines outside ASCII tell encodings apart, and the others would drown them.
         sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
-        text = sample.decode(errors="replace")
+        beyond_ascii = len(sample) - len(sample.decode("ascii", "ignore"))
         # UTF-8 with a stray byte is still UTF-8, and would be garbled as anything else.
-        if len(text) - len(text.encode("ascii", "ignore")) >= 2 * text.count("\ufffd"):
+        text = sample.decode(errors="replace")
+        if text.startswith("\ufeff") or beyond_ascii >= 2 * text.count("\ufffd"):
             return "utf-8-sig"
     found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
     return max(found, key=_likelihood)["encoding"] or "utf-8"

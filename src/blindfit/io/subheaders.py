@@ -23,7 +23,9 @@ def count_subheaders(grid: Grid) -> int:
     filled = {i: cell for i, cell in enumerate(row) if not is_spelled_missing(cell)}
     own = {i: cell for i, cell in filled.items() if (i, cell) not in seen}
     is_bracketed = any(filled.get(i, "")[:1] in ("(", "[") for i in valued)
-    has_units = words >= 2 or is_bracketed or set(row) == {"", "-"}
+    asking = {i for i, cell in seen if cell.endswith("?") and not is_spelled_missing(cell)}
+    questions = sum(cell.endswith("?") and i not in asking for i, cell in filled.items())
+    is_apart = words + questions >= 2 or is_bracketed or set(row) == {"", "-"}
     # A question's text, which for a date or a duration is the column's name again.
     echoes = [i for i, name in enumerate(names) if i in own and _bare(own[i]) == _bare(name)]
     # A row that has no respondent, and gives each question's kind or its choices.
@@ -31,7 +33,7 @@ def count_subheaders(grid: Grid) -> int:
     has_choices = any(not names[i] for i in filled if i < len(names))
     has_kinds = len(set(own.values())) < len(own)
     return int(
-        (has_units and own == filled)
+        (is_apart and own == filled)
         or (len(echoes) > 1 or any(i in valued for i in echoes))
         or (is_anonymous and (has_choices or has_kinds))
         or (not row[0] and not _ANSWER_KINDS.isdisjoint(own.values()))

@@ -79,7 +79,8 @@ def infer_schema(
         may_be_values = i in is_open and (frame.version > 1 or not text or _was_read(values))
         if may_be_values and (text is None or _holds_values(text, remarks[i], bool(encoded))):
             cells[i] = values if text is None else cells_of(text.values)
-            if holds_lists(cells[i]) and (why := _useless_lists(cells[i], bool(encoded))):
+            is_aside = bool(encoded) and i not in kept
+            if holds_lists(cells[i]) and (why := _useless_lists(cells[i], is_aside)):
                 columns[i], left_out[i] = Column(names[i], "ignored"), why
                 continue
             column = _valued(names[i], cells[i])
@@ -194,11 +195,11 @@ def _valued(name: str, cells: Array) -> Column:
     return Column(name, "list", length=lengths.most_common(1)[0][0])
 
 
-def _useless_lists(cells: Array, has_encoder: bool) -> str | None:
+def _useless_lists(cells: Array, is_aside: bool) -> str | None:
     first = next((cell[0] for cell in cells if is_list(cell) and len(cell)), _EMPTY)
     if first is _EMPTY:
         return _EMPTY
-    return _WORD_LISTS if has_encoder and isinstance(first, str | dict) else None
+    return _WORD_LISTS if is_aside and isinstance(first, str | dict) else None
 
 
 def _was_read(cells: Array) -> bool:

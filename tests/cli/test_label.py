@@ -10,6 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from blindfit.cli.label import run_page
+from blindfit.io.table import ReadOptions
+from blindfit.labelling.source import Inputs
+from blindfit.tables.roles import Roles
+
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -50,6 +55,20 @@ def test_a_second_process_is_refused_and_a_kill_loses_nothing(run, monkeypatch):
     assert "moods.csv holds 8 labels" in run(line).stderr and not scratch.exists()
     fit = "fit train.csv --labels moods.csv --drop id,label --candidates linear -o m.blindfit"
     assert "'mood'" in run(fit).stdout
+
+
+def test_the_browser_is_not_given_the_token(tmp_path, monkeypatch, capsys):
+    def launch(place):
+        token = capsys.readouterr().out.strip().split("token=")[1]
+        assert token not in place and token in Path(place).read_text()
+        raise SystemExit
+
+    (tmp_path / "rows.csv").write_text("a,b\n1,2\n3,4\n")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setattr("typer.launch", launch)
+    inputs = Inputs(str(tmp_path / "rows.csv"), ReadOptions(), Roles())
+    with pytest.raises(SystemExit):
+        run_page(inputs, tmp_path / "labels.csv", [], {}, None, browser=True)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It sends a signal")

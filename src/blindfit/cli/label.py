@@ -1,5 +1,5 @@
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -94,7 +94,7 @@ def run_page(
         )
     from blindfit.cli.terminal import note, progress_bar
     from blindfit.labelling.finishing import result_paths
-    from blindfit.labelling.serving import keep_learning, prepare, serving
+    from blindfit.labelling.serving import keep_learning, prepare, private_link, serving
     from blindfit.labelling.source import Source
     from blindfit.labelling.store import read_saved, sole_writer
 
@@ -105,13 +105,13 @@ def run_page(
     with sole_writer(output):
         source = Source(inputs)
         read_saved(output, source.target)  # A file that is not ours is refused early.
-        with serving(source, output, port or 0) as site:
+        with serving(source, output, port or 0) as site, ExitStack() as until_stopped:
             print(site.address, flush=True)
             typer.echo(
                 "Label at that address. Ctrl-C stops, and the same command resumes.", err=True
             )
             if browser and sys.stdout.isatty():
-                typer.launch(site.address)
+                typer.launch(str(until_stopped.enter_context(private_link(site.address))))
             with progress_bar():
                 job = prepare(site, source, output, classes, settings)
             note(*source.notices)

@@ -1,6 +1,7 @@
 """Running the page: the server in one thread, and the slow work in the caller's."""
 
 import socket
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -58,6 +59,22 @@ def serving(source: Source, labels_path: Path, port: int) -> Iterator[Site]:
             site.job.full_fit.stop()
 
 
+@contextmanager
+def private_link(address: str) -> Iterator[Path]:
+    """A file that leads to the page, since other users can read a browser's arguments."""
+    # A browser that was installed as a snap sees only the home folder, and no hidden file in it.
+    home = Path("~").expanduser()
+    place = home if (home / "snap").is_dir() else None
+    with tempfile.TemporaryDirectory(prefix="blindfit-page-", dir=place) as folder:
+        link = Path(folder, "open.html")
+        link.touch(0o600)
+        link.write_text(
+            f'<!doctype html><meta http-equiv="refresh" content="0; url={address}">'
+            f'<title>blindfit</title><a href="{address}">Open the labelling page</a>'
+        )
+        yield link
+
+
 def prepare(
     site: Site, source: Source, labels_path: Path, classes: Sequence[str], settings: dict[str, Any]
 ) -> Job:
@@ -75,7 +92,7 @@ def prepare(
         site.waiting = {"phase": "failed", "problem": str(error)}
         time.sleep(_SECONDS_TO_SHOW_FAILURE)
         raise
-    job = Job(labels, FullFit(labels_path, settings))
+    job = Job(labels, FullFit(labels, settings))
     job.learn(curve_seconds=0)
     site.job = job
     return job

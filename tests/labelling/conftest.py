@@ -1,6 +1,7 @@
 import csv
 import http.client
 import json
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -51,6 +52,18 @@ class Page:
     def learn(self):
         self.job.learn(curve_seconds=60)
         return self.ask("status")["status"]
+
+    def finish(self):
+        """Run the full fit to its end."""
+        assert "problem" not in self.ask("finish")
+        while (finish := self.ask("status")["status"]["finish"])["state"] == "running":
+            time.sleep(0.2)
+        assert finish["state"] == "done", finish
+        return finish
+
+    @property
+    def keys(self):
+        return {c["name"]: c["key"] for c in self.ask("status")["status"]["classes"]}
 
     @property
     def labels(self):

@@ -1,10 +1,13 @@
 """What the page's actions do."""
 
-import time
+import csv
+import os
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
+from PIL import Image
 
 import blindfit
 
@@ -86,8 +89,9 @@ def test_two_tabs_get_different_rows_and_overwrite_nothing(fruit, start):
     assert "was labelled apple" in late["problem"] and late["row"]["label"] == "apple"
     page.ask("rename", "two", name="apple", to="Apfel")
     assert "no class" in page.ask("label", "one", row=row - 1, was=None, label="apple")["problem"]
+    page.give({row: "pear"}, "two")
     assert "elsewhere" in page.ask("undo", "one")["problem"]
-    assert start().labels == {row: "Apfel"}
+    assert start().labels == {row: "pear"}
 
 
 def test_skipped_rows_stay_skipped_until_they_are_reopened(start, write):
@@ -105,7 +109,7 @@ def test_search_and_history(fruit, start):
     def rows(action, **details):
         return [entry["row"] for entry in page.ask(action, **details)["entries"]]
 
-    assert rows("search", text="PLUM no. 8") == [8, 38, 68, 80, 83, 86, 89]
+    assert rows("search", text="PLUM no. 8") == [8, 80, 83, 86, 89, 38, 68]
     assert rows("search", text="no. 8")[:3] == [8, 80, 81]
     assert rows("search", text="17") == [16, 17]
     assert rows("search", text=".*") == []
@@ -141,9 +145,7 @@ def test_finish_gives_the_model_the_report_and_every_row(fruit, start, write, re
     page.give(truth(range(12)))
     assert page.ask("finish")["status"]["finish"]["state"] == "running"
     assert page.ask("stop")["status"]["finish"]["state"] == "idle"
-    page.ask("finish")
-    while (finish := page.ask("status")["status"]["finish"])["state"] == "running":
-        time.sleep(0.3)
+    finish = page.finish()
     assert finish["result"]["n_labels"] == 12 and finish["result"]["estimate"]["value"] > 0.8
     rows = read("labels-all-rows.csv")
     assert [row["kind"] for row in rows] == list(truth(range(90)).values())
@@ -151,4 +153,215 @@ def test_finish_gives_the_model_the_report_and_every_row(fruit, start, write, re
     assert (rows[19]["id"], rows[19]["note"][:2]) == ("019", "'=")
     assert blindfit.load("labels-model.blindfit").classes_.tolist() == FRUITS
     assert page.request("/result/report").body == Path("labels-report.html").read_bytes()
-    assert page.give({50: "plum"})["status"]["finish"]["is_stale"]
+    assert not finish["outdated"]
+
+    def outdated(page):
+        return " ".join(page.ask("status")["status"]["finish"]["outdated"])
+
+    page.give({50: "plum"})
+    assert "labels have changed" in outdated(page)
+    page.ask("undo")
+    page = start(id="id", drop=("note",), target="kind")
+    assert not outdated(page) and page.request("/result/model").status == 200
+    assert page.ask("status")["status"]["finish"]["result"] == finish["result"]
+    page.path.write_text(page.path.read_text().replace(",pear,", ",plum,", 1))
+    os.utime(page.path, (0, 0))
+    assert outdated(page) == "The labels have changed since this fit."
+    write([*fruit, ["090", 1, 1, "One more"]])
+    page = start(id="id", drop=("note",), target="kind")
+    assert "table has changed" in outdated(page) and page.request("/result/rows").status == 200
+    Path(".labels.csv.page.json").write_text("damaged")
+    page = start(id="id", drop=("note",), target="kind")
+    assert "earlier fit" in outdated(page) and page.request("/result/report").status == 200
+    assert len(page.labels) == 12
+
+
+def test_finish_keeps_every_column_its_marks_and_an_edited_file_of_rows(start, write):
+    values = np.random.default_rng(0).normal(size=(20, 80))
+    cells = [[f"{value:.4f}".replace(".", ",") for value in row] for row in values]
+    names = [f"c{i}" for i in range(80)]
+    write([names, *cells], delimiter=";")
+    page = start(task="regression")
+    page.give({row: f"{row}.5" for row in range(8)})
+    Path("labels-all-rows.csv").write_text("row,label\n1,corrected")
+    assert "labels-all-rows-earlier.csv" in page.finish()["result"]["notices"][0]
+    assert Path("labels-all-rows-earlier.csv").read_text() == "row,label\n1,corrected"
+    header, *rows = csv.reader(Path("labels-all-rows.csv").read_text().splitlines(), delimiter=";")
+    assert header == ["row", *names, "label", "label_is"]
+    assert [row[1:81] for row in rows] == cells and rows[2][81] == "2,5"
+
+
+def test_finish_writes_a_column_of_lists(start, read):
+    pl.DataFrame({"vector": [[i % 2 * 9.0, i / 4] for i in range(20)]}).write_parquet("r.parquet")
+    page = start("r.parquet")
+    page.give({row: "ab"[row % 2] for row in range(10)})
+    page.finish()
+    assert read("labels-all-rows.csv")[1]["vector"] == "[9.0, 0.25]"
+
+
+def test_a_damaged_picture_is_listed_and_stops_nothing(start, read, image_encoder):
+    Path("pictures").mkdir()
+    for i in range(12):
+        Image.new("RGB", (9, 9), (i % 2 * 200, i, 0)).save(f"pictures/{i}.png")
+    Path("pictures/11.png").write_bytes(Path("pictures/11.png").read_bytes()[:40])
+    page = start("pictures", encoder=(str(image_encoder),))
+    assert "'11.png'" in page.learn()["notices"][-1]
+    offered = [page.ask("resume")["row"]["row"]]
+    for _ in range(9):
+        offered.append(page.give({offered[-1]: "ab"[offered[-1] % 2]})["row"]["row"])
+    assert 11 not in offered
+    assert "'11.png'" in page.finish()["result"]["notices"][0]
+    *others, last = read("labels-all-rows.csv")
+    assert all(row["label"] for row in others)
+    assert (last["image"], last["label"], last["label_is"]) == ("11.png", "", "damaged picture")
+    Image.new("RGB", (9, 9)).save("pictures/11.png")
+    page = start("pictures", encoder=(str(image_encoder),))
+    assert "table has changed" in page.learn()["finish"]["outdated"][0]
+
+
+def test_a_class_keeps_its_key(fruit, start):
+    page = start()
+    page.give(dict(enumerate("abcd")) | {4: "a"})
+    page.give({0: "d"})
+    page.ask("rename", name="b", to="a")
+    page.ask("rename", name="c", to="z")
+    wanted = {"a": "1", "z": "3", "d": "4"}
+    assert page.keys == wanted
+    page.ask("undo")
+    page.ask("undo")
+    assert page.keys == {"a": "1", "b": "2", "c": "3", "d": "4"}
+    page.ask("remove", name="b")
+    page = start()
+    page.give({10 + i: f"new {i}" for i in range(9)})
+    keys = page.keys
+    assert start().keys == keys and [keys[name] for name in "acd"] == ["1", "3", "4"]
+    assert sorted("".join(keys.values())) == list("0123456789")
+
+
+def test_a_declared_class_stays_renamed_or_removed_after_a_restart(fruit, start):
+    page = start(classes=["other", "2 stars", "1", "10", "x"])
+    assert page.keys == {"other": "3", "2 stars": "2", "1": "1", "10": "", "x": "4"}
+    page.ask("rename", name="other", to="rest")
+    page.ask("remove", name="x")
+    assert list(start(classes=page.classes).keys) == ["rest", "2 stars", "1", "10"]
+
+
+def test_the_row_shows_the_present_model_without_its_own_label(fruit, start):
+    page = start(id="id", drop=("note",))
+    page.give(truth(range(12)) | {12: "plum"})
+    page.learn()
+
+    def likeliest(reply):
+        name, share = reply["row"]["classes"][0]
+        return name if share > 0.5 else None
+
+    own = page.ask("open", row=12)
+    assert likeliest(own) == "apple"
+    assert likeliest(page.ask("undo")) == "apple"
+    assert likeliest(page.ask("rename", name="apple", to="Apfel")) == "Apfel"
+    merged = page.ask("rename", name="Apfel", to="pear")
+    assert likeliest(merged) == "pear"
+    assert sum(share for _, share in merged["row"]["classes"]) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("count", "factor"), [(10, 100), (14, 0.01), (40, 100)])
+def test_a_slip_is_listed_until_it_is_given_again_as_it_was(count, factor, fruit, start):
+    page = start(id="id", drop=("note",), task="regression")
+    right = {row: f"{1013 + fruit[row + 1][1] / 4:.1f}" for row in range(count)}
+    slip = f"{float(right[4]) * factor:.4f}"
+
+    def listed():
+        return {entry["row"]: float(entry["rival"]) for entry in page.learn()["suspects"]}
+
+    page.give(right)
+    assert not listed()
+    page.give({4: slip})
+    assert listed() == {4: pytest.approx(float(right[4]), abs=2)}
+    page.give({4: right[4]})
+    page.ask("undo")
+    assert list(listed()) == [4]
+    page.give({4: page.labels[4]})
+    assert not listed()
+    page.ask("undo")
+    assert list(listed()) == [4]
+
+
+def test_an_undo_follows_a_rename_in_another_tab(start, write):
+    write([["a", "label"], [0, "cat"], *([i, ""] for i in range(1, 9))])
+    page = start()
+    page.give({1: "cat", 2: "cat", 3: "dog"})
+    page.give({0: "dog", 1: "dog"})
+    page.ask("rename", "two", name="cat", to="Katze")
+    page.ask("rename", "two", name="dog", to="Hund")
+    assert page.ask("undo")["message"] == "Undone: Saved dog for row 2"
+    page.ask("undo")
+    assert page.labels == {0: "Katze", 1: "Katze", 2: "Katze", 3: "Hund"}
+    page.give({4: "Hund"})
+    assert page.ask("undo", "two")["message"] == "Undone: Renamed dog to Hund"
+    assert page.labels[3] == page.labels[4] == "dog"
+    page.ask("undo")
+    page.ask("undo")
+    assert start().labels == {0: "Katze", 1: "Katze", 2: "Katze"}
+
+
+def test_labels_and_classes_can_be_removed_and_brought_back(start, write):
+    write([["a", "label"], [0, "cat"], *([i, ""] for i in range(1, 9))])
+    page = start()
+    page.give({1: "cat", 2: "dog", 3: "dog"})
+    before = dict(page.labels)
+    assert "elsewhere" in page.ask("unlabel", row=2, was="cat")["problem"]
+    row = page.ask("unlabel", row=2, was="dog")["row"]
+    assert (row["row"], row["label"], row["skipped"]) == (2, None, False)
+    page.ask("remove", name="cat")
+    assert page.labels == {3: "dog"} and list(page.keys) == ["dog"]
+    assert page.ask("undo")["message"] == "Undone: Removed the class cat and its 2 labels"
+    assert page.ask("undo")["message"] == "Undone: Removed the label dog from row 3"
+    assert page.labels == before
+    page.ask("remove", name="cat")
+    assert start().labels == {2: "dog", 3: "dog"}
+
+
+def test_finding_more_works_with_one_class(fruit, start):
+    page = start(id="id", drop=("note",))
+    page.give({2: "plum"})
+    row = page.ask("seek", name="plum")["row"]["row"]
+    for _ in range(6):
+        page.learn()
+        row = page.give({row: "plum"})["row"]["row"]
+        assert row % 3 == 2
+
+
+def test_a_typed_number_is_the_one_meant_or_a_question(fruit, start):
+    page = start(task="regression")
+    asked = page.ask("label", row=0, was=None, label="23.900")["readings"]
+    assert [shown for shown, _ in asked] == ["23.9", "23900"] and not page.labels
+    page.give({0: asked[1][1], 1: "41000"})
+    meant = {"23.900": 23900, "23,900": 23900, "23 900": 23900, "23\u202f900,5": 23900.5}
+    meant |= {"1,234.5": 1234.5, "1.234,5": 1234.5, "1.234.567": 1234567, "1,23,456": 123456}
+    meant |= {"12'500": 12500, "0.125": 0.125, "\u22122,5": -2.5, "2e4": 20000}
+    page.give(dict(enumerate(meant, 2)))
+    assert [float(page.labels[row + 2]) for row in range(len(meant))] == list(meant.values())
+    for text in ("1,2,3", "12 34", "1.234.5", "1,234,5"):
+        assert "not a number" in page.ask("label", row=50, was=None, label=text)["problem"]
+    assert "readings" in page.ask("label", row=50, was=None, label="23.900")
+    page = start(output="small.csv", task="regression")
+    page.give({0: "4.5", 1: "3.125"})
+    assert page.labels[1] == "3.125"
+
+
+def test_search_puts_whole_words_first_and_shows_the_match(start, write):
+    filler = "and so on " * 30
+    texts = ["Martin has influence", "An artist", f"{filler}modern ART. {filler}", "Le Café, né"]
+    texts += ["The prices of oil", "Oil\n prices rise", "Cafe\u0301 STRASSE", "我喜欢艺术品", ""]
+    write([["n", "text"], *([i, f"{text} {filler}" * bool(text)] for i, text in enumerate(texts))])
+    page = start(drop=("text",))
+
+    def found(text):
+        return [(e["row"], *e["match"][1::2]) for e in page.ask("search", text=text)["entries"]]
+
+    assert found("art") == [(2, "ART"), (1, "art"), (0, "art")]
+    assert found("cafe") == found("CAFÉ") == [(3, "Café"), (6, "Cafe\u0301")]
+    assert found('"oil prices"') == found("“oil prices”") == [(5, "Oil prices")]
+    assert found("oil prices") == [(5, "Oil prices"), (4, "prices", "oil")]
+    assert (found("straße"), found("艺术")) == ([(6, "STRASSE")], [(7, "艺术")])
+    assert found('"') == found("\\ (<#") == [] and found("9") == [(8,)]

@@ -81,8 +81,7 @@ def test_a_stale_save_brings_only_its_correction(restart, as_fit_reads, when, is
 def test_a_correction_to_a_renamed_class_takes_its_new_name(restart):
     give(page := restart(), {0: "a", 1: "b"})
     sheet = Spreadsheet()
-    lines = page.store.lines | {0: page.store.line(0, "apple")}
-    page.store.save(lines, renamed=("a", "apple"))
+    page.rename("a", "apple")
     sheet.save({1: "a"})
     assert restart().by_row == {0: "apple", 1: "apple"}
 

@@ -4,6 +4,7 @@ import io
 import json
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from PIL import Image
@@ -61,6 +62,20 @@ def test_it_serves_no_file_but_the_tables_pictures(start, write, image_encoder):
     paths = [f"/picture/{path}" for path in paths] + ["/rows.csv", "/private.png", "/page/row.js"]
     for path in [*paths, "/result/report", "/result/..%2frows.csv", "/result/labels"]:
         assert page.request(path).status == 404, path
+
+
+def test_pale_and_deep_pictures_survive(start, image_encoder):
+    Path("pictures").mkdir()
+    icon = Image.new("RGBA", (40, 40))
+    icon.paste("white", (10, 10, 30, 30))
+    icon.save("pictures/a.png")
+    deep = np.full((40, 40), 20, np.uint16)
+    deep[10:30, 10:30], deep[0, 39] = 300, 65535
+    Image.fromarray(deep).save("pictures/b.tif")
+    page = start("pictures", encoder=(str(image_encoder),))
+    for row in range(2):
+        grey = Image.open(io.BytesIO(page.request(f"/picture/{row}/0").body)).convert("L")
+        assert grey.getpixel((20, 20)) - grey.getpixel((3, 20)) > 100
 
 
 @pytest.mark.parametrize(

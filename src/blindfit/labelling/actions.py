@@ -36,12 +36,23 @@ class Label(Action):
     is_new: bool = False
 
 
+class Unlabel(Action):
+    row: int
+    was: str
+
+
 class Undo(Action): ...
 
 
 class Rename(Action):
     name: Text
     to: Text
+
+
+class Remove(Action):
+    """A class, with all its labels."""
+
+    name: Text
 
 
 class Seek(Action):
@@ -79,5 +90,5 @@ class Finish(Action): ...
 class Stop(Action): ...
 
 
-Edit = Resume | Next | Open | Label | Undo | Rename | Seek | Task | Reopen | Move
+Edit = Resume | Next | Open | Label | Unlabel | Undo | Rename | Remove | Seek | Task | Reopen | Move
 AnyAction = Edit | Status | History | Search | Changed | Finish | Stop

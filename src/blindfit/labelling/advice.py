@@ -9,10 +9,13 @@ import numpy as np
 from msgspec import Struct
 
 from blindfit.arrays import Array
+from blindfit.features.points import squared_distances
+from blindfit.labelling.amounts import rounded
 from blindfit.labelling.quick_model import QuickModel
+from blindfit.labelling.source import label_text
 from blindfit.model.choosing import choose, class_doubt, likeliest
 from blindfit.model.pool_estimate import pool_accuracy
-from blindfit.model.suspects import class_excess, number_excess
+from blindfit.model.suspects import ODD_MISS, class_excess, number_excess
 from blindfit.problem.estimate import Estimate
 from blindfit.problem.rows import sample_positions
 from blindfit.problem.scorer import Scorer
@@ -25,6 +28,8 @@ _QUEUE, _MOST_LABELS, _POOL_ROWS, _SUSPECTS = 24, 1500, 2000, 30
 _MOST_PAIRS = 15_000_000  # of a row and a label, in one refit
 _CHECKPOINTS = np.unique(np.geomspace(10, 1e8, 85).astype(int))  # each a fifth above the last
 _FEW_LABELS, _CLEAR_ERRORS, _UNSEEN_FOR_SINGLE = 100, 3.5, 0.5
+_FAR_OUT = 6  # interquartile ranges from the median
+_EXAMPLES = 50  # of a class, to find its neighbours by
 _REMOTE = 0.25  # of an even share of the probability
 # How much the predictions must still change for labels to pay, and to pay a little.
 _CHANGED_SHARES, _MOVED_ERRORS = (0.03, 0.01), (0.25, 0.1)
@@ -55,12 +60,14 @@ class Learned:
         codes = {name: code for code, name in enumerate(self.names)}
         y = np.array([codes[text] if codes else float(text) for text in texts])
         kept = _affordable(y, len(codes))
-        self.rows, self.y = rows[kept], y[kept]
+        self.rows, self.y, self._points = rows[kept], y[kept], points
         self.model = QuickModel(points[self.rows], self.y, len(codes))
 
     def suspects(self) -> list[tuple[int, str]]:
         """Rows whose label looks wrong, each with what the other labels point to."""
         held_out, names = self.model.held_out, self.names
+        if len(self.y) < FEWEST_FOR_ESTIMATE:
+            return []
         if names:
             counts, own = np.bincount(self.y, minlength=len(names)), np.eye(len(names))[self.y]
             # Chosen rows are hard ones, and a class of two labels is missed for want of company.
@@ -69,21 +76,39 @@ class Learned:
             excess *= is_remote & (counts[self.y] > 2)
             rivals = [names[code] for code in held_out.argmax(axis=1)]
         else:
-            excess = number_excess(held_out[:, 0], self.y)
-            rivals = [f"{value:.4g}" for value in held_out[:, 0]]
+            excess, rivals = self._odd_amounts()
         worst = np.argsort(-excess, kind="stable")[: min(_SUSPECTS, np.sum(excess > 0))]
         return [(int(self.rows[at]), rivals[at]) for at in worst]
 
-    def chances(self, point: Array) -> dict[str, float]:
-        return dict(zip(self.names, self.model.predict(point[None])[0].tolist(), strict=False))
+    def chances(self, row: int) -> dict[str, float]:
+        return dict(zip(self.names, self._opinion(row).tolist(), strict=False))
 
-    def expected(self, point: Array) -> list[float] | None:
+    def expected(self, row: int) -> list[float] | None:
         """A number, and a range that held four in five of the labels."""
         if self.names or len(self.y) < FEWEST_FOR_ESTIMATE:
             return None
-        value = float(self.model.predict(point[None])[0, 0])
+        value = float(self._opinion(row)[0])
         miss = float(np.quantile(np.abs(self.y - self.model.held_out[:, 0]), 0.8))
-        return [value, value - miss, value + miss]
+        return [rounded(value + step, miss) for step in (0, -miss, miss)]
+
+    def _opinion(self, row: int) -> Array:
+        """What the other rows' labels say. The row's own would only be repeated."""
+        own = self.model.held_out[self.rows == row]
+        return np.asarray((own if len(own) else self.model.predict(self._points[[row]]))[0])
+
+    def _odd_amounts(self) -> tuple[Array, list[str]]:
+        y, points, guesses = self.y, self.model.points, self.model.held_out[:, 0].copy()
+        low, middle, high = np.quantile(y, [0.25, 0.5, 0.75], method="nearest")
+        usual = np.abs(y - middle) <= (_FAR_OUT * (high - low) or np.inf)
+        if not usual.all():  # A slip of a few zeros would hide behind the errors that it causes.
+            model = QuickModel(points[usual], y[usual], 0)
+            guesses = model.predict(points)[:, 0]
+            guesses[usual] = model.held_out[:, 0]
+        misses = np.abs(y - guesses)
+        miss = float(misses[usual].mean())
+        excess = misses - ODD_MISS * miss
+        excess[usual] = number_excess(guesses[usual], y[usual])
+        return excess, [label_text(rounded(guess, miss)) for guess in guesses.tolist()]
 
 
 @dataclass(frozen=True)
@@ -110,9 +135,12 @@ class Adviser:
         labelled, skipped = np.zeros((2, len(points)), bool)
         # A row on show is about to be labelled, so the next should not be its twin.
         labelled[[*question.labels, *question.on_show]] = skipped[question.skipped] = True
-        learned, sought = self._learn(labels, question.task), question.seeking
+        learned, sought = self.learn(labels, question.task), question.seeking
         seed = len(labels) + len(question.skipped)
-        if learned is None:
+        examples = [row for row, label in labels if label == sought]
+        if learned is None and examples:
+            queue = np.array(self.neighbours(examples, np.flatnonzero(labelled | skipped).tolist()))
+        elif learned is None:
             queue = choose(points, _QUEUE, labelled=labelled, skipped=skipped, seed=seed)
         elif not learned.names:
             queue = np.zeros(0, int)  # For a number, random rows have taught as much or more.
@@ -128,12 +156,11 @@ class Adviser:
             queue = choose(
                 points, _QUEUE, labelled=labelled, doubt=doubt, skipped=skipped, seed=seed
             )
-        is_enough = len(labels) >= FEWEST_FOR_ESTIMATE
-        return Advice(queue.tolist(), learned, learned.suspects() if learned and is_enough else [])
+        return Advice(queue.tolist(), learned, learned.suspects() if learned else [])
 
     def neighbours(self, rows: list[int], taken: list[int]) -> list[int]:
-        """The rows nearest the middle of these. They need no model, so they are there at once."""
-        distances = np.square(self.points - self.points[rows].mean(axis=0)).sum(axis=1)
+        """The rows nearest to any of these. They need no model, so they are there at once."""
+        distances = squared_distances(self.points, self.points[rows[-_EXAMPLES:]]).min(axis=1)
         distances[taken] = np.inf
         return list(np.argsort(distances)[:_QUEUE].tolist())
 
@@ -153,7 +180,7 @@ class Adviser:
         known = self._checkpoints
         for n in reversed(counts):
             if keys[n] not in known and monotonic() < end:
-                learned = self._learn(labels[:n], task)
+                learned = self.learn(labels[:n], task)
                 known[keys[n]] = self._checkpoint(learned) if learned else None
         self._checkpoints = {key: known[key] for key in keys.values() if key in known}
         points = {n: point for n in counts if (point := known.get(keys[n]))}
@@ -161,7 +188,7 @@ class Adviser:
         curve = [(n, point.estimate) for n, point in points.items()]
         return curve, _verdict(points), len(self._checkpoints) == len(keys)
 
-    def _learn(self, labels: list[tuple[int, str]], task: Task) -> Learned | None:
+    def learn(self, labels: list[tuple[int, str]], task: Task) -> Learned | None:
         differ = len({text for _, text in labels}) > 1
         return Learned(self.points, labels, task) if differ else None
 

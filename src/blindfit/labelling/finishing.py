@@ -1,5 +1,6 @@
 """The full fit behind "Finish". It has a process of its own, so it can be stopped at any time."""
 
+import json
 import multiprocessing
 import signal
 import sys
@@ -7,16 +8,24 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from threading import Thread
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
 from blindfit.errors import BlindfitWarning, InputError
-from blindfit.io.writing import write_table
+from blindfit.io.reading import open_table
+from blindfit.io.roles import assign_roles
+from blindfit.io.table import Table
+from blindfit.labelling.damaged import Damaged, despite_damaged_pictures
 from blindfit.labelling.labels import Labels
+from blindfit.labelling.memory import Result
+from blindfit.labelling.overwriting import reason_to_keep, spare_name, write_output
+from blindfit.labelling.provenance import Provenance
 from blindfit.labelling.row_keys import as_stored
 from blindfit.labelling.source import Inputs, label_text
 from blindfit.labelling.training import Training
@@ -40,17 +49,21 @@ def result_paths(labels: Path) -> dict[str, Path]:
 class FullFit:
     """`settings` are the estimator's."""
 
-    def __init__(self, labels_path: Path, settings: dict[str, Any]) -> None:
-        self.paths, self._settings = result_paths(labels_path), settings
+    def __init__(self, labels: Labels, settings: dict[str, Any]) -> None:
+        self.paths, self._settings = result_paths(labels.store.path), settings
+        self._labels, self._memory = labels, labels.memory
+        self._provenance = Provenance(labels)
         self._state: dict[str, Any] = {"state": "idle"}
         self._process: Any = None
-        self._version = 0
 
     @property
-    def is_done(self) -> bool:
-        return bool(self._state["state"] == "done")
+    def has_files(self) -> bool:
+        """From this run or an earlier one. A lone file with such a name may be anybody's."""
+        test = any if self._memory.notes.result else all
+        return test(path.is_file() for path in self.paths.values())
 
-    def start(self, labels: Labels) -> None:
+    def start(self) -> None:
+        labels = self._labels
         if self._state["state"] == "running":
             return
         if labels.task == "regression" and len(labels.by_row) < _FEWEST_NUMBERS:
@@ -60,14 +73,15 @@ class FullFit:
         source, store = labels.source, labels.store
         files = [*source.inputs.label_files, *([str(store.path)] if store.lines else [])]
         inputs = replace(source.inputs, roles=source.wanted, label_files=files, task=labels.task)
+        made_from = self._provenance.digests(afresh=True)
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe(duplex=False)
-        arguments = (theirs, inputs, source.view.columns, self._settings, self.paths)
+        arguments = (theirs, inputs, self._settings, self.paths)
         self._process = context.Process(target=_run, args=arguments)
         self._process.start()
         theirs.close()
-        self._state, self._version = {"state": "running", "stage": "Starting"}, labels.version
-        Thread(target=self._follow, args=(ours, self._process), daemon=True).start()
+        self._state = {"state": "running", "stage": "Starting"}
+        Thread(target=self._follow, args=(ours, self._process, made_from), daemon=True).start()
 
     def stop(self) -> None:
         process, self._process = self._process, None
@@ -75,18 +89,28 @@ class FullFit:
             process.terminate()
             self._state = {"state": "idle"}
 
-    def status(self, version: int) -> dict[str, Any]:
+    def status(self) -> dict[str, Any]:
+        state, has_files = self._state, self.has_files  # First, since the result precedes "done".
+        result = self._memory.notes.result if has_files else None
         files = [
             {"kind": kind, "title": _TITLES[kind], "path": str(path.absolute())}
+            | {"is_ready": has_files and path.is_file()}
             for kind, path in self.paths.items()
         ]
-        return {"fraction": 0, "files": files, "is_stale": version != self._version} | self._state
+        outdated = self._provenance.changes(result.made_from) if result else []
+        if has_files and not result:
+            outdated.append("These files are from an earlier fit, and may be out of date.")
+        if has_files and not all(file["is_ready"] for file in files):
+            outdated.append("A file of this fit has been moved or deleted.")
+        return {"fraction": 0, "files": files, "result": result, "outdated": outdated} | state
 
-    def _follow(self, pipe: Any, process: Any) -> None:
-        state = {"state": "running"}
+    def _follow(self, pipe: Any, process: Any, made_from: dict[str, str]) -> None:
+        state: dict[str, Any] = {"state": "running"}
         with pipe, suppress(EOFError):
             while state["state"] == "running":
                 state = pipe.recv()
+                if result := state.pop("result", None):
+                    self._memory.note(result=structs.replace(result, made_from=made_from))
                 self._state = state if process is self._process else self._state
         process.join()
         if state["state"] == "running" and process is self._process:
@@ -115,53 +139,77 @@ def _run(pipe: Any, *arguments: Any) -> None:
 
 def fit_and_write(
     inputs: Inputs,
-    shown_columns: list[str],
     settings: dict[str, Any],
     paths: dict[str, Path],
     tell: Callable[[str, float], None],
-) -> dict[str, Any]:
+) -> Result:
     """What `blindfit fit FILE --labels LABELS` does, then the report and the predictions."""
-    from blindfit.estimators import BlindfitClassifier, BlindfitRegressor
     from blindfit.report import write_report
+
+    def opened() -> Table:
+        table = open_table(inputs.file, inputs.options)
+        assign_roles(table, inputs.roles)
+        return table
+
+    with progress.followed(lambda event: tell(event.stage, _FITTING_SHARE * event.fraction)):
+        model, training, damaged = despite_damaged_pictures(opened, partial(_fit, inputs, settings))
+    table, X, y = training.tables[0], training.X, training.y
+    target = str(training.roles.target)
+    with training.locating():
+        tell("predicting every row", _FITTING_SHARE)
+        cells = as_stored(table, [name for name in table.names if name != target])
+        rows = _all_rows(model, X, y, cells, target, damaged.rows)
+        kept = _set_aside(paths["rows"])
+        model.save(paths["model"])
+        write_output([rows], paths["rows"], marks=table.marks)
+        tell("writing the report", (1 + _FITTING_SHARE) / 2)
+        ids = training.rows.column(training.roles.id, as_text=True)
+        names = {"title": paths["model"].name, "model_file": str(paths["model"])}
+        ids = np.arange(1, len(y) + 1) if ids is None else ids
+        write_report(model, paths["report"], X, y, ids=ids, **names)
+    estimate = getattr(model, "estimate_", None)
+    of_files = [notice for file in training.tables[1:] for notice in file.notices]
+    return Result(
+        estimate if estimate and np.isfinite(estimate.value) else None,
+        int(present(y).sum()),
+        [*kept, *damaged.notices, *of_files, *model.summary_.notices],
+    )
+
+
+def _fit(
+    inputs: Inputs, settings: dict[str, Any], damaged: Damaged
+) -> tuple[Any, Training, Damaged]:
+    from blindfit.estimators import BlindfitClassifier, BlindfitRegressor
 
     training = Training(
         [inputs.file],
-        inputs.options,
+        damaged.as_empty(inputs.options),
         inputs.roles,
         categorical=inputs.categorical,
         label_files=inputs.label_files,
         task=inputs.task,
     )
+    # The model must not take those pictures for missing once they are mended.
+    training.X.roles = structs.replace(training.roles, na=inputs.options.na)
     kind = BlindfitClassifier if training.task == "classification" else BlindfitRegressor
     model = kind(categorical_features=training.columns.categorical or None, **settings)
-    table, X, y = training.tables[0], training.X, training.y
     with training.locating():
-        with progress.followed(lambda event: tell(event.stage, _FITTING_SHARE * event.fraction)):
-            model.fit(X, y)
-        model.save(paths["model"])
-        tell("predicting every row", _FITTING_SHARE)
-        cells = as_stored(
-            table, [name for name in shown_columns if name in table.names] or table.names[:1]
-        )
-        write_table([_all_rows(model, X, y, cells, str(training.roles.target))], paths["rows"])
-        tell("writing the report", (1 + _FITTING_SHARE) / 2)
-        ids = training.rows.column(training.roles.id, as_text=True)
-        names = {"title": paths["model"].name, "model_file": str(paths["model"])}
-        ids = np.arange(1, len(y) + 1) if ids is None else ids
-        write_report(model, paths["report"], X, ids=ids, **names)
-    estimate = getattr(model, "estimate_", None)
-    return {
-        "estimate": estimate if estimate and np.isfinite(estimate.value) else None,
-        "n_labels": int(present(y).sum()),
-        "notices": [
-            *(file for t in training.tables[1:] for file in t.notices),
-            *model.summary_.notices,
-        ],
-    }
+        return model.fit(training.X, training.y), training, damaged
 
 
-def _all_rows(model: Any, X: Any, y: Any, cells: pl.DataFrame, target: str) -> pl.DataFrame:
+def _set_aside(path: Path) -> list[str]:
+    """Someone may have corrected the predictions in the earlier file of rows."""
+    if not reason_to_keep(path):
+        return []
+    kept = path.rename(spare_name(path, "-earlier"))
+    return [f"{path.name} may have been edited since the last fit, so it was kept as {kept.name}."]
+
+
+def _all_rows(
+    model: Any, X: Any, y: Any, cells: pl.DataFrame, target: str, damaged: set[int]
+) -> pl.DataFrame:
     labelled = present(y)
+    unknown = ~labelled & np.isin(np.arange(len(y)), list(damaged))
     if hasattr(model, "classes_"):
         probabilities = model.predict_proba(X)
         names = np.array([label_text(name) for name in model.classes_.tolist()], object)
@@ -171,12 +219,24 @@ def _all_rows(model: Any, X: Any, y: Any, cells: pl.DataFrame, target: str) -> p
         more = {"probability": probabilities.max(axis=1).round(4)}
     else:
         answer, more = pl.Series(np.where(labelled, y, model.predict(X))), {}
-    added = {target: answer, f"{target}_is": pl.Series(np.where(labelled, "label", "prediction"))}
+    origin = np.select([labelled, unknown], ["label", "damaged picture"], "prediction")
+    added = {target: answer.set(pl.Series(unknown), None), f"{target}_is": pl.Series(origin)}
     for name, values in more.items():
-        added[f"{target}_{name}"] = pl.Series(np.where(labelled, np.nan, values), nan_to_null=True)
-    columns = {"row": pl.Series(np.arange(1, len(y) + 1))} | cells.to_dict()
+        values = np.where(labelled | unknown, np.nan, values)
+        added[f"{target}_{name}"] = pl.Series(values, nan_to_null=True)
+    columns = {"row": pl.Series(np.arange(1, len(y) + 1))} | {c.name: _flat(c) for c in cells}
     for name, column in added.items():
         while name in columns:
             name += "_"
         columns[name] = column
     return pl.DataFrame(columns)
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    """A cell of CSV holds a list, or the like, as JSON."""
+    if not (column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object)):
+        return column
+    write = (
+        partial(json.dumps, default=str, ensure_ascii=False) if column.dtype.is_nested() else str
+    )
+    return pl.Series([None if c is None else write(c) for c in column.to_list()], dtype=pl.String)

@@ -1,32 +1,47 @@
 """The labels as the page has them: the table's own, under those in the labels file."""
 
-import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from blindfit.errors import InputError
-from blindfit.labelling.saved_labels import Line
-from blindfit.labelling.source import label_text
+from blindfit.labelling.amounts import typed_amount
+from blindfit.labelling.memory import Memory
+from blindfit.labelling.row_keys import Line
 from blindfit.labelling.store import Store
-from blindfit.tables.cells import TRUTH, as_level, as_number, shown
+from blindfit.tables.cells import as_level, as_number, shown
 from blindfit.tables.tasks import Task
 
 _LONGEST_NAME, _MOST_CLASSES = 200, 1000
+_KEYS = list("1234567890")
+
+
+@dataclass(frozen=True)
+class _Renaming:
+    """It applies to the changes that were made from version `since` to just before `until`."""
+
+    name: str
+    to: str
+    is_merge: bool
+    since: int
+    until: int
 
 
 @dataclass(frozen=True)
 class Change:
     """Enough to undo it. `rows` holds each row's line before and after, or None for no line."""
 
+    what: str
+    version: int  # that it led to
     rows: dict[int, tuple[Line | None, Line | None]]
     strays: tuple[list[Line], list[Line]]
-    declared: list[str]
     row: int | None  # the one to show again
+    declared: Mapping[str, str | None] = field(default_factory=dict)  # those that it changed
+    renaming: _Renaming | None = None
 
 
 class Labels:
@@ -34,37 +49,48 @@ class Labels:
 
     Attributes:
         by_row: The oldest first.
+        keys: The digit of each class that has one. A class that has gone may come back to it.
         version: Grows with every change.
     """
 
     def __init__(self, store: Store, classes: Sequence[str] = ()) -> None:
         self.store, self.source, self.version = store, store.source, 0
+        self._has_task = bool(store.task or classes)
         store.task = store.task or "classification"
         # A table is often sorted by class, and the estimate's curve needs a fair order.
         own = list(self.source.labels.items())
         self._own = dict(own[i] for i in np.random.default_rng(0).permutation(len(own)))
-        self._declared = list(dict.fromkeys(map(_class_name, classes)))
-        self._order = [*self._declared, *sorted(set(self._own.values()))]
+        self.memory = Memory(store.path)
+        self.keys, fates = dict(self.memory.notes.keys), self.memory.notes.declared
+        self._declared = {name: fates.get(name, name) for name in map(_class_name, classes)}
+        self._order = [*filter(None, self._declared.values()), *sorted(set(self._own.values()))]
+        self._renamings: list[_Renaming] = []
         self._count()
 
     @property
     def task(self) -> Task:
         return self.store.task or "classification"
 
-    def reread(self) -> None:
-        if self.store.reread():
+    @property
+    def is_task_open(self) -> bool:
+        """Whether nothing has yet said if a typed number is an amount or a class."""
+        return not (self.by_row or self._has_task)
+
+    def reread(self) -> bool:
+        if has_changed := self.store.reread():
             self._count()
+        return has_changed
 
     def set_task(self, task: Task) -> None:
         if self.by_row or self._own or any(line.label for line in self.store.strays):
             raise InputError("There are labels already, so the kind of target is settled.")
-        self.store.task, self._declared = task, []
+        self.store.task, self._declared, self._has_task = task, {}, True
         self._count()
 
     def checked(self, text: str, is_new: bool = True) -> str:
         """The label that `text` means. A tab that is behind must not bring back a renamed class."""
         if self.task == "regression":
-            return _number(text)
+            return typed_amount(text, self.by_row.values())
         if known := next((name for name in self.classes if as_level(name) == as_level(text)), None):
             return known
         if not is_new:
@@ -77,25 +103,41 @@ class Labels:
         """None skips the row."""
         line = self.store.line(row, label)
         others = {other: kept for other, kept in self.store.lines.items() if other != row}
-        return self._save(others | {row: line}, row=row)
+        what = f"Skipped {_row(row)}" if label is None else f"Saved {label} for {_row(row)}"
+        return self._save(what, others | {row: line}, row=row)
+
+    def unlabel(self, row: int) -> Change:
+        what = f"Removed the label {self.by_row[row]} from {_row(row)}"
+        return self._save(what, self._without([row]), row=row)
+
+    def remove(self, name: str) -> Change:
+        rows = self.rows_of(name)
+        what = f"Removed the class {name} and its {_labels(len(rows))}"
+        return self._redeclare(self._save(what, self._without(rows)), name, None)
 
     def rename(self, name: str, to: str) -> Change:
         """Into an existing class, it is a merge."""
-        store, rows = self.store, [row for row, label in self.by_row.items() if label == name]
-        own = {row: store.line(row, to) for row in rows if row not in store.lines}
+        is_merge, keys = to in self.classes, self.keys
+        what = f"Merged {name} into {to}" if is_merge else f"Renamed {name} to {to}"
+        store = self.store
+        own = {row: store.line(row, to) for row in self.rows_of(name) if row not in store.lines}
         lines = {row: _renamed(line, name, to) for row, line in store.lines.items()}
-        change = self._save(own | lines, [_renamed(line, name, to) for line in store.strays])
-        if to not in self.classes or self.classes[to] == len(rows):  # It keeps its key.
-            self._order = [other for other in self._order if other != to]
-            self._order.insert(self._order.index(name), to)
-        self._declared = [to if other == name else other for other in self._declared]
-        self._count()
-        return change
+        strays = [_renamed(line, name, to) for line in store.strays]
+        change = self._save(what, own | lines, strays, renamed=(name, to))
+        if not is_merge:  # It keeps its key and its place.
+            self.keys = {to if n == name else n: key for n, key in keys.items() if n != to}
+            self._order = [to if n == name else n for n in self._order if n != to]
+        self._renamings.append(renaming := _Renaming(name, to, is_merge, 0, change.version))
+        return replace(self._redeclare(change, name, to), renaming=renaming)
+
+    def rows_of(self, name: str | None) -> list[int]:
+        return [row for row, label in self.by_row.items() if label == name]
 
     def reopen_skipped(self) -> Change:
         """A skip that cleared one of the table's own labels stays, or that label would return."""
         lines = self.store.lines.items()
-        return self._save({r: k for r, k in lines if k.label is not None or r in self._own})
+        kept = {r: k for r, k in lines if k.label is not None or r in self._own}
+        return self._save("Brought back the skipped rows", kept)
 
     def changed(self) -> list[tuple[Line, int | None]]:
         """Each label whose row has changed or gone, with the row that is most like it, if any."""
@@ -127,34 +169,74 @@ class Labels:
             new = store.line(row, old.label)
             lines[row] = replace(new, others={**old.others, **new.others})
         gone = set(map(id, moved.values()))
-        return self._save(lines | store.lines, [k for k in store.strays if id(k) not in gone])
+        strays = [k for k in store.strays if id(k) not in gone]
+        return self._save(f"Moved {_labels(len(moved))}", lines | store.lines, strays)
 
     def undo(self, change: Change) -> int:
         """The number of rows that were left alone, since something else has changed them since."""
+        renaming = change.renaming
+        if renaming and not renaming.is_merge:
+            if self._now_called(renaming.to, change) != renaming.to:
+                return len(change.rows) or 1
+            if renaming.name not in self.classes:
+                # The labels that it was given in the meantime go back with it.
+                self.rename(renaming.to, renaming.name)
+                self._renamings[-1] = replace(self._renamings[-1], since=change.version)
+                self._renamings.remove(renaming)
+                return 0
         lines, left = dict(self.store.lines), 0
-        for row, (before, after) in change.rows.items():
+        for row, pair in change.rows.items():
+            before, after = (line and self._brought_up(line, change) for line in pair)
+            own = self._now_called(self._own.get(row), change)
             if _said(lines.get(row)) != _said(after):
                 left += 1
-            elif before is None:
-                del lines[row]
+            elif before or own != self._own.get(row):
+                lines[row] = before or self.store.line(row, own)
             else:
-                lines[row] = before
-        earlier, later = change.strays
-        self._save(lines, earlier if self.store.strays == later else None)
-        self._declared = change.declared
+                del lines[row]
+        earlier, later = ([self._brought_up(k, change) for k in part] for part in change.strays)
+        self._save("", lines, earlier if self.store.strays == later else None)
+        self._declared.update(change.declared)
+        self._renamings = [other for other in self._renamings if other is not renaming]
         self._count()
         return left
 
+    def _now_called(self, name: str | None, change: Change) -> str | None:
+        for renaming in self._renamings:
+            if renaming.name == name and renaming.since <= change.version < renaming.until:
+                name = renaming.to
+        return name
+
+    def _brought_up(self, line: Line, change: Change) -> Line:
+        return replace(line, label=self._now_called(line.label, change))
+
+    def _without(self, rows: list[int]) -> dict[int, Line]:
+        """Only a line with no label can overrule the table's own."""
+        gone = set(rows)
+        kept = {row: line for row, line in self.store.lines.items() if row not in gone}
+        return kept | {row: self.store.line(row, None) for row in rows if row in self._own}
+
+    def _redeclare(self, change: Change, name: str, to: str | None) -> Change:
+        before = {given: now for given, now in self._declared.items() if now == name}
+        self._declared |= dict.fromkeys(before, to)
+        self._count()
+        return replace(change, declared=before)
+
     def _save(
-        self, lines: dict[int, Line], strays: list[Line] | None = None, row: int | None = None
+        self,
+        what: str,
+        lines: dict[int, Line],
+        strays: list[Line] | None = None,
+        row: int | None = None,
+        renamed: tuple[str, str] | None = None,
     ) -> Change:
         old, old_strays = self.store.lines, self.store.strays
-        self.store.save(lines, strays)
+        self.store.save(lines, strays, renamed)
         self._count()
         pairs = {
             r: (old.get(r), lines.get(r)) for r in old | lines if old.get(r) is not lines.get(r)
         }
-        return Change(pairs, (old_strays, self.store.strays), self._declared, row)
+        return Change(what, self.version, pairs, (old_strays, self.store.strays), row)
 
     def _count(self) -> None:
         lines = self.store.lines
@@ -163,8 +245,38 @@ class Labels:
         self.skipped = {row for row, line in lines.items() if line.label is None}
         counts = Counter(self.by_row.values() if self.task == "classification" else ())
         self._order = list(dict.fromkeys([*self._order, *counts]))
-        self.classes = {n: counts[n] for n in self._order if counts[n] or n in self._declared}
+        declared = set(self._declared.values())
+        self.classes = {n: counts[n] for n in self._order if counts[n] or n in declared}
+        self.keys = _with_keys(self.keys, self.classes)
+        self.memory.note(keys=self.keys, declared=dict(self._declared))
         self.version += 1
+
+
+def _with_keys(keys: dict[str, str], classes: Collection[str]) -> dict[str, str]:
+    """A class keeps its key, unless another is named by that very digit."""
+    keys = {name: key for name, key in keys.items() if key not in classes and name not in _KEYS}
+    keys |= {name: name for name in classes if name in _KEYS}
+    # A longer number is typed, and "4 stars" is best given the 4.
+    wanting = [name for name in classes if name not in keys and not _is_number(name)]
+    for name in sorted(wanting, key=lambda name: name[0] not in _KEYS):
+        owners = {key: owner for owner, key in keys.items()}
+        if free := [key for key in _KEYS if owners.get(key) not in classes]:
+            key = name[0] if name[0] in free else min(free, key=owners.__contains__)
+            keys.pop(owners.get(key, ""), None)
+            keys[name] = key
+    return keys
+
+
+def _is_number(name: str) -> bool:
+    return name[-1].isdecimal() and as_number(name.replace(",", ".")) is not None
+
+
+def _row(row: int) -> str:
+    return f"row {row + 1:,}"
+
+
+def _labels(count: int) -> str:
+    return f"{count:,} label{'s' * (count != 1)}"
 
 
 def _said(line: Line | None) -> tuple[str | None] | None:
@@ -180,12 +292,3 @@ def _class_name(text: str) -> str:
     if not 0 < len(name) <= _LONGEST_NAME or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
         raise InputError(f"A class's name is one line of 1 to {_LONGEST_NAME} characters.")
     return name
-
-
-def _number(text: str) -> str:
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text := text.strip()):
-        raise InputError(f"{shown(text)} has two meanings. Leave the comma out, or use a point.")
-    number = None if text.lower() in TRUTH else as_number(text.replace(",", "."))
-    if number is None or not math.isfinite(number) or abs(number) > 1e100:
-        raise InputError(f"{shown(text)} is not a number.")
-    return label_text(number)

@@ -118,9 +118,9 @@ class Site:
         return Response(content.getvalue(), media_type="image/jpeg")
 
     def _result(self, request: Request) -> Response:
-        """One of the three files that this run's full fit wrote."""
+        """One of the three files that a full fit wrote."""
         kind, fit = request.path_params["kind"], self.job and self.job.full_fit
-        if not (fit and fit.is_done and kind in fit.paths and fit.paths[kind].is_file()):
+        if not (fit and fit.has_files and kind in fit.paths and fit.paths[kind].is_file()):
             return PlainTextResponse("There is no such result.", 404)
         if kind == "report":  # It brings its own policy.
             headers = {"Content-Security-Policy": "sandbox allow-scripts"}

@@ -7,18 +7,21 @@ from pathlib import Path
 
 from msgspec import structs
 
+from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.io.encoded import encode_table
 from blindfit.io.reading import open_table, split_sheet
 from blindfit.io.roles import assign_roles
 from blindfit.io.table import ReadOptions
 from blindfit.labelling import row_keys, targets
+from blindfit.labelling.damaged import Damaged, despite_damaged_pictures
 from blindfit.labelling.label_files import gather_labels, open_labels
 from blindfit.labelling.view import View
 from blindfit.model.choosing import points_of
 from blindfit.problem.encoding import vector_columns
 from blindfit.tables.cells import as_level
 from blindfit.tables.roles import Roles
+from blindfit.tables.schema import Schema
 from blindfit.tables.tasks import Task
 
 
@@ -39,6 +42,7 @@ class Source:
 
     Attributes:
         labels: By row, those that the table and its files of labels came with.
+        damaged_rows: Those with a picture that cannot be read.
         task: As asked, or as those labels imply; None if neither says.
     """
 
@@ -68,30 +72,23 @@ class Source:
             )
         shown = [name for name in table.names if name != self.target]
         self.cells = row_keys.as_stored(table, shown)
-        self._key_columns = row_keys.key_columns(table, self.target)
-        self._keys: dict[int, list[str]] = {}
+        self.damaged_rows: set[int] = set()
 
     def encode(self) -> None:
-        schema, rows = encode_table(self.table, self.wanted, self.inputs.categorical)
+        table, own = self.table, self.table.options
+
+        def encoded(damaged: Damaged) -> tuple[Schema, Array]:
+            table.options, self.damaged_rows = damaged.as_empty(own), damaged.rows
+            table.notices += damaged.notices
+            return encode_table(table, self.wanted, self.inputs.categorical)
+
+        schema, rows = despite_damaged_pictures(lambda: table, encoded)
         self.view = View(self.cells, schema, rows)
         self.points = points_of(rows, schema.level_counts, vector_columns(schema))
-        self.keys(len(self._key_columns))
 
     @property
     def notices(self) -> list[str]:
         return list(dict.fromkeys(self.table.notices))
-
-    def keys(self, width: int) -> list[str]:
-        """The rows' keys on their first `width` columns; none if there are fewer."""
-        if 0 < width <= len(self._key_columns) and width not in self._keys:
-            self._keys[width] = row_keys.row_keys(self.cells.select(self._key_columns[:width]))
-        return self._keys.get(width, [])
-
-    def key(self, row: int) -> str:
-        return self.keys(len(self._key_columns))[row] + self.picture_mark(row)
-
-    def picture_mark(self, row: int) -> str:
-        return row_keys.picture_mark(self.pictures(row))
 
     def pictures(self, row: int) -> list[Path | None]:
         return row_keys.pictures(self.table, self.cells, row)

@@ -1,4 +1,4 @@
-"""What a person sees of a row: texts, pictures, a spectrum or fields; and searching the rows."""
+"""What a person sees of a row: texts, pictures, a spectrum or fields."""
 
 import math
 import re
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from blindfit.arrays import Array
+from blindfit.labelling.search import Search
 from blindfit.problem.rows import sample_positions, sample_rows
 from blindfit.problem.spectrum import is_spectrum, spectrum_axis
 from blindfit.tables.columns import Column
@@ -88,21 +89,10 @@ class View:
         line = self._joined([part.str.head(2 * _EXCERPT) for part in parts], " · ")
         return line.str.replace_all(r"[\s\p{Cc}]+", " ").str.head(_EXCERPT).str.strip_chars()
 
-    def search(self, text: str) -> Array:
-        """The row of that number, then rows with the phrase, then those with all its words."""
-        words, number = text.lower().split(), text.strip().replace(",", "")
-        ranks = np.ones(self.cells.height, int)
-        for word in words:
-            ranks *= self._words.str.contains(word, literal=True).to_numpy()
-        ranks += self._words.str.contains(" ".join(words), literal=True).to_numpy()
-        if number.isdecimal() and 0 < int(number) <= len(ranks):
-            ranks[int(number) - 1] = 3
-        return np.argsort(-ranks, kind="stable")[: np.count_nonzero(ranks)]
-
     @cached_property
-    def _words(self) -> pl.Series:
+    def search(self) -> Search:
         columns = (self.cells[name] for name in self.columns if name not in self._numbers)
-        return self._joined(list(map(_as_text, columns)), "\n").str.to_lowercase()
+        return Search(self._joined(list(map(_as_text, columns)), " · "))
 
     def _joined(self, parts: list[pl.Series], separator: str) -> pl.Series:
         if not parts:

@@ -7,6 +7,7 @@ import select
 import shutil
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
@@ -24,8 +25,19 @@ FLAGS = [
     *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
 ]
 KEY_CODES = {"Enter": 13, "Escape": 27, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39}
-KEY_CODES |= {"ArrowDown": 40, "Backspace": 8}
+KEY_CODES |= {"ArrowDown": 40, "Backspace": 8, "Delete": 46}
 MODIFIERS = {"": 0, "Control": 2, "Shift": 8}
+STOP_CLOCK = """(() => {
+  const [real, now, timers] = [{setTimeout, clearTimeout}, performance.now(), new Map()];
+  performance.now = () => now;
+  window.setTimeout = (task) => (timers.set(-Math.random(), task), [...timers.keys()].at(-1));
+  window.clearTimeout = (id) => timers.delete(id) || real.clearTimeout.call(window, id);
+  window.startClock = () => {
+    delete performance.now;
+    Object.assign(window, real);
+    timers.forEach((task) => task());
+  };
+})()"""
 
 
 class Browser:
@@ -35,10 +47,36 @@ class Browser:
         command = [*redirect, CHROMIUM, *FLAGS, f"--user-data-dir={profile}"]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.events, self.unread, self.session = [], b"", {}
+        self._new_tab()
+
+    @contextmanager
+    def second_tab(self):
+        """Commands go to a new tab, until it is closed."""
+        first, self.session = self.session, {}
+        target = self._new_tab()
+        try:
+            yield
+        finally:
+            self.session = {}
+            self.call("Target.closeTarget", **target)
+            self.session = first
+            self.call("Page.bringToFront")
+
+    @contextmanager
+    def instant(self):
+        """No time passes for the page, however slow the machine is. Then its timers fire."""
+        self.evaluate(STOP_CLOCK)
+        try:
+            yield
+        finally:
+            self.evaluate("startClock()")
+
+    def _new_tab(self):
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in ("Page", "Network", "Log", "Runtime"):
             self.call(f"{domain}.enable")
+        return target
 
     def open(self, place, width, height=800):
         """`place` is a path or an address."""
@@ -61,7 +99,7 @@ class Browser:
         assert "exceptionDetails" not in answer, answer["result"]
         return answer["result"].get("value")
 
-    def wait(self, expression, seconds=120):
+    def wait(self, expression, seconds=90):
         start = time.monotonic()
         while not (value := self.evaluate(expression)):
             waited = time.monotonic() - start
@@ -76,6 +114,16 @@ class Browser:
     def wait_for(self, selector, text=""):
         self.wait(f"{_seen(selector)}?.includes({json.dumps(text)})")
 
+    def is_in_view(self, selector):
+        """Whether all of the element is inside the window, and nothing covers its middle."""
+        parts = self.evaluate(
+            "(node => [...node.getClientRects()].map(box => box.top >= 0 && box.left >= 0 && "
+            "box.bottom <= innerHeight && box.right <= innerWidth && node.contains("
+            "document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2))))"
+            f"({_node(selector)})"
+        )
+        return bool(parts) and all(parts)
+
     def press(self, *keys):
         """Each is a character, or a name such as Enter or Shift+Enter."""
         for name in keys:
@@ -89,7 +137,7 @@ class Browser:
     def click(self, selector):
         self.wait_for(selector)
         x, y = self.evaluate(
-            f"(node => (node.scrollIntoView({{block: 'nearest'}}), (box => [box.x + box.width / 2, "
+            f"(node => (node.scrollIntoView({{block: 'center'}}), (box => [box.x + box.width / 2, "
             f"box.y + box.height / 2])(node.getBoundingClientRect())))({_node(selector)})"
         )
         for kind in ("mousePressed", "mouseReleased"):

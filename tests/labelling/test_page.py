@@ -1,11 +1,15 @@
 """The page in a real browser."""
 
+import os
+from contextlib import contextmanager
 from pathlib import Path
+from threading import Event
 
 import pytest
 from PIL import Image
 
 from blindfit.errors import InputError
+from blindfit.labelling.serving import private_link
 
 MARKUP = "<img src=x onerror=alert(1)></script><b>{{ 7*7 }}</b>"
 OVERFLOWS = "document.documentElement.scrollWidth > innerWidth"
@@ -23,12 +27,48 @@ def shown_row(tab):
     return int(tab.wait("document.querySelector('#work').dataset.row"))
 
 
+def settle(tab):
+    tab.wait("document.querySelector('#work').ariaBusy === 'false'")
+
+
+def look(tab):
+    """Take in the row, as a person does before agreeing with the model."""
+    settle(tab)
+    tab.wait(f"performance.now() > {tab.evaluate('performance.now()')} + 300")
+
+
 def answer(tab, *keys):
-    """Press the keys, and wait for another row. Returns the row that they were for."""
+    """Type the keys quickly, and wait for another row. Returns the row that they were for."""
     row = shown_row(tab)
-    tab.press(*keys)
+    settle(tab)
+    with tab.instant():
+        tab.press(*keys)
     tab.wait(f"document.querySelector('#work').dataset.row != {row}")
+    settle(tab)
     return row
+
+
+def visit(tab, page, width=1200, height=800):
+    tab.open(page.site.address, width, height)
+    shown_row(tab)
+    settle(tab)
+
+
+def in_box(tab):
+    return tab.evaluate("document.querySelector('#typed').value")
+
+
+@contextmanager
+def slow_disk(page, monkeypatch):
+    """Saves wait until the block ends."""
+    store, is_free = page.job.labels.store, Event()
+    save = store.save
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "save", lambda *lines: is_free.wait() and save(*lines))
+        try:
+            yield
+        finally:
+            is_free.set()
 
 
 def test_labelling_by_keyboard(tab, fruit, start):
@@ -36,13 +76,14 @@ def test_labelling_by_keyboard(tab, fruit, start):
     tab.open(page.site.address, 1200)
     first = answer(tab, *"apple pie", "Enter")
     second = answer(tab, *"apple", "Shift+Enter")
-    third, fourth = answer(tab, *"PIE", "Enter"), answer(tab, "2")
+    third, fourth = answer(tab, *"APPLE PIE", "Enter"), answer(tab, "2")
     skipped = answer(tab, "ArrowRight")
     assert page.labels == {first: "apple pie", second: "apple", third: "apple pie", fourth: "apple"}
     answer(tab, "ArrowLeft")
     assert shown_row(tab) == skipped
-    answer(tab, "ArrowDown", "ArrowDown", "Enter")
-    assert page.labels[skipped] == "apple"
+    other = tab.text(".choice:not(.marked) .cut")
+    answer(tab, "ArrowDown", "Enter")
+    assert page.labels[skipped] == other
 
     tab.press("/", *"plum no. 89", "Enter")
     tab.wait_for("#row .text", "tree no. 89")
@@ -72,6 +113,17 @@ def test_finish_ends_with_the_estimate_and_the_files(tab, fruit, start):
     assert "from 18 labels" in tab.text("#finish-dialog .summary")
     assert tab.text("#finish-dialog .files").count("Download") == 2
     assert Path("labels-model.blindfit").exists()
+
+    page.give({20: "a"})
+    page = start(id="id", drop=("note",))
+    page.learn()
+    visit(tab, page)
+    tab.press("Control+Enter")
+    tab.wait_for("#finish-title", "The model is out of date")
+    summary = tab.text("#finish-dialog .summary")
+    assert "labels have changed" in summary and "1 label still looks wrong" in summary
+    assert tab.text("#finish-dialog .files").count("Download") == 2
+    assert tab.text("#fit") == "Fit again"
 
 
 def test_markup_is_shown_as_text_and_a_narrow_dark_page_holds_it(tab, start, write):
@@ -122,3 +174,171 @@ def test_a_failure_while_loading_is_shown(tab, start, write):
     with pytest.raises(InputError):
         page.prepare()
     tab.wait_for("#failure", "line 32, column 'a'")
+
+
+def test_typed_numbers_are_asked_about_and_each_labels_one_row(tab, fruit, start):
+    page = start(id="id", drop=("note",))
+    visit(tab, page)
+    first = shown_row(tab)
+    tab.press(*"33.73", "Enter", *"12.5", "Enter")
+    tab.wait_for("#question-title", "Are these amounts?")
+    assert not page.labels
+    answer(tab, "ArrowLeft")
+    numbers = ["12.5", "1", "21", "3", "11", "7.25", "10", "2", "19", "4", "5"]
+    wanted = {first: "33.73"} | {answer(tab, *number, "Enter"): number for number in numbers}
+    assert page.labels == wanted and len(wanted) == 12
+
+
+def test_a_number_with_two_meanings_and_digits_that_follow_the_error(tab, fruit, start):
+    page = start(id="id", drop=("note",), task="regression")
+    visit(tab, page)
+    tab.press(*"1.013", "Enter")
+    tab.wait_for("#question-title", "Which number")
+    row = answer(tab, "ArrowRight")
+    assert page.labels == {row: "1013"}
+    page.give({row: f"{1013 + row % 4 / 2}" for row in range(30)})
+    page.learn()
+    visit(tab, page)
+    low, high = tab.text("#hint").replace(",", "").rstrip(".").split("between ")[1].split(" and ")
+    assert 1012 < float(low) < float(high) < 1016
+
+
+def test_a_name_is_saved_as_it_was_typed(tab, fruit, start):
+    page = start(id="id", drop=("note",), classes=["irrelevant", "not spam", "cart", "apple pie"])
+    visit(tab, page)
+    names = ["3d printing", "relevant", "spam", "apple", "2nd hand", "3d printing", "12"]
+    wanted = {answer(tab, *name, "Enter"): name for name in names}
+    for key, name in (("ArrowRight", "car"), ("ArrowLeft", "irrelevant")):
+        tab.press(*name[:3], "Enter")
+        tab.wait_for("#question-title", "Which class")
+        wanted[answer(tab, key)] = name
+    wanted[answer(tab, *"irr", "Enter")] = "irrelevant"
+    assert page.labels == wanted
+
+
+def test_typing_during_a_slow_save_is_kept_and_labels_no_unseen_row(tab, fruit, start, monkeypatch):
+    page = start(id="id", drop=("note",), classes=["sport", "trade"])
+    visit(tab, page)
+    first = shown_row(tab)
+    with slow_disk(page, monkeypatch):
+        tab.press(*"sport", "Enter", *"weat")
+    settle(tab)
+    second = answer(tab, *"her", "Enter")
+    assert page.labels == {first: "sport", second: "weather"}
+
+    page.learn()
+    with slow_disk(page, monkeypatch):
+        tab.press(*"sport", "Enter", "Enter", "ArrowRight", *"trade", "Enter", *"art", "Enter")
+    tab.wait_for("#message", "Not saved")
+    assert (len(page.labels), page.job.labels.skipped, in_box(tab)) == (3, set(), "art")
+    row = answer(tab, "Enter")
+    assert page.labels[row] == "art"
+
+    with tab.instant():
+        with slow_disk(page, monkeypatch):
+            tab.press("1", "Enter", "2")
+        settle(tab)
+    tab.wait_for("#message", "Not saved")
+    assert len(page.labels) == 5
+
+
+def test_a_double_enter_labels_one_row(tab, fruit, start):
+    page = start(id="id", drop=("note",))
+    page.give({0: "a", 1: "b"})
+    page.learn()
+    visit(tab, page)
+    with tab.instant():
+        tab.press("Enter")
+        tab.wait_for("#message", "Saved")
+        tab.press("Enter")
+        assert "Not saved" in tab.text("#message") and len(page.labels) == 3
+    look(tab)
+    answer(tab, "Enter")
+    assert len(page.labels) == 4
+
+
+def test_keys_outlive_a_restart_and_the_historys_filter(tab, fruit, start):
+    page = start(id="id", drop=("note",))
+    visit(tab, page)
+    first, *_ = (answer(tab, *name, "Enter") for name in ("red", "green", "blue", "red"))
+    page.give({first: "blue"})
+    page = start(id="id", drop=("note",))
+    tab.wait_for("#offline", "run the same command again")
+    visit(tab, page)
+    tab.evaluate("document.querySelector('#only').focus()")
+    rows = [answer(tab, "1")]
+    tab.click("#show-history")
+    rows += [answer(tab, "ArrowDown", "Enter"), answer(tab, "3"), answer(tab, "2")]
+    assert [page.labels[row] for row in (rows[0], *rows[2:])] == ["red", "blue", "green"]
+    assert len(page.labels) == 8
+
+
+def test_two_tabs_with_a_rename_a_removal_and_undo(tab, fruit, start):
+    page = start(id="id", drop=("note",))
+    page.give({0: "apple", 1: "pear", 3: "apple"})
+    visit(tab, page)
+    tab.click("#entries .entry")
+    tab.wait_for("#reason", "Labelled apple")
+    answer(tab, "2")
+    own = shown_row(tab)
+    with tab.second_tab():
+        visit(tab, page)
+        assert shown_row(tab) != own
+        tab.click(".class:has([title=apple])")
+        tab.press(*"Apfel", "Enter")
+        tab.wait_for("#message", "Renamed apple to Apfel")
+    tab.wait_for("#choices", "Apfel")
+    answer(tab, "ArrowLeft")
+    assert page.labels == {0: "Apfel", 1: "pear", 3: "Apfel"}
+
+    tab.press("Delete")
+    tab.wait_for("#message", "Removed the label Apfel from row 4")
+    tab.click(".class:has([title=pear])")
+    tab.click("#remove")
+    tab.wait_for("#message", "Removed the class pear and its 1 label")
+    assert page.labels == {0: "Apfel"}
+    tab.press("ArrowLeft")
+    tab.wait_for("#message", "Undone: Removed the class pear")
+    assert page.labels == {0: "Apfel", 1: "pear"}
+
+
+@pytest.mark.parametrize("width", [420, 1200])
+def test_fields_and_a_refusal_are_in_view(width, tab, start, write, monkeypatch):
+    write([[f"field {i}" for i in range(24)], *([i * j % 7 for i in range(24)] for j in range(9))])
+    page = start(classes=[f"class {letter}" for letter in "abcdefghij"])
+    visit(tab, page, width, 640)
+    assert tab.is_in_view(".fields > :last-child") and not tab.evaluate(OVERFLOWS)
+
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(page.job.labels.store, "save", full)
+    with tab.instant():
+        tab.press(*"class j", "Enter")
+    tab.wait_for("#message", "Not saved")
+    assert tab.is_in_view("#message") and in_box(tab) == "class j"
+    tab.press("Escape")
+    assert tab.is_in_view("#message")
+
+
+def test_many_fields_leave_the_box_and_the_first_class_in_view(tab, start, write):
+    write([[f"field {i}" for i in range(80)], *([i * j % 7 for i in range(80)] for j in range(9))])
+    visit(tab, start(classes=["a", "b", "c"]), 420, 640)
+    assert all(map(tab.is_in_view, [".fields > *", "#typed", ".choice", "#skip"]))
+
+
+def test_search_marks_the_match(tab, fruit, start):
+    visit(tab, start(id="id", drop=("note",)), 420)
+    tab.press("/", *'"tree no. 7"')
+    tab.wait_for("#search-dialog mark", "tree no. 7")
+    assert tab.is_in_view("#search-dialog mark")
+
+
+def test_the_private_file_leads_to_the_page(tab, fruit, start):
+    page = start()
+    with private_link(page.site.address) as link:
+        assert page.address.query.removeprefix("token=") not in str(link)
+        assert os.name != "posix" or not (link.stat().st_mode | link.parent.stat().st_mode) & 0o77
+        tab.call("Page.navigate", url=link.as_uri())
+        tab.wait_for("#place", "Row")
+    assert not link.exists()

@@ -1,37 +1,76 @@
-// The current row, and giving it a label.
+// The current row, and giving it a label. A key only ever answers for the row on the screen.
 
-const DIGITS = [..."1234567890"];
 const typed = $("#typed");
+const MOST_CHOICES = 10;
+// A class's key waits this long, since a digit may be the start of a name such as "3d printing".
+const KEY_PAUSE_MS = 500;
+const GLANCE_MS = 250; // Nobody takes in a row sooner.
+const TOO_EARLY = "Not saved for this row: the key came before you could see it.";
 
 let current = null; // the row on show; its classes keep their order until the next
 let choices = [];
 let marked = -1;
+let isChosen = false; // with the arrow keys
 let showsAll = false;
+let isWriting = false; // after a click in the box, where a digit is no key
 let busy = false;
+let wasEarly = false; // an answer came while it was busy
+let shownAt = 0;
+let keyTimer;
+const abbreviations = new Map(); // what the user has said that each stands for
 
 function say(text, kind = "") {
   Object.assign($("#message"), { textContent: text ?? "", className: text ? kind : "" });
+  if (text && kind !== "good") $(".actions").scrollIntoView({ block: "nearest" });
 }
 
-// One at a time: a key that is pressed before the next row shows must not label it.
+// One at a time. The box is emptied first, so what is typed meanwhile is kept for the next row.
 async function act(action, details) {
   if (busy) return { problem: "Still saving. Try again." };
   busy = true;
+  $("#work").ariaBusy = true;
+  clearTimeout(keyTimer);
+  const [text, before] = [typed.value, current];
+  typed.value = "";
   try {
     const reply = await ask(action, details);
     if ("row" in reply) await showRow(reply.row);
-    say(reply.problem ?? reply.message, reply.problem ? "bad" : "good");
+    const isSameRow = current?.row === before?.row;
+    if (current && isSameRow && action === "label" && reply.problem) restore(text);
+    const isNews = action === "label" || (isSameRow && action === "open");
+    shownAt = isNews ? performance.now() : -Infinity;
+    if (reply.problem) say(reply.problem, "bad");
+    else if (wasEarly) say(TOO_EARLY, "warn");
+    else say(reply.message, "good");
     return reply;
   } finally {
-    busy = false;
+    busy = wasEarly = false;
+    $("#work").ariaBusy = false;
   }
+}
+
+// It is selected, so that Enter takes it and more typing replaces it.
+function restore(text) {
+  typed.value = text;
+  showChoices();
+  focusAnswer();
+  typed.select();
 }
 
 const openRow = (row) => act("open", { row }).then(() => scrollTo(0, 0));
 const undo = () => status.can_undo && act("undo");
+const isNumeral = (text) => /^[-+−]?[\d.,'’\s]*\d[.,]?(e[-+]?\d+)?$/i.test(text);
 
-function give(label, is_new = false) {
-  return act("label", { row: current.row, was: current.label, label, is_new });
+async function give(label, is_new = false) {
+  if (busy) return;
+  if (label && status.is_task_open && isNumeral(label)) {
+    const task = await askWhetherAmounts(label);
+    if (!task || (await act("task", { task })).problem) return;
+    typed.value = label;
+  }
+  const { readings } = await act("label", { row: current.row, was: current.label, label, is_new });
+  const meant = readings && (await askWhichNumber(label, readings));
+  if (meant) await give(meant);
 }
 
 // Moving on from a row that has a label leaves the label as it is.
@@ -54,61 +93,78 @@ async function showRow(row) {
   const isNumber = status.task === "regression";
   $("#save").hidden = !isNumber;
   typed.inputMode = isNumber ? "decimal" : "text";
-  typed.value = isNumber ? (row.label ?? "") : "";
-  showsAll = false;
+  showsAll = isWriting = false;
   showReason();
+  if (isNumber && row.label !== null && !typed.value) return restore(row.label);
   showChoices();
-  if (!$("dialog[open]")) focusAnswer();
+  focusAnswer();
 }
 
-// Outside the box, a digit is a class's key.
+// After another tab, or a spreadsheet, has changed the classes.
+function refreshRow() {
+  const names = (list) => JSON.stringify(list.toSorted());
+  const [shown, now] = [current.classes.map(([name]) => name), status.classes.map((c) => c.name)];
+  const isIdle = !busy && !typed.value && !isChosen && !$("dialog[open]") && !$("main").inert;
+  const isBehind = names(shown) !== names(now) || $("#save").hidden === (status.task === "regression");
+  if (isIdle && isBehind) return act("open", { row: current.row });
+}
+
+// The box only takes the focus when it must, since that brings up a phone's keyboard.
 function focusAnswer() {
+  if ($("dialog[open]")) return;
   (choices.length && !typed.value ? $("#row") : typed).focus({ preventScroll: true });
-  if (status.task === "regression") typed.select();
 }
 
 function showReason() {
-  const { label, skipped } = current;
+  const { row, label, skipped } = current;
+  const remove = link("Remove", () => act("unlabel", { row, was: label }));
   const stop = link("Stop", () => act("seek", { name: null }));
   const parts =
-    label !== null ? [`Labelled ${label}`]
+    label !== null ? [cut(`Labelled ${label}`), remove]
     : skipped ? ["Skipped earlier"]
-    : status.seeking !== null ? [`Looking for ${status.seeking} · `, stop]
+    : status.seeking !== null ? [cut(`Looking for ${status.seeking}`), stop]
     : [];
   $("#reason").replaceChildren(...parts);
 }
 
-// Among few classes each keeps one key, which is its name if that is a digit.
-function keysOf(ranked) {
-  if (ranked.length > DIGITS.length) return new Map(DIGITS.map((key, i) => [ranked[i], key]));
-  const names = status.classes.map(({ name }) => name).filter((name) => ranked.includes(name));
-  const free = DIGITS.filter((key) => !names.includes(key));
-  return new Map(names.map((name) => [name, DIGITS.includes(name) ? name : free.shift()]));
-}
-
+// What was typed comes first, unless it is only the start of a word in some class's name.
 function matching(options, text) {
   const plain = (name) => name.toLowerCase().replaceAll("_", " ");
-  const words = plain(text).split(/\s+/);
+  const wordsOf = (name) => plain(name).split(/[\s\-/:,.()]+/).filter(Boolean);
+  const words = wordsOf(text);
+  const fits = (name, test) => words.every((word) => wordsOf(name).some((own) => test(own, word)));
+  const begins = (name) => fits(name, (own, word) => own.startsWith(word));
+  const isSame = (name) => plain(name) === plain(text);
   const closeness = ({ name }) =>
-    (name === text) + (plain(name) === plain(text)) + plain(name).startsWith(plain(text));
+    4 * (name === text) + 4 * isSame(name) + 2 * (abbreviations.get(text) === name) +
+    plain(name).startsWith(plain(text)) + begins(name);
   const found = options
-    .filter(({ name }) => words.every((word) => plain(name).includes(word)))
+    .filter(({ name }) => plain(text).split(/\s+/).every((word) => plain(name).includes(word)))
     .sort((a, b) => closeness(b) - closeness(a))
-    .slice(0, DIGITS.length - 1)
+    .slice(0, MOST_CHOICES - 1)
     .map((option) => ({ ...option, key: "" }));
-  return found[0]?.name === text ? found : [...found, { name: text, isNew: true, key: "" }];
+  const [best, added] = [found[0]?.name, { name: text, isNew: true, key: "" }];
+  if (best === text) return found;
+  if (best && (isSame(best) || abbreviations.get(text) === best)) return [...found, added];
+  const isShort = best && !isNumeral(text) && begins(best) && !fits(best, (a, b) => a === b);
+  return isShort ? [{ ...found[0], isGuess: true }, ...found.slice(1), added] : [added, ...found];
 }
 
 function showChoices() {
   const text = typed.value.trim();
-  const keys = keysOf(current.classes.map(([name]) => name));
+  const keys = new Map(status.classes.map(({ name, key }) => [name, key]));
   const all = current.classes.map(([name, share]) => ({ name, share, key: keys.get(name) ?? "" }));
+  const keyed = text && !isWriting && all.find(({ key }) => key === text);
+  const own = keyed || all.find(({ name }) => name === current.label);
   const isNumber = status.task === "regression";
-  choices = isNumber ? [] : text ? matching(all, text) : showsAll ? all : all.slice(0, DIGITS.length);
-  const own = choices.findIndex(({ name }) => name === current.label);
-  marked = text ? 0 : current.label !== null ? own : choices[0]?.share != null ? 0 : -1;
+  const isSearch = text && !keyed;
+  choices =
+    isNumber ? []
+    : isSearch ? matching(all, text)
+    : all.filter((choice, i) => showsAll || i < MOST_CHOICES || choice === own);
+  isChosen = false;
   $("#choices").replaceChildren(...choices.map(choiceButton));
-  mark(marked);
+  mark(isSearch ? 0 : own ? choices.indexOf(own) : choices[0]?.share != null ? 0 : -1);
   typed.placeholder =
     isNumber ? "Type a number" : all.length ? "Type to find a class, or to add one" : "Name its class";
   $("#hint").replaceChildren(...(isNumber ? numberHint() : classHint(all.length, text)));
@@ -136,11 +192,11 @@ function classHint(count, text) {
     const other = link("The target is a number", () => act("task", { task: "regression" }));
     return ["Type a name and press Enter. Add the other classes as you meet them. ", other];
   }
-  if (text && !choices[0].isNew && choices.at(-1).isNew) {
-    return ["Enter takes the highlighted class. Shift and Enter adds the new one."];
+  if (text && !choices[marked]?.isNew && choices.at(-1).name !== choices[marked]?.name) {
+    return ["Enter takes the highlighted class. Shift and Enter adds what you typed as a new one."];
   }
   if (text || choices.length === count) {
-    return [marked < 0 ? "Press a class's key." : "Enter takes the highlighted class."];
+    return [marked < 0 ? "Press a class's key, or type a name." : "Enter takes the highlighted class."];
   }
   const showAll = () => {
     showsAll = true;
@@ -151,49 +207,77 @@ function classHint(count, text) {
 
 function numberHint() {
   if (current.expected) {
-    const [value, low, high] = current.expected.map((number) => amount(number));
+    const [value, low, high] = current.expected.map((number) => amount(number, 15));
     return [`The model expects ${value}, and most likely between ${low} and ${high}.`];
   }
   const other = link("The target is a class", () => act("task", { task: "classification" }));
   return ["Type the number and press Enter. ", status.n_labelled ? "" : other];
 }
 
-function submit(asNew = false) {
+// What was typed stays in the box, for a second Enter.
+function holdBack() {
+  clearTimeout(keyTimer);
+  typed.select();
+  if (busy) wasEarly = true;
+  else say(TOO_EARLY, "warn");
+}
+
+async function submit(asNew = false) {
+  clearTimeout(keyTimer);
   const text = typed.value.trim();
-  if (status.task === "regression" || asNew) {
-    if (text) give(text, asNew);
-  } else if (choices[marked]) {
-    give(choices[marked].name, choices[marked].isNew);
-  }
+  const choice = choices[marked];
+  if (busy || (!text && !isChosen && performance.now() - shownAt < GLANCE_MS)) return holdBack();
+  if (status.task === "regression" || asNew) return text && give(text, asNew);
+  if (!choice) return;
+  const name = choice.isGuess && !isChosen ? await askWhichClass(text, choice.name) : choice.name;
+  if (name && choice.isGuess && name !== text) abbreviations.set(text, name);
+  if (name) give(name, choice.isNew || name !== choice.name);
+}
+
+// A lone digit takes its class after a pause. Where it could well be the start of a name, only
+// Enter does.
+function awaitKey() {
+  const digit = typed.value;
+  const owner = !isWriting && status.classes.find(({ key }) => key && key === digit);
+  const continues = ({ name }) =>
+    name !== owner.name && name.length > 1 && (name.startsWith(digit) || isNumeral(name));
+  if (!owner || status.classes.some(continues)) return;
+  keyTimer = setTimeout(busy ? holdBack : () => $("dialog[open]") || submit(), KEY_PAUSE_MS);
 }
 
 // Whether the key was used. Any other that writes a character goes on to the box.
 function answerKey({ key, shiftKey, repeat, target }) {
-  const isEmpty = !typed.value;
-  const choice = isEmpty && choices.find((option) => option.key === key);
   if (key === "ArrowDown" || key === "ArrowUp") {
     const step = key === "ArrowDown" ? 1 : marked < 0 ? 0 : -1;
+    clearTimeout(keyTimer);
+    isChosen = true;
     if (choices.length) mark((marked + step + choices.length) % choices.length);
   } else if (key === "Enter" && !target.closest("button, a, summary")) {
     if (!repeat) submit(shiftKey);
   } else if (key === "Escape") {
-    typed.value = "";
-    showChoices();
-    focusAnswer();
-  } else if (key === "ArrowRight" && isEmpty) {
+    clearTimeout(keyTimer);
+    isWriting = false;
+    restore("");
+  } else if (key === "ArrowRight" && !typed.value) {
     if (!repeat) skip();
-  } else if (choice && target !== typed) {
-    if (!repeat) give(choice.name);
-  } else {
+  } else if (key === "Delete" && !typed.value && current.label !== null) {
+    act("unlabel", { row: current.row, was: current.label });
+  } else if (!(repeat && /^\d$/.test(key))) {
     if (key.length === 1 && key !== " ") typed.focus();
     return false;
   }
   return true;
 }
 
-typed.oninput = () => {
+typed.onpointerdown = () => {
+  clearTimeout(keyTimer);
+  isWriting = true;
+};
+typed.oninput = ({ inputType }) => {
+  clearTimeout(keyTimer);
   showChoices();
-  if (!typed.value) focusAnswer();
+  if (inputType === "insertText") awaitKey();
+  if (!typed.value && !isWriting) focusAnswer();
 };
 $("#answer").onsubmit = (event) => {
   event.preventDefault();

@@ -1,4 +1,4 @@
-// Search, a class's name, changed rows, and the full fit.
+// Questions, search, a class's name, changed rows, and the full fit.
 
 function openDialog(name) {
   const dialog = $(`#${name}-dialog`);
@@ -17,6 +17,51 @@ for (const dialog of document.querySelectorAll("dialog")) {
   dialog.querySelector(".close").onclick = () => dialog.close();
   dialog.onclose = focusAnswer;
 }
+
+// Resolves to the chosen answer's value, or to nothing. Only a click or the answer's own key
+// chooses it, so someone who types on without looking answers nothing.
+function question(title, text, answers) {
+  const dialog = $("#question-dialog");
+  $("#question-title").textContent = title;
+  $("#question-dialog > p").textContent = text;
+  return new Promise((resolve) => {
+    const end = (value) => {
+      dialog.close();
+      focusAnswer();
+      resolve(value);
+    };
+    const buttons = answers.map(([name, value], i) =>
+      element("button", { onclick: () => end(value) }, cut(name), element("kbd", {}, "←→"[i])),
+    );
+    dialog.querySelector(".buttons").replaceChildren(...buttons);
+    dialog.querySelector(".close").onclick = dialog.oncancel = () => end();
+    dialog.onkeydown = (event) => {
+      const button = buttons[["ArrowLeft", "ArrowRight"].indexOf(event.key)];
+      if (!button) return;
+      event.preventDefault();
+      button.click();
+    };
+    openDialog("question");
+    $("#question-title").focus();
+  });
+}
+
+const askWhetherAmounts = (text) =>
+  question(
+    "Are these amounts?",
+    `“${text}” could be an amount, such as a price or a weight, or the name of a class.`,
+    [["Amounts", "regression"], ["Classes", "classification"]],
+  );
+
+const askWhichNumber = (text, readings) =>
+  question("Which number do you mean?", `“${text}” can be read in two ways.`, readings);
+
+const askWhichClass = (text, name) =>
+  question(
+    "Which class do you mean?",
+    `If “${text}” is short for “${name}”, this tab will not ask again.`,
+    [[name, name], [`New class “${text}”`, text]],
+  );
 
 const searchBox = $("#search-dialog input");
 const found = $("#search-dialog .entries");
@@ -75,6 +120,9 @@ function editClass(name) {
     event.preventDefault();
     actIn(dialog, "rename", { name, to: box.value });
   };
+  const { count } = status.classes.find((other) => other.name === name);
+  $("#removal").textContent = `Take away the class and its ${counted(count, "label")}. Undo brings them back.`;
+  $("#remove").onclick = () => actIn(dialog, "remove", { name });
   $("#seek").onclick = () => actIn(dialog, "seek", { name });
 }
 
@@ -102,49 +150,66 @@ async function reviewChanged() {
 }
 
 function showFinish() {
-  const { state, stage, fraction, problem, result, files, is_stale } = status.finish;
+  const { state, stage, fraction, problem, result, files, outdated } = status.finish;
   const dialog = $("#finish-dialog");
   const isRunning = state === "running";
+  const hasFiles = files.some((file) => file.is_ready);
+  const isFresh = hasFiles && !outdated.length;
   $("#finish").textContent =
-    isRunning ? `Fitting… ${percent(fraction)}` : result && !is_stale ? "Results" : "Finish";
+    isRunning ? `Fitting… ${percent(fraction)}` : isFresh ? "Results" : "Finish";
   $("#finish-title").textContent =
     isRunning ? "Fitting the full model"
-    : result ? "The model is ready"
     : problem ? "The fit did not finish"
+    : isFresh ? "The model is ready"
+    : hasFiles ? "The model is out of date"
     : "Finish";
-  draw(dialog.querySelector(".summary"), [status.finish, status.n_labelled], () =>
-    isRunning ? [element("p", {}, "You can close this and go on labelling."), quiet(stage)]
-    : result ? resultParts(result, is_stale)
+  const doubts = status.suspects.length;
+  draw(dialog.querySelector(".summary"), [status.finish, status.n_labelled, doubts], () => [
+    ...(isRunning ? [element("p", {}, "You can close this and go on labelling."), quiet(stage)]
     : problem ? [element("p.problem", {}, problem), quiet("Your labels are saved.")]
+    : hasFiles ? [...outdated.map((line) => element("p.outdated", {}, line)), ...resultParts(result)]
     : [element("p", {}, `The full search learns from your ${counted(status.n_labelled, "label")}
-        and from the other rows. It takes from seconds to a few minutes, and writes these files.`)],
-  );
+        and from the other rows. It takes from seconds to a few minutes, and writes these files.`)]),
+    doubts && !isRunning && doubtLine(doubts),
+  ]);
   dialog.querySelector("progress").hidden = !isRunning;
   showFraction(dialog.querySelector("progress"), fraction);
-  draw(dialog.querySelector(".files"), [files, state], () =>
-    isRunning || problem ? [] : files.map((file) => fileLine(file, Boolean(result))),
+  const isAside = Boolean(isRunning || problem);
+  draw(dialog.querySelector(".files"), [files, isAside], () =>
+    isAside && !hasFiles ? [] : [isAside && quiet("From the earlier fit"), ...files.map(fileLine)],
   );
   $("#stop").hidden = !isRunning;
-  $("#fit").hidden = isRunning || (result && !is_stale);
-  $("#fit").parentNode.hidden = $("#fit").hidden && !isRunning;
-  $("#fit").textContent = result || problem ? "Fit again" : "Fit the model";
+  $("#fit").hidden = isRunning;
+  $("#fit").classList.toggle("primary", !isFresh);
+  $("#fit").textContent = hasFiles || problem ? "Fit again" : "Fit the model";
 }
 
-function resultParts({ estimate, n_labels, notices }, isStale) {
+function doubtLine(count) {
+  const review = link("Review", () => {
+    $("#finish-dialog").close();
+    $("#show-suspects").click();
+    $("#entries").scrollIntoView({ block: "nearest" });
+  });
+  const verb = count === 1 ? "looks" : "look";
+  return element("p.doubts", {}, `${counted(count, "label")} still ${verb} wrong. `, review);
+}
+
+function resultParts(result) {
+  if (!result) return [];
+  const { estimate, n_labels, notices } = result;
   const name = estimate?.metric.replaceAll("_", " ").replace("rmse", "error (RMSE)");
   return [
     quiet(estimate ? `Expected ${name}, from ${counted(n_labels, "label")}` : "No estimate yet."),
     estimate && element("p", {}, ...estimateParts(estimate)),
-    isStale && element("p", {}, "The labels have changed since this fit."),
     notices.length && element("ul", {}, ...notices.map((notice) => element("li", {}, notice))),
   ];
 }
 
-function fileLine({ kind, title, path }, isReady) {
+function fileLine({ kind, title, path, is_ready }) {
   const href = address(`/result/${kind}`);
   const [text, target] = kind === "report" ? ["Open", "_blank"] : ["Download", ""];
   const names = element("div", {}, element("p", {}, title), element("p.quiet.path", {}, path));
-  return element("div.file.line", {}, names, isReady && element("a", { href, target }, text));
+  return element("div.file.line", {}, names, is_ready && element("a", { href, target }, text));
 }
 
 $("#search").onclick = openSearch;

@@ -100,7 +100,7 @@ async function showList() {
 }
 
 function showProgress() {
-  const { n_labelled, n_skipped, n_rows, n_changed, notices } = status;
+  const { n_labelled, n_skipped, n_rows, n_changed, n_damaged, notices } = status;
   const skipped = n_skipped ? `, ${whole(n_skipped)} skipped` : "";
   $("#tally").textContent = `${whole(n_labelled)} of ${whole(n_rows)} labelled${skipped}`;
   $("#undo").disabled = !status.can_undo;
@@ -111,6 +111,8 @@ function showProgress() {
   $("#changed").hidden = !n_changed;
   $("#changed span").textContent =
     `The table has changed. ${counted(n_changed, "label")} cannot be matched with a row.`;
+  $("#damaged").hidden = !n_damaged;
+  $("#damaged span").textContent = `${counted(n_damaged, "row")} with a picture that cannot be read.`;
   $("#notices").hidden = !notices.length;
   $("#notices summary").textContent = `${counted(notices.length, "note")} on the table`;
   draw($("#notices ul"), notices, () => notices.map((notice) => element("li", {}, notice)));
@@ -119,10 +121,17 @@ function showProgress() {
   showList();
 }
 
+$("#damaged button").onclick = () => {
+  $("#notices").open = true;
+  $("#notices").scrollIntoView({ block: "nearest" });
+};
 for (const name of ["history", "suspects"]) {
   $(`#show-${name}`).onclick = () => {
     list = name;
     showList();
   };
 }
-$("#only").onchange = showList;
+$("#only").onchange = () => {
+  showList();
+  focusAnswer();
+};

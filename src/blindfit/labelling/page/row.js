@@ -53,6 +53,11 @@ async function rowParts(row) {
   ].filter(Boolean);
 }
 
+function matchLine(parts) {
+  const nodes = parts.map((part, i) => (i % 2 ? element("mark", {}, part) : part));
+  return element("span.match", { dir: "auto" }, ...nodes);
+}
+
 function entryButton(entry, onclick) {
   const src = address(`/picture/${entry.row}/0`, { small: 1 });
   const tag = (kind, text) => element(`span.tag${kind}`, { title: text }, text);
@@ -62,7 +67,7 @@ function entryButton(entry, onclick) {
     element("span.quiet", {}, whole(entry.row + 1)),
     entry.has_picture && element("img", { src, alt: "", loading: "lazy" }),
     entry.pixels && pixelPicture(entry.pixels),
-    cut(entry.excerpt),
+    entry.match?.length ? matchLine(entry.match) : cut(entry.excerpt),
     entry.label !== null ? tag("", entry.label) : entry.skipped && tag(".none", "skipped"),
     entry.rival && tag(".warn", `${entry.rival}?`),
   );

@@ -21,6 +21,7 @@ async function follow() {
     // After "all done", another tab may bring rows back.
     const wantsRow = !hasBegun || (!current && status.n_labelled + status.n_skipped < status.n_rows);
     if (status.phase === "ready" && wantsRow) hasBegun = "row" in (await act("resume"));
+    else if (current) await refreshRow();
     const isChanging = !hasBegun || status.is_learning || status.finish.state === "running";
     await new Promise((resolve) => setTimeout(resolve, isChanging ? 300 : 1000));
   }
@@ -31,7 +32,8 @@ function pageKey(event) {
   const { key, repeat, target } = event;
   const isEmpty = !current || !typed.value;
   const isCommand = (event.ctrlKey || event.metaKey) && !event.altKey;
-  if (target.matches("select") || (event.altKey && key.length > 1)) return false;
+  const isForList = target.matches("select") && [" ", "ArrowUp", "ArrowDown"].includes(key);
+  if (isForList || (event.altKey && key.length > 1)) return false;
   if (isCommand && key === "Enter") openDialog("finish");
   else if (isEmpty && key === (isCommand ? "z" : "ArrowLeft")) repeat || undo();
   else if (isCommand) return false;
@@ -46,6 +48,11 @@ document.onkeydown = (event) => {
   if (isOpen && !event.isComposing && !event.target.closest("dialog") && pageKey(event)) {
     event.preventDefault();
   }
+};
+
+// After a click, Enter is for the row again, and not for the button that was clicked.
+document.onclick = ({ detail, target }) => {
+  if (detail && !target.closest("input, select, #row") && getSelection().isCollapsed) focusAnswer();
 };
 
 follow();

@@ -21,7 +21,7 @@ class _Blindfit(SearchModel):
         categorical_features: Any = None,
         keep_features: Any = None,
         encoders: Any = None,
-        store_rows: bool = True,
+        store_rows: bool = False,
         time_limit: float | None = None,
         device: str = "auto",
         n_jobs: int | None = None,
@@ -68,8 +68,9 @@ class BlindfitClassifier(_Blindfit, TableClassifier):
         keep_features: Likewise, the columns to keep though they look like ids.
         encoders: For each column of texts or of paths to pictures, by name or position, a
             `TextEncoder` or an `ImageEncoder`.
-        store_rows: False leaves out the kernel candidates, which keep transformed labelled
-            rows in the model.
+        store_rows: By default the model holds no row and no single row's value, but stand-ins
+            that each draw on five rows or more. True keeps the rows themselves, which is about
+            1% more accurate: then share the model only as you would the data.
         time_limit: Seconds for the whole fit. The result then depends on the machine's speed.
             With "best", the search goes on until then, or until it stops gaining.
         device: "auto", "cpu" or "cuda".

@@ -14,7 +14,10 @@ from blindfit.inference.operation import Operation
 
 
 class Representation(TransformerMixin, BaseEstimator):
-    """A transformer whose `fit` sets `operation_`. It accepts NaN and refuses infinity."""
+    """A transformer whose `fit` sets `operation_`. It accepts NaN and refuses infinity.
+
+    One that stores quantiles says so with `keeps_values`. A model then fits it on pooled values.
+    """
 
     operation_: Operation
 

@@ -38,6 +38,7 @@ class GaussRank(OneToOneFeatureMixin, Representation):
     """
 
     operation_: Knots
+    keeps_values = True
 
     def __init__(
         self,

@@ -40,6 +40,10 @@ class RobustStandardizer(OneToOneFeatureMixin, Representation):
         self.scale = scale
         self.soft_clip = soft_clip
 
+    @property
+    def keeps_values(self) -> bool:
+        return self.scale != "std"
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's centre and scale from rows of shape (n, columns)."""
         if self.scale not in ("quartiles", "std", "range"):

@@ -24,6 +24,8 @@ class Steps(ClassNamePrefixFeaturesOutMixin, Representation):
         array([[1. , 0.5]])
     """
 
+    keeps_values = True
+
     def fit(self, X: Any, y: Any = None) -> Self:
         rows = sample_rows(self._validated(X, reset=True), 5000).astype(float)
         shares = np.linspace(0, 1, 1 + np.clip(_WIDTH // rows.shape[1], _FEWEST_STEPS, _MOST_STEPS))

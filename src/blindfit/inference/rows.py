@@ -53,7 +53,7 @@ class Softmax(Operation):
 
 @dataclass(frozen=True, eq=False)
 class Distances(Operation):
-    """The squared distance to each of `rows`. This is the one operation that stores data rows."""
+    """The squared distance to each of `rows`. They are made up, unless the model stores rows."""
 
     rows: Array
 

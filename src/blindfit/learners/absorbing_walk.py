@@ -11,6 +11,7 @@ from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Distances, Softmax
 from blindfit.learners.contract import Run, Trained, TrainingData, train_each_fold
 from blindfit.learners.ranking import as_probabilities
+from blindfit.problem.stand_ins import local_means
 
 _LINKS, _SCALE_NEIGHBOUR, _DECAY = 7, 10, 3.0
 _STEPS, _SURVIVAL = 60, 0.99
@@ -35,7 +36,8 @@ class AbsorbingWalk:
         graph = links(neighbours[:, :_LINKS], squared[:, :_LINKS], _DECAY)
         degree, reach = graph.sum(axis=1), max(np.median(squared[:, -1]), 1e-12)
         sharpness = Rescale(np.zeros(len(pool)), np.full(len(pool), -_SHARPNESS / reach))
-        closeness = chain(Distances(pool), sharpness, Softmax())
+        stored = local_means(pool, np.arange(len(pool)), run.store_rows)
+        closeness = chain(Distances((stored @ pool).astype(pool.dtype)), sharpness, Softmax())
 
         def fit(fold: int) -> Operation:
             rows = data.training_rows(fold)
@@ -45,7 +47,7 @@ class AbsorbingWalk:
             visits = source / degree
             for _ in range(_STEPS):
                 visits = (source + passes * (graph @ visits)) / degree
-            scores = np.log(visits + _FLOOR * visits.mean() + 1e-300)[len(data.X) :]
+            scores = stored @ np.log(visits + _FLOOR * visits.mean() + 1e-300)[len(data.X) :]
             scores -= scores.mean()
             return chain(closeness, as_probabilities(scores, scores, self.rare))
 

@@ -1,7 +1,7 @@
 """Gradient-boosted trees, by LightGBM."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -65,7 +65,7 @@ class Boosting:
             seed = run.seed + 1000 * state.rounds + fold
             run.deadline.check()
             stage = self._boost(X, targets, weights, scores, goal - state.rounds, seed, deadline)
-            stages.append((*earlier, stage))
+            stages.append((*earlier, stage if run.store_rows else _with_round_splits(stage, X)))
             members.append(_member(stages[-1], start, data, fold))
         next_state = _State(goal, tuple(stages)) if goal < self.rounds else None
         return Trained.from_members(members, data, next_state)
@@ -130,6 +130,22 @@ def lower_booster(booster: Any, n_outputs: int) -> Trees:
         offset = 1 if n_outputs == 2 else index % n_outputs
         trees.append(Tree(feature, threshold, left, right, values[:, None], offset))
     return join_trees(trees, n_outputs)
+
+
+def _with_round_splits(trees: Trees, X: Array) -> Trees:
+    """The same splits of `X`, each at a round number in its gap between two values.
+
+    LightGBM splits midway, and from several folds' midpoints the values could be worked out.
+    """
+    thresholds = trees.threshold.copy()
+    for column in np.unique(trees.feature):
+        values, own = np.unique(X[:, column]).astype(float), trees.feature == column
+        above = np.searchsorted(values, thresholds[own], side="right").clip(1, len(values) - 1)
+        low, high = values[above - 1], values[above]
+        step = 2 ** np.floor(np.log2((high - low) / 2))
+        rounded = (np.round((low + high) / 2 / step) * step).astype(thresholds.dtype)
+        thresholds[own] = np.where((low <= rounded) & (rounded < high), rounded, thresholds[own])
+    return replace(trees, threshold=thresholds)
 
 
 def _member(stages: tuple[Trees, ...], start: Array, data: TrainingData, fold: int) -> Operation:

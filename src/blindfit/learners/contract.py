@@ -119,12 +119,16 @@ class TrainingData:
 
 @dataclass(frozen=True)
 class Run:
-    """How far to train, and with what. `budget` is the share of the full schedule to reach."""
+    """How far to train, and with what. `budget` is the share of the full schedule to reach.
+
+    Without `store_rows`, a member may hold no row and no single row's value: see `stand_ins`.
+    """
 
     seed: int = 0
     budget: float = 1.0
     deadline: Deadline = field(default_factory=Deadline)
     device: str = "cpu"
+    store_rows: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from blindfit.inference.composite import Mean, chain
 from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, Trained, TrainingData
 from blindfit.learners.forest import Tree, join_trees
+from blindfit.problem.stand_ins import pooled_columns
 
 # The rest of the time goes on packing the trees and running them.
 _GROWING_SHARE = 0.6
@@ -39,6 +40,8 @@ class ExtraTrees:
         folds = [data.fold_rows(fold) for fold in range(len(data.folds))]
         kind = ExtraTreeClassifier if data.n_classes else ExtraTreeRegressor
         labels = [t.argmax(axis=1) if data.n_classes else t for _, t, _ in folds]
+        if not data.n_classes and not run.store_rows:  # A leaf often holds one row's target.
+            labels = list(map(pooled_columns, labels))
         random = np.random.RandomState()  # A new one, like the checks, costs as much as a tree.
         growing = run.deadline.part(_GROWING_SHARE)
         for index in range(len(forests[0]), min(self.trees, math.ceil(run.budget * self.trees))):

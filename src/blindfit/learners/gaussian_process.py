@@ -1,9 +1,10 @@
 """A Gaussian process with a Matérn 3/2 kernel, tuned inside each fold by marginal likelihood."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, lapack
+from scipy.linalg import cho_solve, lapack
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
@@ -14,12 +15,14 @@ from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, Distances, Softmax
 from blindfit.learners.contract import Run, Trained, TrainingData, train_each_fold
 from blindfit.learners.replicates import replicates
+from blindfit.problem.stand_ins import FEWEST_ROWS, lookalikes
 from blindfit.runtime.deadline import Deadline
 
 # The cost is cubic in the rows, so tuning and the final solve each use a bounded sample.
 _TUNING_ROWS, _FEWEST_TUNING_ROWS = 500, 150
 _SOLVING_ROWS = 2500
 _SMALL_TRIANGLE = 64
+_FEWEST_CENTRES, _MOST_SPARE, _NORM_PENALTY, _JITTER = 30, 1000, 0.02, 1e-7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,16 +56,25 @@ class GaussianProcess:
 
         distances = Distances((X * scales).astype(np.float32))
         covariance = FUNCTIONS["matern"](distances.apply(distances.rows.astype(float)))
-        covariance[np.diag_indices(len(X))] += noise * counts / weights
-        kernel = chain(Rescale(centre, scales), distances, Elementwise("matern"))
-        if not data.n_classes:
-            coefficients = cho_solve(cho_factor(covariance), residuals)
-            return chain(kernel, Affine(coefficients, level), data.target_units(fold))
+        noises = noise * counts / weights
+        covariance[np.diag_indices(len(X))] += noises
         precision, _ = invert(covariance)
         coefficients = precision @ residuals
-        left_out = targets - coefficients / np.diag(precision)[:, None]
-        sharpness = _sharpness(left_out, targets, weights)
-        return chain(kernel, Affine(sharpness * coefficients, sharpness * level), Softmax())
+        sharpness, last = 1.0, chain(Softmax() if data.n_classes else data.target_units(fold))
+        if data.n_classes:
+            left_out = targets - coefficients / np.diag(precision)[:, None]
+            sharpness = _sharpness(left_out, targets, weights)
+        if not run.store_rows:
+            run.deadline.check()
+            freedom = len(X) - noises @ np.diag(precision)
+            distances, coefficients = without_rows(
+                distances, FUNCTIONS["matern"], coefficients, freedom
+            )
+            # Two folds' exact means would differ by their few held-out rows.
+            shift = distances.rows.mean(axis=0)
+            centre, distances = centre + shift / scales, Distances(distances.rows - shift)
+        kernel = chain(Rescale(centre, scales), distances, Elementwise("matern"))
+        return chain(kernel, Affine(sharpness * coefficients, sharpness * level), last)
 
     def _tune(
         self, X: Array, residuals: Array, weights: Array, deadline: Deadline
@@ -91,6 +103,32 @@ class GaussianProcess:
             objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
         )
         return scales(best.x), float(np.exp(best.x[0]))
+
+
+def without_rows(
+    distances: Distances, similarity: Callable[[Array], Array], coefficients: Array, freedom: float
+) -> tuple[Distances, Array]:
+    """Nearly the function `similarity(distances(x)) @ coefficients`, on made-up centres.
+
+    It is a least-squares fit at the rows and at more made-up ones, with a penalty on the
+    difference in the kernel's own norm, which keeps the two functions close elsewhere too. A smooth
+    function, with few degrees of `freedom`, needs few centres.
+    """
+    rows = distances.rows.astype(float)
+    if len(rows) < FEWEST_ROWS:
+        raise ValueError(f"without store_rows it needs {FEWEST_ROWS} labelled rows in each fold")
+    n_centres = int(min(2 * freedom + _FEWEST_CENTRES, 2 * len(rows), len(rows) + _MOST_SPARE))
+    made_up = lookalikes(rows, n_centres + min(n_centres, _MOST_SPARE))
+    centres = Distances(made_up[:n_centres].astype(np.float32))
+    probes = np.concatenate([rows, made_up[n_centres:]])
+    design, wanted = similarity(centres.apply(probes)), similarity(distances.apply(probes))
+    wanted = wanted @ coefficients
+    wanted[: len(rows)] += _NORM_PENALTY * coefficients
+    normal = design.T @ design
+    normal += _NORM_PENALTY * similarity(centres.apply(centres.rows.astype(float)))
+    normal.flat[:: n_centres + 1] += _JITTER
+    factor = np.linalg.cholesky(normal)
+    return centres, cho_solve((factor.T, False), design.T @ wanted, check_finite=False)
 
 
 def marginal_loss(Z: Array, residuals: Array, noise: Array) -> tuple[float, float, Array]:

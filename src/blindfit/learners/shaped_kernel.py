@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
+from blindfit.arrays import Array
 from blindfit.inference.columns import Elementwise, Rescale
 from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, Distances
 from blindfit.learners.contract import Run, Trained, TrainingData, train_each_fold
+from blindfit.learners.gaussian_process import invert, without_rows
 from blindfit.learners.ranking import as_probabilities
 from blindfit.problem.rows import sample_positions, sample_rows
 
@@ -27,9 +28,9 @@ class ShapedKernel:
     rare: int
 
     def train(self, data: TrainingData, run: Run, resume: Trained | None = None) -> Trained:
-        return train_each_fold(lambda fold: self._fit(data, fold), data, run, resume)
+        return train_each_fold(lambda fold: self._fit(data, fold, run), data, run, resume)
 
-    def _fit(self, data: TrainingData, fold: int) -> Operation:
+    def _fit(self, data: TrainingData, fold: int, run: Run) -> Operation:
         assert data.extra is not None
         X, targets, weights = data.fold_rows(fold)
         usual = sample_rows(data.extra.X, _USUAL_ROWS).astype(float)
@@ -40,12 +41,22 @@ class ShapedKernel:
         axes /= np.sqrt((usual @ axes).var(axis=0).sum()) or 1
 
         solved = sample_positions(len(X), _SOLVED_ROWS)
+        distances = Distances((X[solved] @ axes).astype(np.float32))
+        covariance = _gaussian(distances.apply(X[solved] @ axes))
+        covariance += np.diag(_NOISE / weights[solved])
+        precision, _ = invert(covariance)
+        weight = precision @ targets[solved, self.rare]
+        if not run.store_rows:
+            freedom = len(solved) - _NOISE / weights[solved] @ np.diag(precision)
+            distances, weight = without_rows(distances, _gaussian, weight, freedom)
         kernel = chain(
             Affine(axes, np.zeros(len(axes))),
-            Distances((X[solved] @ axes).astype(np.float32)),
-            Rescale(np.zeros(len(solved)), np.full(len(solved), -_SHARPNESS)),
+            distances,
+            Rescale(np.zeros(len(weight)), np.full(len(weight), -_SHARPNESS)),
             Elementwise("exp"),
         )
-        covariance = kernel.apply(X[solved].astype(float)) + np.diag(_NOISE / weights[solved])
-        weight = cho_solve(cho_factor(covariance), targets[solved, self.rare])
         return chain(kernel, as_probabilities(weight, kernel.apply(usual) @ weight, self.rare))
+
+
+def _gaussian(squared_distances: Array) -> Array:
+    return np.exp(-_SHARPNESS * squared_distances)

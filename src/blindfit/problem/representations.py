@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler
 from sklearn.utils import get_tags
 
 from blindfit.inference.columns import Clip, Elementwise, Equals, Fill, Rescale, Select
@@ -22,6 +23,7 @@ from blindfit.problem.deferred import Deferred
 from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.lowering import lower
 from blindfit.problem.rows import Rows, busiest_columns, stacked
+from blindfit.problem.stand_ins import pooled_columns
 from blindfit.runtime.deadline import Deadline
 
 _DENSE_CELLS, _DENSE_COLUMNS = 2**23, (64, 1000)
@@ -97,13 +99,14 @@ class Representations:
         seed: int = 0,
         device: str = "cpu",
         vectors: Sequence[range] = (),
+        store_rows: bool = False,
     ) -> None:
         rows = stacked([labelled, unlabelled]) if unlabelled.shape[0] else labelled
         encoding = chain() if sparse.issparse(rows) else indicator_encoding(rows, level_counts)
         if unlabelled.shape[0] and not sparse.issparse(rows) and rows.size > _KEPT_CELLS:
             rows = Deferred(chain(), (labelled, unlabelled), rows.dtype)
         self._labelled, self._seed, self._device = labelled, seed, device
-        self._vectors = vectors
+        self._vectors, self._store_rows = vectors, store_rows
         self._stages = {"": _Stage(encoding, rows, encoding)}
         self._views: dict[str, View] = {}
         # Each transformer is kept alive, since a freed one's id may be given to another.
@@ -168,6 +171,8 @@ class Representations:
             if not get_tags(transformer).input_tags.allow_nan:
                 before = Fill(column_moments(rows)[0])
                 rows = before.apply(rows)
+            if not self._store_rows and _keeps_values(transformer):
+                rows = pooled_columns(rows)
             rows.flags.writeable = False  # Other candidates read these rows too.
         if "deadline" in inspect.signature(transformer.fit).parameters:
             transformer.fit(rows, deadline=deadline)
@@ -192,6 +197,12 @@ def pipeline_steps(representation: Any) -> list[Any]:
     if isinstance(representation, Pipeline):
         return [step for _, part in representation.steps for step in pipeline_steps(part)]
     return [] if representation is None or isinstance(representation, str) else [representation]
+
+
+def _keeps_values(transformer: Any) -> bool:
+    """Whether it stores quantiles or extremes of its columns, each of which is one row's value."""
+    is_known = isinstance(transformer, MinMaxScaler | MaxAbsScaler | RobustScaler)
+    return is_known or getattr(transformer, "keeps_values", False)
 
 
 def _fingerprint(transformer: Any) -> str:

@@ -20,6 +20,7 @@ from blindfit.learners.nets import Nets
 from blindfit.model import TableClassifier, TableRegressor
 from blindfit.problem.dataset import prepare
 from blindfit.problem.encoding import indicator_encoding
+from blindfit.problem.stand_ins import pooled_columns
 from blindfit.recipes.blend_parts import Part, autoencoder_net, tuned_boosting
 from blindfit.recipes.common import Scores, recipe_problem, run_until_interrupted
 from blindfit.report.notebook import ShownAsReport
@@ -148,7 +149,8 @@ class _Blend(ShownAsReport):
 def _gauss_ranked(rows: Array, level_counts: Any) -> Operation:
     encoding = indicator_encoding(rows, level_counts)
     numbers = evaluate(encoding, rows) if any(level_counts) else rows
-    return chain(encoding, GaussRank().fit(numbers).operation_, Fill(np.zeros(numbers.shape[1])))
+    ranks = GaussRank().fit(pooled_columns(numbers)).operation_
+    return chain(encoding, ranks, Fill(np.zeros(numbers.shape[1])))
 
 
 class Jahrer(TableClassifier, _Blend):

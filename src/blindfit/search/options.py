@@ -13,7 +13,7 @@ class Options:
     cv: Any = None
     time_column: Any = None
     candidates: Any = None
-    store_rows: bool = True
+    store_rows: bool = False
     time_limit: float | None = None
     device: str = "auto"
     n_jobs: int | None = None

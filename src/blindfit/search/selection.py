@@ -18,6 +18,7 @@ from blindfit.learners.transformed_target import SquareRootTarget
 from blindfit.learners.user_estimator import UserEstimator
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import row_keys
+from blindfit.problem.stand_ins import FEWEST_ROWS
 from blindfit.runtime.memory import require_memory
 from blindfit.search.candidate import Candidate
 from blindfit.search.catalogue import CANDIDATES, LEARNERS, PRESETS, is_scarce
@@ -46,7 +47,7 @@ def select_candidates(search: Search, options: Options) -> None:
             contenders.append(_users(each, problem))
         elif each not in names:
             contenders.append(built_in(each, search.preset.effort))
-    _check(contenders, options.store_rows, list(STUDENTS) * search.self_trains)
+    _check(contenders, list(STUDENTS) * search.self_trains)
     require_memory(
         4 * _COPIES_OF_THE_TABLE * len(problem.y) * search.table.columns,
         f"Fitting {len(problem.y):,} labelled rows of {search.table.columns:,} columns",
@@ -111,7 +112,7 @@ def _preset_names(search: Search, options: Options) -> list[str]:
         and ("sparse" if search.table.sparse else "dense") in entry.tables
         and entry.suits(search.table)
         and (entry.steady or not is_scarce(search.table))
-        and (options.store_rows or not _stores_rows(entry.learner))
+        and can_run(entry.learner, search)
     ]
 
 
@@ -162,7 +163,7 @@ def _learner(candidate: Candidate, problem: Problem) -> Any:
     )
 
 
-def _check(contenders: list[Contender], store_rows: bool, reserved: list[str]) -> None:
+def _check(contenders: list[Contender], reserved: list[str]) -> None:
     names = [contender.candidate.name for contender in contenders] + reserved
     for candidate in (contender.candidate for contender in contenders):
         if names.count(candidate.name) > 1:
@@ -170,15 +171,13 @@ def _check(contenders: list[Contender], store_rows: bool, reserved: list[str]) -
                 f"Two candidates are called {candidate.name!r}. Rename one, as in "
                 "Candidate('mine', None, estimator)."
             )
-        if not store_rows and _stores_rows(candidate.learner):
-            raise InputError(
-                f"Candidate {candidate.name!r} stores labelled rows in the model, and store_rows "
-                "is off. Leave it out, or turn store_rows on."
-            )
 
 
-def _stores_rows(learner: Learner) -> bool:
-    return isinstance(getattr(learner, "learner", learner), GaussianProcess)
+def can_run(learner: Learner, search: Search) -> bool:
+    """A kernel needs enough rows in each fold to make up its centres from."""
+    is_kernel = isinstance(getattr(learner, "learner", learner), GaussianProcess)
+    fewest = (search.problem.folds.train & (search.problem.weights > 0)).sum(axis=1).min()
+    return search.store_rows or not is_kernel or bool(fewest >= FEWEST_ROWS)
 
 
 def _varies(problem: Problem) -> bool:

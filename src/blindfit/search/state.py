@@ -42,7 +42,7 @@ class Search:
     deadline: Deadline = field(default_factory=Deadline)
     contenders: list[Contender] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
-    store_rows: bool = True
+    store_rows: bool = False
     self_trains: bool = False
     pool_is_alike: bool = True
     interrupted: bool = False
@@ -51,10 +51,10 @@ class Search:
 
     @property
     def teaches_vectors(self) -> bool:
-        """Whether the student for an encoder's vectors is wanted. It stores unlabelled rows."""
+        """Whether the student for an encoder's vectors is wanted."""
         table = self.table
         is_suited = table.encoded and not table.rare and not table.handful and table.rows <= 500
-        return is_suited and self.self_trains and self.store_rows
+        return is_suited and self.self_trains
 
     def view(self, candidate: Candidate, deadline: Deadline) -> View:
         """The candidate's representation, in the form that its learner takes."""
@@ -70,7 +70,7 @@ class Search:
     def run_for(self, name: str, budget: float = 1.0) -> Run:
         """Seeded by name, so a candidate's result does not depend on the others."""
         seed = (self.problem.seed + zlib.crc32(name.encode(), self.generation)) % 2**30
-        return Run(seed, budget, self.workers.deadline, self.problem.device)
+        return Run(seed, budget, self.workers.deadline, self.problem.device, self.store_rows)
 
     def in_blend(self) -> list[Contender]:
         return [contender for contender in self.contenders if contender.in_blend]

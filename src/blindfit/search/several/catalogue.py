@@ -10,7 +10,7 @@ from blindfit.search.candidate import Candidate
 from blindfit.search.catalogue import CANDIDATES, MIXUP, BuiltIn, is_wide
 from blindfit.search.contender import Contender
 from blindfit.search.profile import Profile
-from blindfit.search.selection import with_effort
+from blindfit.search.selection import can_run, with_effort
 from blindfit.search.state import Search
 
 _MANY_ROWS = 1000
@@ -63,8 +63,7 @@ def shared_contenders(search: Search, table: Profile) -> list[Contender]:
         or contender.candidate.name == "deep_nets"
     ]
     for name, entry in _MORE.items() if found else ():
-        is_allowed = search.store_rows or not isinstance(entry.learner, GaussianProcess)
-        if is_allowed and entry.rule(table) and not table.mixed:
+        if can_run(entry.learner, search) and entry.rule(table) and not table.mixed:
             learner = with_effort(entry.learner, search.preset.effort)
             found.append((Candidate(name, entry.representation, learner), entry.description))
     return [

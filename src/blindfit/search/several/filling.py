@@ -1,6 +1,7 @@
 """Fill in the missing cells of several targets, in each fold from its own training labels."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,7 +35,9 @@ def filled_outputs(data: TrainingData, target: Several, fold: int, run: Run) -> 
         labels = y[used, position].astype(int if count else float)
         whole = Folds(np.ones((1, len(used)), bool), np.zeros((1, len(used)), bool))
         own = TrainingData(inputs[used], labels, count, weights[used], whole)
-        predicted = evaluate(_LEARNER.train(own, run).members[0], inputs[~known])
+        # This model is not kept, so it may hold rows.
+        member = _LEARNER.train(own, replace(run, store_rows=True)).members[0]
+        predicted = evaluate(member, inputs[~known])
         outputs[~known, target.blocks[position]] = predicted[:, count == 2 :]
 
     with suppress(TimeoutError):

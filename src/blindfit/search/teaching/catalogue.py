@@ -119,7 +119,6 @@ class RareLearner:
     taught: bool = False
     emphasis: float = 1.0
     graph: bool = False
-    stores_rows: bool = False
 
     @property
     def description(self) -> str:
@@ -130,7 +129,7 @@ def rare_learners(table: Profile, rare: int) -> list[RareLearner]:
     space = "topics" if table.sparse else "directions_48" if is_wide(table) else "standard"
     trees = ExtraTrees(trees=25, column_power=0.5, min_leaf_rows=2)
     return [
-        RareLearner("walk", space, AbsorbingWalk(rare), graph=True, stores_rows=True),
+        RareLearner("walk", space, AbsorbingWalk(rare), graph=True),
         RareLearner("contrast", "unclipped", Contrast(rare), 1500),
         RareLearner(
             "tree_student",
@@ -140,5 +139,5 @@ def rare_learners(table: Profile, rare: int) -> list[RareLearner]:
             taught=True,
             emphasis=3.0,
         ),
-        RareLearner("shape_student", space, ShapedKernel(rare), 450, taught=True, stores_rows=True),
+        RareLearner("shape_student", space, ShapedKernel(rare), 450, taught=True),
     ]

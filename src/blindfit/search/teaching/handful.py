@@ -32,8 +32,8 @@ def learn_from_the_graph(search: Search) -> None:
         near_rows, feature_rows, search.table.classes, lesson.learns_distances, deadline
     )
     data, shared = search.data(view), search.workers.share(teacher)
-    if search.store_rows and data.folds.scored.any():
-        search.novelty = novelty(teacher, data, near)
+    if data.folds.scored.any():
+        search.novelty = novelty(teacher, data, near, search.store_rows)
     search.report("spreading the labels over similar rows", 0.6)
     known = map(data.training_rows, range(len(data.folds)))
     tasks = [(shared, rows, data.y[rows], deadline) for rows in known]

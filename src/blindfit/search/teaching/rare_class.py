@@ -26,11 +26,7 @@ def learn_rare_class(search: Search) -> None:
         return
     problem = search.problem
     rare = int(np.bincount(problem.y, problem.weights).argmin())
-    suited = [
-        each
-        for each in rare_learners(search.table, rare)
-        if (search.store_rows or not each.stores_rows) and not (each.graph and problem.times)
-    ]
+    suited = [e for e in rare_learners(search.table, rare) if not (e.graph and problem.times)]
     search.report("setting the rare class against the unlabelled rows", 0.5)
     _train(search, [each for each in suited if not each.taught], rare, None)
     teachers = search.in_blend()

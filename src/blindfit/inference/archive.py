@@ -23,7 +23,7 @@ from blindfit.runtime.atomic import replacing
 from blindfit.runtime.memory import require_memory
 
 FORMAT = "blindfit"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST, ARRAYS, CHECKSUMS = "manifest.json", "arrays.safetensors", "SHA256SUMS"
 
 _ZIP_START = b"PK\x03\x04"

@@ -17,7 +17,8 @@ from blindfit.inference.operation import Operation
 from blindfit.inference.sparse import as_dense
 from blindfit.problem.dataset import Dataset
 from blindfit.problem.encoding import indicator_encoding
-from blindfit.problem.rows import Rows
+from blindfit.problem.rows import Rows, sample_rows
+from blindfit.problem.stand_ins import FEWEST_ROWS
 from blindfit.runtime.jit import kernel
 
 _MAX_AXES = 24
@@ -49,6 +50,9 @@ class Familiarity:
         )
         level_counts, n_unlabeled = dataset.checked_level_counts, dataset.unlabeled.shape[0]
         held_out, seen = np.split(rows, [len(rows) // 3 if len(rows) > 5 else 0])
+        if len(seen) < FEWEST_ROWS and not dataset.store_rows:  # Their outline would give them away.
+            more = dataset.checked(sample_rows(dataset.unlabeled, 2 * FEWEST_ROWS))
+            seen = np.vstack([seen, more if n_unlabeled else held_out])
         outline = cls._outline(seen, level_counts)
         distances = outline._distances(held_out if len(held_out) else seen)
         outline = outline._limited(distances, rows.shape[1])
@@ -96,6 +100,9 @@ class Familiarity:
         centre = numbers.mean(axis=0).filled(0)
         varies = np.ma.filled(numbers.max(axis=0) > numbers.min(axis=0), False)
         spread = np.where(varies, numbers.std(axis=0).filled(0), np.abs(centre))
+        for moment in (centre, spread):  # Of a column that few rows fill, only the magnitude.
+            few = numbers.count(axis=0) < min(FEWEST_ROWS, len(rows))
+            moment[few] = np.ldexp(np.sign(moment[few]), np.frexp(moment[few])[1])
         scale = 1 / np.where(spread > 0, spread, 1)
         scaler = chain(encoding, Rescale(centre, scale), Fill(np.zeros(len(scale))))
         outline = cls(scaler, np.empty((0, 0)), np.empty(0), np.ones(3))

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
+from scipy.special import gammainc
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
@@ -23,13 +24,15 @@ from blindfit.problem.copies import agree_by_chance
 from blindfit.problem.estimate import Estimate
 from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
-from blindfit.problem.rows import Rows, row_keys, sample_rows
+from blindfit.problem.rows import Rows, row_keys, sample_rows, stacked
 from blindfit.problem.scorer import Scorer
+from blindfit.problem.stand_ins import FEWEST_ROWS, local_means
 from blindfit.problem.target import Target
 from blindfit.search.result import Result
 
 _CHUNK_CELLS, _CHUNK_ROWS = 2**21, 1024
 _EMBEDDED_ROWS, _EMBEDDED_CELLS = 1000, 150_000
+_RARE_CHANCE = 0.01
 _FEWEST_POOL_ROWS, _MOST_POOL_ROWS, _POOL_CELLS, _POOL_OUTPUTS = 100, 1000, 500_000, 20_000
 
 
@@ -47,15 +50,15 @@ class Fitted:
         takes_sparse: Whether the predictor was made for sparse rows, and is quicker on them.
         positive: Of two classes, the position of the one looked for; None as in `Classes`.
         groups: For each labelled row, the number of its group.
-        row_keys: For each labelled row, its hash.
+        row_keys: For each labelled row, the first `key_bits` of its hash.
         rows_agree_by_chance: Whether the columns have so few values that equal rows mean nothing.
         pool: The probabilities of a sample of the unlabelled rows.
         class_shares: Those that the probabilities and `weights` were corrected to, if any.
         rule: What `decide` set. It takes the place of `decision_weights`.
         decision: What to expect of `rule`.
         novelty: Encoded rows to one column, above 1 for a row in a cluster that holds no label.
-        embedded_rows: Labelled rows in the `embedding`, so that `suggest` looks elsewhere. Only a
-            model that stores rows anyway has them.
+        embedded_rows: Where labels are in the `embedding`, so that `suggest` looks elsewhere.
+        suspects: Where the amounts in `y` are made up, the positions of those that looked wrong.
     """
 
     predictor: Operation
@@ -81,6 +84,8 @@ class Fitted:
     decision: Decision | None = None
     novelty: Operation | None = None
     embedded_rows: Array | None = None
+    key_bits: int = 64
+    suspects: Array | None = None
 
     @classmethod
     def build(cls, problem: Problem, result: Result) -> "Fitted":
@@ -134,6 +139,18 @@ class Fitted:
     def scorer(self, target: Target, metric: Metric) -> Scorer:
         """For the rows in `scored`."""
         return Scorer(target, metric, self.y, self.weights, self.groups).on(self.scored)
+
+    def shortened(self, keys: Array) -> Array:
+        """Hashes of rows, in the form of `row_keys`."""
+        return keys >> (64 - self.key_bits)
+
+    def recognises(self, keys: Array) -> Array:
+        """For each hash of a row, whether it is a labelled row's. Chance matches are no match."""
+        if self.row_keys is None:
+            return np.zeros(len(keys), bool)
+        matches = np.isin(self.shortened(keys), self.row_keys)
+        by_chance = len(keys) * len(self.row_keys) / 2.0**self.key_bits
+        return matches & (gammainc(len(np.unique(keys[matches])), by_chance) < _RARE_CHANCE)
 
     def require_labels(self) -> None:
         if not len(self.y):
@@ -230,6 +247,10 @@ class Fitted:
         for codes in (self.groups, self.row_keys):
             fits = codes is None or (codes.shape == self.y.shape and codes.dtype.kind == "i")
             _require(fits, "The groups or the keys disagree with the labels")
+        _require(0 < self.key_bits <= 64, "The keys have the wrong length")
+        if (rows := self.suspects) is not None:
+            fits = rows.ndim == 1 and rows.dtype.kind == "i"
+            _require(fits and ((rows >= 0) & (rows < len(self.y))).all(), "A suspect is no row")
         if (pool := self.pool) is not None:
             fits = pool.shape[1:] == (self.n_classes,) and len(pool) > 0
             _require(
@@ -261,11 +282,13 @@ class Fitted:
 
 
 def _embedded_rows(problem: Problem, result: Result) -> Array | None:
-    if result.embedding is None or not result.summary.stores_rows:
+    if result.embedding is None:
         return None
-    most = _EMBEDDED_CELLS // result.embedding.width(problem.X.shape[1])
-    rows = sample_rows(problem.X[problem.weights > 0], min(most, _EMBEDDED_ROWS) or 1)
-    return evaluate(result.embedding, rows, dtype=np.float32)
+    most = min(_EMBEDDED_CELLS // result.embedding.width(problem.X.shape[1]), _EMBEDDED_ROWS)
+    own = sample_rows(problem.X[problem.weights > 0], most or 1)
+    both = stacked([own, sample_rows(problem.pool, max(most, FEWEST_ROWS))])
+    rows = np.nan_to_num(evaluate(result.embedding, both, dtype=np.float32))
+    return np.asarray(local_means(rows, np.arange(own.shape[0]), problem.store_rows) @ rows, np.float32)
 
 
 def normalised(probabilities: Array) -> Array:

@@ -25,6 +25,8 @@ class Suspects:
 
     @classmethod
     def of(cls, fitted: Fitted) -> "Suspects":
+        if fitted.suspects is not None:
+            return cls(fitted.suspects, np.flatnonzero(fitted.labelled)[fitted.suspects])
         scored = np.flatnonzero(fitted.scored)
         if fitted.n_classes:
             rows = fitted.scored_rows
@@ -33,19 +35,6 @@ class Suspects:
             excess = number_excess(fitted.oof[scored, 0], fitted.y[scored])
         found = scored[np.argsort(-excess, kind="stable")[: np.sum(excess > 0)]]
         return cls(found, np.flatnonzero(fitted.labelled)[found])
-
-    def positions_in(self, fitted: Fitted, keys: Array) -> list[int | None]:
-        """Where each stands among rows with these `keys`, where that is beyond doubt."""
-        if fitted.row_keys is None:
-            return [None] * len(self.rows)
-        places = np.flatnonzero(fitted.labelled)
-        inside = places < len(keys)
-        if inside.any() and (keys[places[inside]] == fitted.row_keys[inside]).all():
-            return [int(row) if row < len(keys) else None for row in self.rows]
-        distinct, first, counts = np.unique(keys, return_index=True, return_counts=True)
-        known = dict(zip(distinct[counts == 1].tolist(), first[counts == 1].tolist(), strict=True))
-        own = fitted.row_keys[self.among_labelled].tolist()
-        return [None if fitted.rows_agree_by_chance else known.get(key) for key in own]
 
 
 def class_excess(probabilities: Array, y: Array, shares: Array) -> Array:

@@ -37,7 +37,8 @@ def pooled(values: Array) -> Array:
         # Mixed with a value that is stored as it is, they could be worked out.
         result[rare] = common[np.abs(result[rare, None] - common).argmin(axis=1)]
     elif len(rare):
-        means = group_means(result[rare], _generator(values))
+        run, weights = _runs(len(rare)), _generator(values).uniform(0.5, 1.5, len(rare))
+        means = (np.bincount(run, weights * result[rare]) / np.bincount(run, weights))[run]
         # Equal values must stay equal, or the order of their rows would matter.
         result[rare] = means[np.searchsorted(result[rare], result[rare])]
     return result
@@ -51,12 +52,24 @@ def pooled_columns(rows: Array) -> Array:
     return result
 
 
-def group_means(values: Array, rng: np.random.Generator | None = None) -> Array:
-    """Each run of five values is replaced by its mean. Any left over join the last run."""
-    run = np.minimum(np.arange(len(values)), max(len(values) - FEWEST_ROWS, 0)) // FEWEST_ROWS
-    weights = (rng or _generator(values)).uniform(0.5, 1.5, len(values))
-    weights /= np.bincount(run, weights)[run]
-    return np.asarray(np.bincount(run, weights * values)[run])
+def coarse(values: Array) -> Array:
+    """Each value that fewer than five rows share is rounded to five binary digits."""
+    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    fraction, exponent = np.frexp(values)
+    rounded = np.ldexp(np.round(32 * fraction) / 32, exponent)
+    return np.where(counts[position] < FEWEST_ROWS, rounded, values)
+
+
+def with_same_moments(values: Array) -> Array:
+    """Random values, of which each run of five has the mean and the spread of that of `values`."""
+    run = _runs(len(values))
+
+    def mean(of: Array) -> Array:
+        return np.asarray((np.bincount(run, of) / np.bincount(run))[run])
+
+    made_up = _generator(values).normal(size=len(values))
+    made_up -= mean(made_up)
+    return np.asarray(mean(values) + made_up * np.sqrt(mean((values - mean(values)) ** 2) / mean(made_up**2)))
 
 
 def local_means(rows: Array, around: Array, store_rows: bool) -> Any:
@@ -85,6 +98,11 @@ def lookalikes(rows: Array, count: int) -> Array:
     weights *= _SPREAD / (np.linalg.norm(weights, axis=1, keepdims=True) + 1e-12)
     weights[:, :FEWEST_ROWS] += 1 / min(FEWEST_ROWS, near.shape[1])
     return np.asarray(_mixing(near, weights, len(rows)) @ rows)
+
+
+def _runs(count: int) -> Array:
+    """For each position, the number of its run of five. Any left over join the last run."""
+    return np.asarray(np.minimum(np.arange(count), max(count - FEWEST_ROWS, 0)) // FEWEST_ROWS)
 
 
 def _nearest(rows: Array, around: Array, count: int) -> Array:

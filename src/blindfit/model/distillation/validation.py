@@ -68,7 +68,7 @@ def _new_rows(original: Fitted, X: Rows) -> tuple[Array, tuple[str, ...]]:
             "The original cannot recognise its training rows. If some validation rows are among "
             "them, the estimate and the error bars flatter the copy.",
         )
-    seen = np.isin(row_keys(X), original.row_keys)
+    seen = original.recognises(row_keys(X))
     notice = f"{seen.sum():,} validation rows were left out, since the original learned from them."
     return ~seen, (notice,) * bool(seen.any())
 

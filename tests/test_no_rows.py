@@ -17,7 +17,7 @@ import blindfit
 from blindfit import BlindfitClassifier, BlindfitRegressor, TextEncoder
 from blindfit.inference.rows import Distances
 from blindfit.problem.rows import row_keys
-from blindfit.recipes import RomaszkoClassifier
+from blindfit.recipes import Jahrer, Romaszko
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.BlindfitWarning")
 FAST = {"preset": "fast", "random_state": 0, "n_jobs": 1}
@@ -172,7 +172,8 @@ def test_recipes_and_distilled_copies_hold_no_value(tmp_path):
     small = {"n_folds": 2, "random_state": 0, "n_jobs": 1}
     for model in (
         original.distill(X[:40], validation=(X[100:200], amount[100:200]), n_jobs=1),
-        RomaszkoClassifier(n_features=4, restarts=1, max_epochs=2, **small).fit(X, kind),
+        Romaszko(n_components=4, filter_iterations=2, max_epochs=2, **small).fit(X, kind),
+        Jahrer(n_nets=1, autoencoder_epochs=1, max_epochs=1, **small).fit(X[:80], kind[:80]),
     ):
         assert values_in_file(model, tmp_path / "model.blindfit") == []
 
@@ -186,7 +187,7 @@ def test_made_up_amounts_keep_the_errors_and_the_odd_label():
     usual = ~np.isin(np.arange(200), fitted.suspects)
     made_up, real = ((y - fitted.oof[:, 0])[usual] for y in (fitted.y, amount))
     assert np.allclose([made_up.mean(), made_up.std()], [real.mean(), real.std()])
-    assert abs(np.corrcoef(made_up, real)[0, 1]) < 0.7
+    assert not np.isclose(fitted.y, amount).any()
 
 
 def test_short_hashes_know_their_rows_and_no_others():

@@ -205,7 +205,7 @@ def _show_suspects(model: "TableModel", training: Training) -> None:
         name = (
             f"{id_column} {ids[row]}" if ids is not None and is_named else training.rows.place(row)
         )
-        y, outputs = fitted.y[at], fitted.oof[at]
+        y, outputs = fitted.y[at] if classes else training.y[row], fitted.oof[at]
         given, likely = figure(y), figure(outputs[0])
         if classes:
             given, likely = repr(classes[y]), f"{classes[outputs.argmax()]!r} ({outputs.max():.0%})"

@@ -77,6 +77,7 @@ class SearchModel(OfSeveralTargets, ShownAsReport):
                 keep_sparse=True,
                 positive=self.positive,
                 encoders=self.encoders,
+                store_rows=options.store_rows,
             )
         problem = build_problem(
             dataset,

@@ -21,6 +21,7 @@ from blindfit.model.data_warnings import data_warnings
 from blindfit.model.fitted import Fitted
 from blindfit.model.prediction import Prediction
 from blindfit.model.storage import Stored
+from blindfit.model.without_rows import stored_rows, without_rows
 from blindfit.problem.agreement import NO_ESTIMATE
 from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
@@ -127,7 +128,7 @@ class TableModel(BaseEstimator, ABC):
             fitted, summary = distil(original, self.summary_, schema, target, pool, seed, threads)
             if problem is not None:
                 fitted, summary = scored(fitted, summary, problem)
-                fitted = self._with_error_bars(fitted, problem)
+                fitted = without_rows(self._with_error_bars(fitted, problem))
         for notice in summary.notices:
             warnings.warn(notice, BlindfitWarning, stacklevel=2)
         copy = type(self)(**self.get_params(deep=False))
@@ -162,6 +163,10 @@ class TableModel(BaseEstimator, ABC):
             found = data_warnings(problem)
         notices = tuple(dict.fromkeys([*problem.notices, *found, *summary.notices]))
         summary = replace(summary, notices=notices, seconds=time.time() - started)
+        if problem.store_rows:
+            summary = replace(summary, stores_rows=True, n_stored_rows=stored_rows(fitted, problem))
+        else:
+            fitted = without_rows(fitted)
         return Stored("", {}, problem.schema, problem.target.classes, summary, fitted)
 
     def _adopt(self, stored: Stored) -> Self:

@@ -48,7 +48,7 @@ class Answers:
         decisions = model._target.matrix(fitted.decide(outputs)) if fitted.n_classes else outputs
         if fitted.row_keys is None or fitted.rows_agree_by_chance:
             return cls(outputs, decisions, 0)
-        return cls(outputs, decisions, int(np.isin(keys, fitted.row_keys).sum()))
+        return cls(outputs, decisions, int(fitted.recognises(keys).sum()))
 
     def placed(self, positions: Array, width: int) -> Self:
         """With the classes at `positions`, among `width` of them."""

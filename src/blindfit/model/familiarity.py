@@ -50,7 +50,9 @@ class Familiarity:
         )
         level_counts, n_unlabeled = dataset.checked_level_counts, dataset.unlabeled.shape[0]
         held_out, seen = np.split(rows, [len(rows) // 3 if len(rows) > 5 else 0])
-        if len(seen) < FEWEST_ROWS and not dataset.store_rows:  # Their outline would give them away.
+        if (
+            len(seen) < FEWEST_ROWS and not dataset.store_rows
+        ):  # Their outline would give them away.
             more = dataset.checked(sample_rows(dataset.unlabeled, 2 * FEWEST_ROWS))
             seen = np.vstack([seen, more if n_unlabeled else held_out])
         outline = cls._outline(seen, level_counts)

@@ -288,7 +288,9 @@ def _embedded_rows(problem: Problem, result: Result) -> Array | None:
     own = sample_rows(problem.X[problem.weights > 0], most or 1)
     both = stacked([own, sample_rows(problem.pool, max(most, FEWEST_ROWS))])
     rows = np.nan_to_num(evaluate(result.embedding, both, dtype=np.float32))
-    return np.asarray(local_means(rows, np.arange(own.shape[0]), problem.store_rows) @ rows, np.float32)
+    return np.asarray(
+        local_means(rows, np.arange(own.shape[0]), problem.store_rows) @ rows, np.float32
+    )
 
 
 def normalised(probabilities: Array) -> Array:

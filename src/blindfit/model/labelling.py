@@ -104,7 +104,7 @@ def unlabelled_rows(
 ) -> Array:
     """The positions of the rows of no labelled sample. There must be `n`, and `keys` hashes all."""
     checked_count(n, len(keys))
-    is_known = np.isin(keys, () if fitted.row_keys is None else fitted.row_keys)
+    is_known = np.isin(fitted.shortened(keys), () if fitted.row_keys is None else fitted.row_keys)
     labelled = np.zeros(len(keys), bool) if labelled is None else np.asarray(labelled)
     if labelled.dtype != bool or labelled.shape != keys.shape:
         raise InputError(f"labelled must be True or False for each of the {len(keys):,} rows.")

@@ -63,7 +63,7 @@ class Targets:
     @staticmethod
     def finished(problem: Problem, found: "Results", started: float) -> StoredTargets:
         """The model that a search found. What does not depend on the labels is made once."""
-        first, stores_rows = found.results[0], any(r.summary.stores_rows for r in found.results)
+        first = found.results[0]
         with np.errstate(all="ignore"):
             blank = replace(first, predictor=found.predictor, oof=problem.y, embedding=None)
             whole = Fitted.build(problem, blank)
@@ -93,8 +93,7 @@ class Targets:
                 pool=sample,
             )
             model = TableClassifier() if target.n_classes else TableRegressor()
-            summary = replace(result.summary, stores_rows=stores_rows)
-            parts.append(model._completed(own, fitted, summary, started))
+            parts.append(model._completed(own, fitted, result.summary, started))
         return StoredTargets("", {}, problem.schema, whole.predictor, tuple(parts))
 
     @property

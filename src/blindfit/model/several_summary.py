@@ -19,6 +19,7 @@ class SeveralSummary:
     n_unlabeled: int
     seconds: float
     stores_rows: bool
+    n_stored_rows: int
     interrupted: bool
     notices: tuple[str, ...]
 
@@ -38,6 +39,7 @@ class SeveralSummary:
             each[0].n_unlabeled,
             max(summary.seconds for summary in each),
             any(summary.stores_rows for summary in each),
+            max(summary.n_stored_rows for summary in each),
             any(summary.interrupted for summary in each),
             tuple(notices),
         )

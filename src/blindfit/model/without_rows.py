@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.inference.rows import Distances
 from blindfit.model.fitted import Fitted
 from blindfit.model.suspects import Suspects
+from blindfit.problem.problem import Problem
 from blindfit.problem.stand_ins import FEWEST_ROWS, coarse, with_same_moments
 
 # A whole hash could be searched for its row. With these, one row in 65,000 matches by chance.
@@ -25,6 +27,14 @@ def without_rows(fitted: Fitted) -> Fitted:
         return fitted
     suspects = Suspects.of(fitted).among_labelled
     return replace(fitted, y=_made_up_amounts(fitted, suspects), suspects=suspects)
+
+
+def stored_rows(fitted: Fitted, problem: Problem) -> int:
+    """How many rows a model that may store them holds: the labelled ones, and its landmarks."""
+    parts = [*fitted.predictor.walk(), *(fitted.novelty.walk() if fitted.novelty else ())]
+    sizes = {len(part.rows) for part in parts if isinstance(part, Distances)}
+    landmarks = sum(size for size in sizes if size > len(fitted.y))
+    return len(fitted.y) + min(landmarks, int(problem.unlabeled.shape[0]))
 
 
 def _made_up_amounts(fitted: Fitted, suspects: Array) -> Array:

@@ -13,10 +13,13 @@ from blindfit.errors import InputError
 from blindfit.inference.sparse import as_dense
 from blindfit.problem.copies import sample_ids
 from blindfit.problem.rows import Rows, busiest_columns, sample_positions, sample_rows, stacked
+from blindfit.problem.stand_ins import FEWEST_ROWS
 from blindfit.problem.target import Target
 from blindfit.problem.tasks import TARGETS, implied_task
 from blindfit.runtime.options import one_of
 from blindfit.tables import labels
+from blindfit.tables.cells import shown
+from blindfit.tables.columns import Column
 from blindfit.tables.frames import SparseFrame, as_frame
 from blindfit.tables.kinds import infer_schema
 from blindfit.tables.schema import Schema
@@ -40,6 +43,7 @@ class Dataset:
     labelled: Array  # a mask over the rows of the X that was given
     notices: tuple[str, ...]
     ids: tuple[Array, ...] = field(default=(), kw_only=True)  # until they are part of the groups
+    store_rows: bool = field(default=False, kw_only=True)  # whether a model may keep them
 
     @property
     def is_sparse(self) -> bool:
@@ -84,12 +88,13 @@ def prepare(
     keep_sparse: bool = False,
     positive: Any = None,
     encoders: Any = None,
-    fewest_rows: int = 5,
+    store_rows: bool = False,
 ) -> Dataset:
     """Freeze a schema on `X` and encode everything. Rows with a missing `y` are unlabelled.
 
     With no `task`, it is the one that `y` implies. With `keep_sparse`, a sparse matrix stays so
-    unless it is small or mostly filled. The schema names no level that has under `fewest_rows`.
+    unless it is small or mostly filled. Without `store_rows`, the schema leaves out each level and
+    each column of numbers that fewer than five rows have.
     """
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
@@ -112,14 +117,24 @@ def prepare(
         keep_features,
         time_column,
         encoders,
-        fewest_rows=fewest_rows,
+        fewest_rows=1 if store_rows else FEWEST_ROWS,
         unlabeled=X_unlabeled,
     )
     if isinstance(name := getattr(y, "name", None), str) and name and not schema.roles.target:
         schema = replace(schema, roles=structs.replace(schema.roles, target=name))
     stays_sparse = keep_sparse and _is_worth_sparse(frame, X_unlabeled, schema)
     encoded = schema.encode_sparse(frame) if stays_sparse else schema.encode(frame)
+    unlabeled = _unlabelled_rows(schema, encoded, labelled, X_unlabeled)
     own = encoded if labelled.all() else encoded[labelled]
+    if not store_rows and not stays_sparse and (thin := _thin_columns(schema, own, unlabeled)):
+        kept = np.array([name not in thin for name in schema.feature_names])
+        columns = (Column(c.name, "ignored") if c.name in thin else c for c in schema.columns)
+        schema = replace(schema, columns=tuple(columns))
+        own, unlabeled = own[:, kept], unlabeled[:, kept]
+        notices.append(
+            f"Left out, since fewer than {FEWEST_ROWS} rows have a value, which the model would "
+            f"give away: {', '.join(map(shown, thin[:5]))}{', ...' * (len(thin) > 5)}."
+        )
     return Dataset(
         schema=schema,
         target=target,
@@ -127,11 +142,24 @@ def prepare(
         y=encoded_y,
         weights=weights,
         groups=labels.group_codes(groups, labelled),
-        unlabeled=_unlabelled_rows(schema, encoded, labelled, X_unlabeled),
+        unlabeled=unlabeled,
         labelled=labelled,
         notices=(*found, *notices),
         ids=sample_ids(frame, schema, labelled),
+        store_rows=store_rows,
     )
+
+
+def _thin_columns(schema: Schema, labelled: Array, unlabelled: Array) -> list[str]:
+    """The columns of numbers or dates that few rows fill, unless the table has no others."""
+    names = {column.name for column in schema.columns if column.kind in ("number", "date")}
+    at = np.flatnonzero(np.isnan(labelled[:FEWEST_ROWS]).any(axis=0))
+    counts = sum(
+        np.count_nonzero(~np.isnan(rows[:, at]), axis=0) for rows in (labelled, unlabelled)
+    )
+    thin = [schema.feature_names[k] for k in at[(counts > 0) & (counts < FEWEST_ROWS)]]
+    thin = [name for name in thin if name in names]
+    return thin if len(thin) < len(schema.feature_names) else []
 
 
 def _require_rows(n_labelled: int) -> None:

@@ -51,7 +51,9 @@ class Problem(Dataset):
     @cached_property
     def representations(self) -> Representations:
         levels, vectors = self.schema.level_counts, vector_columns(self.schema)
-        return Representations(levels, self.X, self.pool, self.seed, self.device, vectors)
+        return Representations(
+            levels, self.X, self.pool, self.seed, self.device, vectors, self.store_rows
+        )
 
     @property
     def validation(self) -> str:

@@ -69,7 +69,9 @@ def with_same_moments(values: Array) -> Array:
 
     made_up = _generator(values).normal(size=len(values))
     made_up -= mean(made_up)
-    return np.asarray(mean(values) + made_up * np.sqrt(mean((values - mean(values)) ** 2) / mean(made_up**2)))
+    return np.asarray(
+        mean(values) + made_up * np.sqrt(mean((values - mean(values)) ** 2) / mean(made_up**2))
+    )
 
 
 def local_means(rows: Array, around: Array, store_rows: bool) -> Any:

@@ -116,15 +116,19 @@ class Given:
         if fitted.row_keys is not None:
             places = np.flatnonzero(fitted.labelled)
             inside = np.flatnonzero(places < len(self.keys))
-            if len(inside) and (self.keys[places[inside]] == fitted.row_keys[inside]).all():
+            if len(inside) and (self._short_keys[places[inside]] == fitted.row_keys[inside]).all():
                 return places[inside], inside
         if fitted.row_keys is None or fitted.rows_agree_by_chance:
             return np.empty(0, int), np.empty(0, int)
         distinct, first, counts = np.unique(fitted.row_keys, return_index=True, return_counts=True)
         # Copies may differ in their labels, and then only the table can tell which has which.
-        is_told = np.isin(self.keys, distinct[counts == 1]) | ~np.isnan(self.y)
-        here = np.flatnonzero(np.isin(self.keys, distinct) & is_told)
-        return here, first[np.searchsorted(distinct, self.keys[here])]
+        is_told = np.isin(self._short_keys, distinct[counts == 1]) | ~np.isnan(self.y)
+        here = np.flatnonzero(fitted.recognises(self.keys) & is_told)
+        return here, first[np.searchsorted(distinct, self._short_keys[here])]
+
+    @cached_property
+    def _short_keys(self) -> Array:
+        return self.model.fitted_.shortened(self.keys)
 
     @cached_property
     def _is_learned(self) -> Array:
@@ -132,9 +136,11 @@ class Given:
         if fitted.row_keys is None:
             return np.zeros(len(self.keys), bool)
         if not fitted.rows_agree_by_chance:
-            return np.isin(self.keys, fitted.row_keys)
+            return fitted.recognises(self.keys)
         # One equal row means nothing here, but a table of only such rows may be the training one.
-        is_part = Counter(self.keys[is_labelled].tolist()) <= Counter(fitted.row_keys.tolist())
+        is_part = Counter(self._short_keys[is_labelled].tolist()) <= Counter(
+            fitted.row_keys.tolist()
+        )
         return np.isin(np.arange(len(self.keys)), self._training_rows[0]) | is_labelled & is_part
 
     def _sample(self, eligible: Array, use_labels: bool) -> Sample:

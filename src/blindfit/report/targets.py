@@ -6,7 +6,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.model.fitted import Fitted
-from blindfit.model.suspects import number_excess
+from blindfit.model.suspects import Suspects
 from blindfit.report.drawing import BLUE, GREY, ORANGE, Panel, canvas, picture, pooled, some
 from blindfit.report.given import Given
 from blindfit.report.mistakes import MOST_LISTED, suspects
@@ -26,7 +26,7 @@ def target_panels(fitted: Fitted, given: Given | None) -> list[Panel]:
     else:
         y, predicted = fitted.y[fitted.scored], fitted.oof[fitted.scored, 0]
         # A label that is far off could be worked out from its group's mean and spread.
-        usual = number_excess(predicted, y) <= 0
+        usual = ~np.isin(np.flatnonzero(fitted.scored), Suspects.of(fitted).among_labelled)
         y, predicted = y[usual], predicted[usual]
         if not (groups := pooled(predicted, _ROWS_A_GROUP, _MOST_GROUPS)):
             return []

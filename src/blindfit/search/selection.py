@@ -36,7 +36,7 @@ def select_candidates(search: Search, options: Options) -> None:
     """Fill `search.contenders`. The preset's own come first, since the first is the cheapest."""
     problem, given = search.problem, listed_candidates(options.candidates)
     own = [each for each in given if not (isinstance(each, str) and each == DEFAULT)]
-    search.self_trains, search.store_rows = len(own) < len(given), options.store_rows
+    search.self_trains = len(own) < len(given)
     names = _preset_names(search, options) if search.self_trains else []
     contenders = [built_in(name, search.preset.effort) for name in names]
     for contender, name in zip(contenders, names, strict=True):
@@ -177,7 +177,7 @@ def can_run(learner: Learner, search: Search) -> bool:
     """A kernel needs enough rows in each fold to make up its centres from."""
     is_kernel = isinstance(getattr(learner, "learner", learner), GaussianProcess)
     fewest = (search.problem.folds.train & (search.problem.weights > 0)).sum(axis=1).min()
-    return search.store_rows or not is_kernel or bool(fewest >= FEWEST_ROWS)
+    return search.problem.store_rows or not is_kernel or bool(fewest >= FEWEST_ROWS)
 
 
 def _varies(problem: Problem) -> bool:

@@ -42,7 +42,6 @@ class Search:
     deadline: Deadline = field(default_factory=Deadline)
     contenders: list[Contender] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
-    store_rows: bool = False
     self_trains: bool = False
     pool_is_alike: bool = True
     interrupted: bool = False
@@ -70,7 +69,9 @@ class Search:
     def run_for(self, name: str, budget: float = 1.0) -> Run:
         """Seeded by name, so a candidate's result does not depend on the others."""
         seed = (self.problem.seed + zlib.crc32(name.encode(), self.generation)) % 2**30
-        return Run(seed, budget, self.workers.deadline, self.problem.device, self.store_rows)
+        return Run(
+            seed, budget, self.workers.deadline, self.problem.device, self.problem.store_rows
+        )
 
     def in_blend(self) -> list[Contender]:
         return [contender for contender in self.contenders if contender.in_blend]

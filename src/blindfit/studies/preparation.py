@@ -60,8 +60,8 @@ def prepared_study(
         store = Store(storage)
         frame = as_frame(X)
         frame.version = store.version  # A stored study goes on with its columns as it typed them.
-        # A study holds no category's name, so rare ones can stay.
-        dataset, seed = prepare(frame, y, **data, fewest_rows=1), store.seed
+        # A study keeps no model, so its columns and representations can be exact.
+        dataset, seed = prepare(frame, y, **data, store_rows=True), store.seed
         if store.version == 1 and data["positive"] is None:  # There it is never the rarer as such.
             dataset = replace(dataset, target=target_of(dataset.target.classes))
         if seed is None or random_state is not None:

@@ -33,7 +33,7 @@ def learn_from_the_graph(search: Search) -> None:
     )
     data, shared = search.data(view), search.workers.share(teacher)
     if data.folds.scored.any():
-        search.novelty = novelty(teacher, data, near, search.store_rows)
+        search.novelty = novelty(teacher, data, near, search.problem.store_rows)
     search.report("spreading the labels over similar rows", 0.6)
     known = map(data.training_rows, range(len(data.folds)))
     tasks = [(shared, rows, data.y[rows], deadline) for rows in known]

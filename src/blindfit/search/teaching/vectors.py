@@ -31,7 +31,7 @@ def learn_from_vectors(search: Search) -> None:
     taught = first_teacher(search, teachers, blend)
     differ = class_shares_differ(oof, taught.mean(axis=0), scorer.weights > 0)
     learner = SelfTaught(align=search.pool_is_alike and not differ)
-    candidate = Candidate(_NAME, Landmarks(store_rows=search.store_rows), learner)
+    candidate = Candidate(_NAME, Landmarks(store_rows=search.problem.store_rows), learner)
     view = search.view(candidate, search.workers.deadline)
     extra = ExtraRows(view.unlabelled, taught, search.problem.pool_by_fold())
     student = Contender(candidate, STUDENTS[_NAME], is_student=True, view=view)

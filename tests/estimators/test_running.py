@@ -135,14 +135,6 @@ def test_without_lightgbm_the_search_goes_on(blobs, monkeypatch):
     assert model.leaderboard_.candidate.tolist() == ["linear"]
 
 
-def test_store_rows_off_keeps_rows_out_of_the_model(blobs):
-    X, y = blobs(60)
-    assert BlindfitClassifier(candidates=["scaled_kernel"]).fit(X, y).summary_.stores_rows
-    model = BlindfitClassifier(store_rows=False, **FAST).fit(X, y)
-    assert not model.summary_.stores_rows
-    assert not model.leaderboard_.candidate.str.contains("kernel").any()
-
-
 def test_a_users_transformer_fits_and_pickles_but_is_not_saved(blobs, tmp_path):
     X, y = blobs(60)
     nets = NetEnsembleClassifier(hidden_layer_sizes=(8,), max_epochs=50)
@@ -174,7 +166,6 @@ def test_unlabelled_rows_pass_through_a_pipeline_and_a_grid_search(blobs):
         ({"candidates": ["linear", "linear"]}, "Rename one"),
         ({"candidates": [Candidate("a", "rank", "linear")]}, "no representation 'rank'"),
         ({"candidates": [Candidate("a", None, "svm")]}, "learner must be"),
-        ({"candidates": ["kernel"], "store_rows": False}, "stores labelled rows"),
     ],
 )
 def test_a_bad_option_is_named(options, message, blobs):

@@ -65,7 +65,6 @@ def test_without_labels_a_copy_has_no_rows_no_estimate_and_no_error_bars(regress
     X = table(500, 2)[0]
     small = regressor.distill(table(60, 1)[0])
     assert np.abs(small.predict(X) - regressor.predict(X)).mean() < 0.08
-    assert regressor.summary_.stores_rows and not small.summary_.stores_rows
     assert not any(isinstance(part, Distances) for part in small.fitted_.predictor.walk())
     assert not len(small.fitted_.y) and small.fitted_.row_keys is None
     assert small.feature_names_in_.tolist() == ["a", "city"]

@@ -143,11 +143,11 @@ def test_a_flipped_byte_and_an_edited_manifest_are_called_altered(path):
         load(path)
 
 
-def test_version_2_is_written_and_a_newer_format_is_named(path):
+def test_version_3_is_written_and_a_newer_format_is_named(path):
     with archive.read_archive(path) as (manifest, _):
-        assert manifest["format_version"] == 2
-    rewrite(path, lambda m: m.update(format_version=3), fix_checksums=False)
-    with pytest.raises(InputError, match=r"newer format \(version 3\).*Upgrade"):
+        assert manifest["format_version"] == 3
+    rewrite(path, lambda m: m.update(format_version=4), fix_checksums=False)
+    with pytest.raises(InputError, match=r"newer format \(version 4\).*Upgrade"):
         load(path)
 
 

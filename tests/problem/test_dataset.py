@@ -61,7 +61,7 @@ def test_every_spelling_of_missing_and_every_frame_gives_one_matrix():
     ]
     expected = np.array([[0, 1, None, None, None, 0] * 2, counts, flags], dtype=float).T
     for frame in frames:
-        data = classify(frame, fewest_rows=1)
+        data = classify(frame, store_rows=True)
         np.testing.assert_array_equal(data.X, expected)
         assert data.schema.level_counts == (2, 0, 0)
 

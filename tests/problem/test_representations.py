@@ -16,7 +16,7 @@ ROWS = np.random.default_rng(0).normal(3, 2, size=(80, 8))
 
 @pytest.fixture(scope="module")
 def views():
-    return Representations([0] * 8, ROWS[:30], ROWS[30:])
+    return Representations([0] * 8, ROWS[:30], ROWS[30:], store_rows=True)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataDimensionalityWarning")

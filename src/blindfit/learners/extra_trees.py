@@ -41,7 +41,8 @@ class ExtraTrees:
         kind = ExtraTreeClassifier if data.n_classes else ExtraTreeRegressor
         labels = [t.argmax(axis=1) if data.n_classes else t for _, t, _ in folds]
         if not data.n_classes and not run.store_rows:  # A leaf often holds one row's target.
-            labels = list(map(pooled_columns, labels))
+            # On a grid, equal targets have no variance at all, so rounding splits no leaf.
+            labels = [np.round(pooled_columns(own) * 2**14) / 2**14 for own in labels]
         random = np.random.RandomState()  # A new one, like the checks, costs as much as a tree.
         growing = run.deadline.part(_GROWING_SHARE)
         for index in range(len(forests[0]), min(self.trees, math.ceil(run.budget * self.trees))):

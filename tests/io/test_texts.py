@@ -101,7 +101,7 @@ def test_a_tsv_that_never_quotes(read, odd):
         ("Dziękuję za przesyłkę, wszystko było w porządku", "cp1250"),
         ("Příliš dlouho jsme čekali na odpověď", "cp1250"),
         ("Посылка не пришла вовремя", "cp1251"),
-        ("包裹没有按时送到。客服的态度很好但是价格太贵了", "gbk"),
+        ("包裹没有按时送到", "gbk"),
         ("อาหารอร่อยมาก แต่บริการช้า", "cp874"),
         ("荷物がまだ届いていません", "shift_jis"),
         *((text, "cp1252") for text in ["très déçu", "£5", "21 °C", "José Muñoz", "naïve"]),

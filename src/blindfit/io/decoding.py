@@ -1,6 +1,7 @@
 """A file's bytes as text."""
 
 import io
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -45,8 +46,9 @@ def _encoding_of(sample: bytes) -> str:
         sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
         beyond_ascii = len(sample) - len(sample.decode("ascii", "ignore"))
         # UTF-8 with a stray byte is still UTF-8, and would be garbled as anything else.
-        text = sample.decode(errors="replace")
-        if text.startswith("\ufeff") or beyond_ascii >= 2 * text.count("\ufffd"):
+        strays = sample.decode(errors="replace").count("\ufffd")
+        # In GBK, about every second byte is a stray.
+        if sample.startswith(BOM_UTF8) or beyond_ascii >= strays * (2 if strays < 3 else 3):
             return "utf-8-sig"
     found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
     return max(found, key=_likelihood)["encoding"] or "utf-8"

@@ -29,8 +29,9 @@ def near_copies(parts: list[Rows]) -> Iterator[Array]:
     """
     if sum(part.shape[0] for part in parts) < _FEWEST_ROWS:
         return
-    points = _points(parts)
-    distinct = np.unique(row_keys(points), return_index=True)[1] if points.size else ()
+    if not (points := _points(parts)).size:
+        return
+    distinct = np.unique(row_keys(points), return_index=True)[1]
     if len(distinct) < _FEWEST_ROWS:
         return
     probes = np.flatnonzero(np.isin(np.arange(parts[0].shape[0]), distinct))
@@ -66,7 +67,7 @@ def _points(parts: list[Rows]) -> Array:
             step = _CHUNK_CELLS // width + 1
             chunks = (p[at : at + step] for p in parts for at in range(0, len(p), step))
             pieces = [np.nan_to_num(chunk - centre) @ adding for chunk in chunks]
-    return np.nan_to_num(np.concatenate(pieces)).clip(-1e3, 1e3)
+    return np.asarray(np.nan_to_num(np.concatenate(pieces)).clip(-1e3, 1e3))
 
 
 def _odd_columns(points: Array, probes: Array, among: Array) -> list[int]:
@@ -101,11 +102,11 @@ def _links(points: Array, probes: Array, among: Array, least: float) -> Iterator
         return
     # Columns with few values make rows agree by chance, and still do once each is shuffled.
     shuffled = np.random.default_rng(0).permuted(points, axis=0)
-    by_chance = np.count_nonzero(_reach(_nearest(shuffled, probes, among, count)[1], _GAP, near))
+    by_chance = int(np.sum(_reach(_nearest(shuffled, probes, among, count)[1], _GAP, near) > 0))
     if len(reach) * (len(probes) - by_chance) <= _ODDS * by_chance * (len(probes) - len(reach)):
         return
     # Now that the size of a sample is known, it also serves where samples crowd each other.
-    usual, loose, strict = min(4 * np.median(reach), near), [], []
+    usual, loose, strict = min(4 * np.median(reach), near), list[Array](), list[Array]()
     for block in _blocks(points, among):
         neighbours, squared = _nearest(points, block, block, count)
         sure = _reach(squared, _GAP, near)

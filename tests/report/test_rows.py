@@ -85,6 +85,16 @@ def test_nor_from_several_targets_and_with_data_every_one_can(report, drawn):
     assert re.search(r"<td>row 31</td>\s*<td[^>]*>987,654<", page)
 
 
+def test_nor_does_a_warning_quote_a_cell(report):
+    X, y = salaries(60)
+    X["doctor"] = [f"Dr Okonedo {n % 40}" for n in range(60)]
+    X["dose"] = [f"ask Quill {n}" if n % 2 else str(n % 4) for n in range(60)]
+    X["born"] = [f"0{1 + n % 3}/0{4 + n % 2}/{1987 + (n == 0)}" for n in range(60)]
+    page = html.unescape(report(fitted(BlindfitRegressor, X, y, store_rows=True)))
+    assert all(f"Column {name!r}" in page for name in ("doctor", "dose", "born"))
+    assert not re.search("Okonedo|Quill|/1988", page)
+
+
 def test_rows_without_their_amounts_get_none_from_the_model(report, drawn):
     X, y = salaries(60)
     page = report(fitted(BlindfitRegressor, X, y), X, ids=range(60))

@@ -65,6 +65,15 @@ def test_a_track_is_measured_against_the_best_peer_and_resumes(module, data, cap
     assert capsys.readouterr().out == printed
 
 
+def test_all_goes_on_after_a_failure_and_names_it(module, data, monkeypatch, capfd):
+    command = module("__main__")
+    monkeypatch.setattr(command, "ALL", ["time_order", "sources"])
+    with pytest.raises(SystemExit, match=r"failed: time_order\.$"):
+        command.main(["all", str(data), f"--runs={data / 'runs'}"])
+    printed = capfd.readouterr()
+    assert "has no table 'bike_sharing'" in printed.err and "openml.org" in printed.out
+
+
 @pytest.mark.parametrize(("n", "sizes"), [(200, (50, 75, 75)), (30_000, (300, 2000, 20_000))])
 def test_the_parts_of_a_split_share_no_row_and_hide_the_target(module, n, sizes):
     rows = module("compare").split(pd.DataFrame({"a": range(n), "target": range(n)}), seed=0)

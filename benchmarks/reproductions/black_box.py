@@ -63,9 +63,8 @@ def system(run, **options):
 @cache
 def kept_model(run, name):
     """The default "main" system for the Black Box, or "joined" for the Fashion Box."""
-    rows, path = replica(run, name) / f"{name}.blindfit"
+    rows, path = replica(run, name), run.folder / "reproductions" / f"{name}.blindfit"
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
         extra = {"X_extra": rows.unlabeled} if name == "fashion_box" else {}
         model = Romaszko("joined" if extra else "main", random_state=0)
         model.fit(rows.X, rows.y, X_unlabeled=rows.X_test, **extra).save(path)

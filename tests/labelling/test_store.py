@@ -186,5 +186,6 @@ def test_a_label_follows_a_picture_that_is_renamed_or_moved(
     Path("pictures/b.png").rename("pictures/a.png")
     page = start("pictures", encoder=(str(image_encoder),))
     assert page.labels == as_fit_reads("pictures")[0] == {2: "blue", 0: "green"}
+    assert [line["image"] for line in read()] == ["unlabelled/z.png", "a.png"]
     page.give({1: "red"})
     assert [line["image"] for line in read()] == ["unlabelled/z.png", "a.png", "c.png"]

@@ -78,7 +78,8 @@ class Store:
         task = self.task or saved.task or self._revisions.task
         self._revisions.record_merge(saved, Revision.new([*strays, *lines.values()], task))
         self.lines, self.strays, self.task, self._stamp = lines, strays, task, stamp
-        if [(k.key, k.label) for k in merged] != [(k.key, k.label) for k in saved.lines]:
+        now = [line if row is None else lines[row] for row, line in pairs]
+        if [(k.key, k.label) for k in now] != [(k.key, k.label) for k in saved.lines]:
             with suppress(InputError):  # The history has it all until the file is closed.
                 self.save(lines)
         return True

@@ -286,6 +286,15 @@ def test_a_slip_is_listed_until_it_is_given_again_as_it_was(count, factor, fruit
     assert list(listed()) == [4]
 
 
+def test_a_slip_towards_zero_is_listed_among_noisy_amounts(fruit, start):
+    page = start(id="id", drop=("note",), task="regression")
+    amounts = np.random.default_rng(0).normal(25_000, 7_000, 30).round()
+    page.give({row: str(amount) for row, amount in enumerate(amounts)})
+    assert not page.learn()["suspects"]
+    page.give({3: f"{amounts[3] / 100:.2f}"})
+    assert [entry["row"] for entry in page.learn()["suspects"]] == [3]
+
+
 def test_an_undo_follows_a_rename_in_another_tab(start, write):
     write([["a", "label"], [0, "cat"], *([i, ""] for i in range(1, 9))])
     page = start()

@@ -29,6 +29,7 @@ _MOST_PAIRS = 15_000_000  # of a row and a label, in one refit
 _CHECKPOINTS = np.unique(np.geomspace(10, 1e8, 85).astype(int))  # each a fifth above the last
 _FEW_LABELS, _CLEAR_ERRORS, _UNSEEN_FOR_SINGLE = 100, 3.5, 0.5
 _FAR_OUT = 6  # interquartile ranges from the median
+_SLIP = 30  # times smaller than the median
 _EXAMPLES = 50  # of a class, to find its neighbours by
 _REMOTE = 0.25  # of an even share of the probability
 # How much the predictions must still change for labels to pay, and to pay a little.
@@ -98,8 +99,10 @@ class Learned:
 
     def _odd_amounts(self) -> tuple[Array, list[str]]:
         y, points, guesses = self.y, self.model.points, self.model.held_out[:, 0].copy()
-        low, middle, high = np.quantile(y, [0.25, 0.5, 0.75], method="nearest")
-        usual = np.abs(y - middle) <= (_FAR_OUT * (high - low) or np.inf)
+        # A slip towards zero is small beside the usual error, and only its ratio gives it away.
+        is_tiny = (y != 0) & (_SLIP * np.abs(y) < np.median(np.abs(y)))
+        is_tiny[y != 0] &= _is_far_out(np.log(np.abs(y[y != 0]))) & (y.min() * y.max() >= 0)
+        usual = ~_is_far_out(y) & ~is_tiny
         if not usual.all():  # A slip of a few zeros would hide behind the errors that it causes.
             model = QuickModel(points[usual], y[usual], 0)
             guesses = model.predict(points)[:, 0]
@@ -107,6 +110,7 @@ class Learned:
         misses = np.abs(y - guesses)
         miss = float(misses[usual].mean())
         excess = misses - ODD_MISS * miss
+        excess[is_tiny] = misses[is_tiny]
         excess[usual] = number_excess(guesses[usual], y[usual])
         return excess, [label_text(rounded(guess, miss)) for guess in guesses.tolist()]
 
@@ -239,6 +243,11 @@ def _verdict(points: dict[int, _Checkpoint]) -> Verdict:
         reason = f"{last} moved the predictions by {change:.0%} of the error."
     pays, slows = _CHANGED_SHARES if now.names else _MOVED_ERRORS
     return Verdict("pays" if change >= pays else "slowing" if change >= slows else "flat", reason)
+
+
+def _is_far_out(values: Array) -> Array:
+    low, middle, high = np.quantile(values, [0.25, 0.5, 0.75], method="nearest")
+    return np.asarray(np.abs(values - middle) > (_FAR_OUT * (high - low) or np.inf))
 
 
 def _affordable(y: Array, n_classes: int) -> Array:

@@ -1,8 +1,26 @@
 import numpy as np
 from scipy.optimize import approx_fprime
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern
 
 from blindfit.learners.contract import Folds, Run, TrainingData
-from blindfit.learners.gaussian_process import GaussianProcess, marginal_loss
+from blindfit.learners.gaussian_process import GaussianProcess, Posterior, marginal_loss
+
+
+def test_the_posterior_agrees_with_scikit_learn_also_when_a_row_is_left_out():
+    rng = np.random.default_rng(0)
+    X, new, Y = rng.normal(size=(90, 3)), rng.normal(size=(5, 3)), rng.normal(size=(90, 2))
+    kernel, noise = Matern(length_scale_bounds="fixed"), rng.random(90) + 0.1
+    covariance = kernel(X)
+    posterior = Posterior(covariance, noise, Y)
+    np.testing.assert_array_equal(covariance, kernel(X))
+
+    peer = GaussianProcessRegressor(kernel, alpha=noise).fit(X, Y)
+    mean, spread = peer.predict(new, return_std=True)
+    np.testing.assert_allclose(posterior.predict(kernel(new, X)), mean)
+    np.testing.assert_allclose(1 - posterior.explained_variance(kernel(new, X)), spread[:, 0] ** 2)
+    others = GaussianProcessRegressor(kernel, alpha=noise[1:]).fit(X[1:], Y[1:])
+    np.testing.assert_allclose(posterior.leave_one_out()[:1], others.predict(X[:1]))
 
 
 def test_the_gradient_matches_finite_differences():

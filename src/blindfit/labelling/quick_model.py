@@ -6,7 +6,7 @@ from scipy.special import log_softmax, softmax
 
 from blindfit.arrays import Array
 from blindfit.features.points import squared_distances
-from blindfit.learners.gaussian_process import invert
+from blindfit.learners.gaussian_process import Posterior
 
 _WIDTHS, _NOISES = (0.4, 1.0, 2.5), (0.01, 0.1, 0.5)
 _TUNING_ROWS, _CHUNK_ROWS = 400, 2048
@@ -27,10 +27,8 @@ class QuickModel:
         targets = np.eye(n_classes)[y] if n_classes else (y[:, None] - self.centre) / self.scale
         some = slice(None, None, len(y) // (_TUNING_ROWS + 1) + 1)
         self.width, noise = _tuned(self.points[some], targets[some])
-        kernel = _kernel(self.points, self.points, self.width) + noise * np.eye(len(y))
-        inverse, _ = invert(kernel)  # SciPy's would hold the GIL, and the page would wait.
-        self.weights = inverse @ targets
-        scores = targets - self.weights / np.diag(inverse)[:, None]
+        posterior = Posterior(_kernel(self.points, self.points, self.width), noise, targets)
+        self.weights, scores = posterior.coefficients, posterior.leave_one_out()
         self.sharpness = _sharpness(scores, y) if n_classes else 1.0
         self.held_out = self._outputs(scores)
 
@@ -59,10 +57,9 @@ def _tuned(points: Array, targets: Array) -> tuple[float, float]:
     usual = float(np.median(distances[distances > 0])) if distances.any() else 1.0
     errors = {}
     for width in (usual * factor for factor in _WIDTHS):
-        sizes, axes = np.linalg.eigh(_kernel(points, points, width))
+        covariance = _kernel(points, points, width)
         for noise in _NOISES:
-            scaled = axes / (sizes + noise)
-            misses = scaled @ (axes.T @ targets) / (scaled * axes).sum(axis=1)[:, None]
+            misses = Posterior(covariance, noise, targets).leave_one_out() - targets
             errors[width, noise] = np.square(misses).sum()
     return min(errors, key=errors.__getitem__)
 

@@ -1,4 +1,4 @@
-"""A Gaussian process with a Matérn 3/2 kernel, tuned inside each fold by marginal likelihood."""
+"""Gaussian process regression: the posterior for any kernel, and the learner that tunes one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,9 +25,45 @@ _SMALL_TRIANGLE = 64
 _FEWEST_CENTRES, _MOST_SPARE, _NORM_PENALTY, _JITTER = 30, 1000, 0.02, 1e-7
 
 
+class Posterior:
+    """A Gaussian process with mean zero, given `targets` of shape (n, outputs).
+
+    `covariance` is the kernel between the n rows, and `noise` the variance of each row's error.
+    Methods for new rows take `cross`, the kernel between those and the n rows.
+    """
+
+    def __init__(self, covariance: Array, noise: Array | float, targets: Array) -> None:
+        self.noise, self.targets = noise, targets
+        diagonal = covariance.diagonal().copy()
+        np.fill_diagonal(covariance, diagonal + noise)  # A copy would cost more than undoing this.
+        factor = np.linalg.cholesky(covariance.astype(float, copy=False))
+        np.fill_diagonal(covariance, diagonal)
+        self.log_determinant = 2 * np.log(factor.diagonal()).sum()
+        _invert_lower(factor)
+        self.precision: Array = factor.T @ factor
+        self.coefficients: Array = self.precision @ targets
+
+    def predict(self, cross: Array) -> Array:
+        """The mean at new rows."""
+        return np.asarray(cross @ self.coefficients)
+
+    def explained_variance(self, cross: Array) -> Array:
+        """How far the targets reduce the prior variance at new rows."""
+        return np.asarray((cross @ self.precision * cross).sum(axis=1))
+
+    def leave_one_out(self) -> Array:
+        """For each of the n rows, the mean that the other rows' targets give it."""
+        return np.asarray(self.targets - self.coefficients / self.precision.diagonal()[:, None])
+
+    def degrees_of_freedom(self) -> float:
+        return float(len(self.targets) - np.sum(self.noise * self.precision.diagonal()))
+
+
 @dataclass(frozen=True, kw_only=True)
 class GaussianProcess:
-    """Classes are fitted as 0/1 targets, then calibrated on leave-one-out predictions.
+    """A learner with a Matérn 3/2 kernel, tuned inside each fold by marginal likelihood.
+
+    Classes are fitted as 0/1 targets, then calibrated on leave-one-out predictions.
 
     Attributes:
         relevance: The prior spread of each column's own log length scale. With 0, all columns
@@ -56,20 +92,14 @@ class GaussianProcess:
 
         distances = Distances((X * scales).astype(np.float32))
         covariance = FUNCTIONS["matern"](distances.apply(distances.rows.astype(float)))
-        noises = noise * counts / weights
-        covariance[np.diag_indices(len(X))] += noises
-        precision, _ = invert(covariance)
-        coefficients = precision @ residuals
+        posterior = Posterior(covariance, noise * counts / weights, residuals)
+        coefficients = posterior.coefficients
         sharpness, last = 1.0, chain(Softmax() if data.n_classes else data.target_units(fold))
         if data.n_classes:
-            left_out = targets - coefficients / np.diag(precision)[:, None]
-            sharpness = _sharpness(left_out, targets, weights)
+            sharpness = _sharpness(level + posterior.leave_one_out(), targets, weights)
         if not run.store_rows:
             run.deadline.check()
-            freedom = len(X) - noises @ np.diag(precision)
-            distances, coefficients = without_rows(
-                distances, FUNCTIONS["matern"], coefficients, freedom
-            )
+            distances, coefficients = without_rows(distances, FUNCTIONS["matern"], posterior)
             # Two folds' exact means would differ by their few held-out rows.
             shift = distances.rows.mean(axis=0)
             centre, distances = centre + shift / scales, Distances(distances.rows - shift)
@@ -106,15 +136,15 @@ class GaussianProcess:
 
 
 def without_rows(
-    distances: Distances, similarity: Callable[[Array], Array], coefficients: Array, freedom: float
+    distances: Distances, similarity: Callable[[Array], Array], posterior: Posterior
 ) -> tuple[Distances, Array]:
-    """Nearly the function `similarity(distances(x)) @ coefficients`, on made-up centres.
+    """Made-up centres and their coefficients, for nearly the mean of `posterior`.
 
     It is a least-squares fit at the rows and at more made-up ones, with a penalty on the
     difference in the kernel's own norm, which keeps the two functions close elsewhere too. A smooth
-    function, with few degrees of `freedom`, needs few centres.
+    function, with few degrees of freedom, needs few centres.
     """
-    rows = distances.rows.astype(float)
+    rows, freedom = distances.rows.astype(float), posterior.degrees_of_freedom()
     if len(rows) < FEWEST_ROWS:
         raise ValueError(f"without store_rows it needs {FEWEST_ROWS} labelled rows in each fold")
     n_centres = int(min(2 * freedom + _FEWEST_CENTRES, 2 * len(rows), len(rows) + _MOST_SPARE))
@@ -122,8 +152,8 @@ def without_rows(
     centres = Distances(made_up[:n_centres].astype(np.float32))
     probes = np.concatenate([rows, made_up[n_centres:]])
     design, wanted = similarity(centres.apply(probes)), similarity(distances.apply(probes))
-    wanted = wanted @ coefficients
-    wanted[: len(rows)] += _NORM_PENALTY * coefficients
+    wanted = posterior.predict(wanted)
+    wanted[: len(rows)] += _NORM_PENALTY * posterior.coefficients
     normal = design.T @ design
     normal += _NORM_PENALTY * similarity(centres.apply(centres.rows.astype(float)))
     normal.flat[:: n_centres + 1] += _JITTER
@@ -145,26 +175,17 @@ def marginal_loss(Z: Array, residuals: Array, noise: Array) -> tuple[float, floa
     decay = -np.sqrt(covariance, out=covariance)
     covariance += 1
     covariance *= np.exp(decay, out=decay)
-    covariance.flat[:: n_rows + 1] += noise
-    precision, log_determinant = invert(covariance)
-    coefficients = precision @ residuals
+    posterior = Posterior(covariance, noise, residuals)
+    coefficients = posterior.coefficients
     fit = np.vdot(coefficients, residuals) + 1e-12
-    loss = 0.5 * freedom * (n_rows * np.log(fit / n_rows) + log_determinant)
+    loss = 0.5 * freedom * (n_rows * np.log(fit / n_rows) + posterior.log_determinant)
     # Up to a factor: the gradient by the covariance, then by the squared distances.
     slopes = np.matmul(-n_rows / fit * coefficients, coefficients.T, out=covariance)
-    slopes += precision
+    slopes += posterior.precision
     by_noise = 0.5 * freedom * np.diag(slopes) @ noise
     slopes *= decay
     by_scale = slopes.sum(axis=1) @ Z**2 - np.einsum("ij,ij->j", Z, slopes @ Z)
     return float(loss), float(by_noise), -3 * freedom * by_scale
-
-
-def invert(matrix: Array) -> tuple[Array, float]:
-    """The inverse and the log determinant of a positive definite matrix."""
-    factor = np.linalg.cholesky(matrix)
-    log_determinant = 2 * np.log(np.diag(factor)).sum()
-    _invert_lower(factor)
-    return factor.T @ factor, log_determinant
 
 
 def _invert_lower(triangle: Array) -> None:

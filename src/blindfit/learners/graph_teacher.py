@@ -17,6 +17,7 @@ from blindfit.features.neighbours import averaging, links, nearest, smoothed
 from blindfit.features.spectral import spectral_rows
 from blindfit.inference.columns import FUNCTIONS
 from blindfit.inference.rows import Distances, RowNorm
+from blindfit.learners.gaussian_process import Posterior
 from blindfit.runtime.deadline import Deadline
 
 _NEIGHBOURS = 10
@@ -85,8 +86,8 @@ class GraphTeacher:
     def strangeness(self, rows: Array) -> Array:
         """For all rows: how little those at `rows` say about it. It is high in other clusters."""
         kernel = _kernel(self._first_columns(), rows, _LATER_SCALE)
-        precision = np.linalg.inv(kernel[rows] + _NOISE * np.eye(len(rows)))
-        start = 1 - (kernel @ precision * kernel).sum(axis=1)
+        posterior = Posterior(kernel[rows], _NOISE, np.zeros((len(rows), 0)))
+        start = 1 - posterior.explained_variance(kernel)
         return smoothed(averaging(self.graph), start, _FROM_NEIGHBOURS, _SMOOTHING_STEPS)
 
     def _first_columns(self) -> Array:
@@ -131,6 +132,7 @@ def _kernel(columns: Array, rows: Array, scale: float) -> Array:
 def _process(columns: Array, rows: Array, truth: Array, scale: float) -> Array:
     """Logits from a Gaussian process through the true labels. So few could tune nothing."""
     kernel, level = _kernel(columns, rows, scale), truth.mean(axis=0)
+    # Only the mean is needed, which a plain solve gives without the inverse of a `Posterior`.
     weight = np.linalg.solve(kernel[rows] + _NOISE * np.eye(len(rows), dtype="f4"), truth - level)
     # The process favours a class with more labels, though among so few that is mostly luck.
     counts = truth.sum(axis=0)

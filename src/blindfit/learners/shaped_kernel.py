@@ -10,7 +10,7 @@ from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, Distances
 from blindfit.learners.contract import Run, Trained, TrainingData, train_each_fold
-from blindfit.learners.gaussian_process import invert, without_rows
+from blindfit.learners.gaussian_process import Posterior, without_rows
 from blindfit.learners.ranking import as_probabilities
 from blindfit.problem.rows import sample_positions, sample_rows
 
@@ -43,12 +43,11 @@ class ShapedKernel:
         solved = sample_positions(len(X), _SOLVED_ROWS)
         distances = Distances((X[solved] @ axes).astype(np.float32))
         covariance = _gaussian(distances.apply(X[solved] @ axes))
-        covariance += np.diag(_NOISE / weights[solved])
-        precision, _ = invert(covariance)
-        weight = precision @ targets[solved, self.rare]
+        posterior = Posterior(covariance, _NOISE / weights[solved], targets[solved][:, [self.rare]])
+        coefficients = posterior.coefficients
         if not run.store_rows:
-            freedom = len(solved) - _NOISE / weights[solved] @ np.diag(precision)
-            distances, weight = without_rows(distances, _gaussian, weight, freedom)
+            distances, coefficients = without_rows(distances, _gaussian, posterior)
+        weight = coefficients[:, 0]
         kernel = chain(
             Affine(axes, np.zeros(len(axes))),
             distances,

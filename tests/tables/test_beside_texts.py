@@ -35,7 +35,8 @@ def test_every_usual_way_to_give_texts(infer):
 def test_a_word_among_numbers_is_a_category_in_training_and_missing_later(infer):
     frame = pd.DataFrame({"issue": ["1", "2"] * 10 + ["Suppl 1"], "text": "a dog"})
     schema, notices = infer(frame)
-    assert schema.columns[0].levels == ("1", "2") and "read as categories" in notices[0]
+    assert schema.columns[0].levels == ("1", "2")
+    assert any("'issue' mixes numbers with words" in notice for notice in notices)
     with pytest.warns(BlindfitWarning, match="Suppl 1"):
         (rows,) = encoded_chunks(infer(frame[:-1])[0], frame[-2:], 100)
     np.testing.assert_array_equal(rows[:, 0], [2, np.nan])

@@ -12,7 +12,7 @@ from benchmarks.libfann import LIBRARY, Fann
 from benchmarks.speed import publish_ratios
 from benchmarks.timing import best_time
 from blindfit import GaussRank, SigmoidNetClassifier, SparseFiltering
-from blindfit.features.sparse_objective import product_precision
+from blindfit.features.sparse_filtering import product_precision
 from blindfit.learners import nets as nets_module
 from blindfit.learners.contract import Folds, Run, TrainingData
 from blindfit.learners.nets import Nets

@@ -12,8 +12,8 @@ import pytest
 from sklearn.base import clone
 
 from blindfit import export_onnx, load, write_report
-from blindfit.inference.catalogue import OPERATIONS
 from blindfit.inference.columns import FUNCTIONS
+from blindfit.inference.records import OPERATIONS
 from blindfit.loading import KINDS
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from blindfit import load
-from blindfit.features.sparse_objective import Objective
+from blindfit.features.sparse_filtering import Objective
 from blindfit.inference.evaluator import evaluate
 from blindfit.recipes import Romaszko
 

@@ -11,7 +11,7 @@ from benchmarks.harness import error, is_regression
 from blindfit import GaussRank, compare
 from blindfit.inference.evaluator import evaluate
 from blindfit.recipes import Jahrer, JahrerRegressor, jahrer
-from blindfit.studies.preparation import prepared_study
+from blindfit.studies.api import prepared_study
 
 PARTS = ("train", "validation", "test")
 TABLES = ("spambase", "pol", "california_housing", "magic")
@@ -66,16 +66,16 @@ def kin8nm_study(run, storage):
         hyperband.run(workers)
         winners = hyperband.winners(workers)
     results, reference = {}, winners["original"].oof[len(train[1]) :]
-    for contender in hyperband.contenders:
-        best, trained = hyperband.best(contender), winners[contender.name]
-        view = hyperband.problem.representations.view(contender.variants[best.params["scaler"]])
+    for arm in hyperband.arms:
+        best, trained = hyperband.best(arm), winners[arm.name]
+        view = hyperband.problem.representations.view(arm.variants[best.params["scaler"]])
         predicted = evaluate(trained.members[0], view.unlabelled)[:, 0]
         gain = hyperband.problem.scorer.gain(trained.oof[len(train[1]) :], reference)
-        results[contender.name] = {
+        results[arm.name] = {
             "validation": best.value,
             "test": error(y_test, predicted),
             "gain": [gain.value, gain.low, gain.high],
-            "trials": len(contender.finished),
+            "trials": len(arm.finished),
         }
     return results
 

@@ -6,10 +6,10 @@ from sklearn.tree import ExtraTreeClassifier
 
 from blindfit.export import operations
 from blindfit.export.graph import Graph
-from blindfit.inference.catalogue import OPERATIONS
 from blindfit.inference.columns import FUNCTIONS, Clip, Elementwise, Equals, Fill, Rescale, Select
 from blindfit.inference.composite import Join, Mean, Vote, chain
 from blindfit.inference.knots import Knots
+from blindfit.inference.records import OPERATIONS
 from blindfit.inference.rows import Affine, Distances, RowNorm, Softmax
 from blindfit.inference.trees import Trees
 from blindfit.learners.extra_trees import lower_tree

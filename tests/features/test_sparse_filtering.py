@@ -6,8 +6,8 @@ import torch
 from sklearn.utils.estimator_checks import check_estimator
 
 from blindfit.errors import InputError
-from blindfit.features import sparse_objective
-from blindfit.features.sparse_filtering import SparseFiltering
+from blindfit.features import sparse_filtering
+from blindfit.features.sparse_filtering import Objective, SparseFiltering
 from blindfit.problem import column_moments
 from blindfit.runtime.deadline import Deadline
 
@@ -50,8 +50,8 @@ def test_the_unit_of_the_table_does_not_matter():
 
 
 def test_a_memory_mapped_table_is_never_copied(tmp_path, monkeypatch):
-    monkeypatch.setitem(sparse_objective._CHUNK_CELLS, "cpu", 2**15)
-    monkeypatch.setattr(sparse_objective, "_KEPT_CELLS", 0)
+    monkeypatch.setitem(sparse_filtering._CHUNK_CELLS, "cpu", 2**15)
+    monkeypatch.setattr(sparse_filtering, "_KEPT_CELLS", 0)
     monkeypatch.setattr(column_moments, "_CHUNK_CELLS", 2**15)
     np.save(tmp_path / "rows.npy", np.random.default_rng(0).random((20_000, 100), np.float32))
     rows = np.load(tmp_path / "rows.npy", mmap_mode="r")
@@ -79,3 +79,40 @@ def test_leaves_the_global_generator_alone():
 def test_wrong_sizes_are_refused(size, message):
     with pytest.raises(InputError, match=message):
         SparseFiltering(size).fit(X)
+
+
+def by_autograd(rows, weights):
+    weights = weights.double().requires_grad_()
+    features = ((torch.from_numpy(rows).double() @ weights) ** 2 + 1e-8).sqrt()
+    features = features / features.norm(dim=0)
+    value = (features / features.norm(dim=1, keepdim=True)).sum()
+    value.backward()
+    return value.item(), weights.grad
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("kept_cells", [0, 10**6])
+@pytest.mark.parametrize(("precision", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.2)])
+def test_chunked_gradient_equals_autograd_on_the_whole_batch(
+    monkeypatch, device, kept_cells, precision, tolerance
+):
+    monkeypatch.setitem(sparse_filtering._CHUNK_CELLS, device, 30 * 70)
+    monkeypatch.setattr(sparse_filtering, "_KEPT_CELLS", kept_cells)
+    rows = np.random.default_rng(0).lognormal(size=(500, 30)).astype(np.float32)
+    weights = torch.randn(30, 12, generator=torch.Generator().manual_seed(0))
+    objective = Objective(rows, 12, device, precision)
+    value, gradient = objective(weights.to(device))
+    expected_value, expected = by_autograd(rows * objective.scale, weights)
+    assert float(value) == pytest.approx(expected_value, rel=tolerance / 100)
+    assert (gradient.cpu() - expected).norm() < tolerance * expected.norm()
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e-3, 1e30])
+def test_units_and_layout_change_nothing(unit):
+    rows = np.random.default_rng(0).lognormal(size=(100, 8)).astype(np.float32)
+    weights = torch.randn(8, 4, generator=torch.Generator().manual_seed(0))
+    _, expected = Objective(rows, 4, "cpu", torch.float32)(weights)
+    rows *= unit
+    for form in (rows, rows[::-1], np.asfortranarray(rows), np.broadcast_to(rows, rows.shape)):
+        _, gradient = Objective(form, 4, "cpu", torch.float32)(weights)
+        assert (gradient - expected).norm() < 1e-4 * expected.norm()

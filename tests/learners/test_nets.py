@@ -6,13 +6,17 @@ import torch
 
 from blindfit.errors import InputError
 from blindfit.inference.evaluator import evaluate
-from blindfit.learners import net_stack
 from blindfit.learners.contract import Folds, Run, TrainingData
-from blindfit.learners.net_autograd import AutogradSteps
-from blindfit.learners.net_batches import Batch, Batches
-from blindfit.learners.net_fused import FusedSteps
-from blindfit.learners.net_settings import CHOICES
-from blindfit.learners.nets import Nets
+from blindfit.learners.nets import (
+    CHOICES,
+    AutogradSteps,
+    Batch,
+    Batches,
+    FusedSteps,
+    Nets,
+    initial_parameters,
+    lower_net,
+)
 
 X = np.random.default_rng(0).normal(size=(200, 3)).astype("f4")
 HELD_OUT = np.arange(200) % 2 == np.arange(2)[:, None]
@@ -29,12 +33,12 @@ SMALL = Nets(hidden=(12, 12), batch_size=32, epochs=30, learning_rate=0.03)
 def test_the_lowered_net_is_the_trained_one(options):
     nets = replace(SMALL, **options)
     rng = np.random.default_rng(0)
-    start = net_stack.initial_parameters(nets, 2, 3, 4, seed=0)
+    start = initial_parameters(nets, 2, 3, 4, seed=0)
     parameters = {k: p + 0.3 * rng.standard_normal(p.shape, "f4") for k, p in start.items()}
     steps = AutogradSteps(nets, True, parameters, None)
     expected = steps.forward(Batch(np.stack([X, X]), None, [])).detach()
     for fold in range(2):
-        lowered = net_stack.lower_net(nets, parameters, fold, X)
+        lowered = lower_net(nets, parameters, fold, X)
         np.testing.assert_allclose(evaluate(lowered, X), expected[fold], atol=1e-4)
 
 
@@ -53,7 +57,7 @@ def test_the_lowered_net_is_the_trained_one(options):
 def test_the_written_out_gradients_train_the_net_that_autograd_does(options, n_classes):
     nets = replace(SMALL, **options)
     data = replace(DATA, y=X.argmax(axis=1), n_classes=3) if n_classes else DATA
-    start = net_stack.initial_parameters(nets, 2, 3, data.n_outputs, seed=0)
+    start = initial_parameters(nets, 2, 3, data.n_outputs, seed=0)
     ours, theirs = (kind(nets, n_classes > 0, start, None) for kind in (FusedSteps, AutogradSteps))
     batches = Batches(nets, data, seed=0)
     for step in range(6):

@@ -8,9 +8,8 @@ from sklearn.cross_decomposition import PLSRegression
 
 from blindfit.learners.contract import Folds, Run, TrainingData
 from blindfit.learners.filter_ridge import FilterRidge
-from blindfit.learners.gaussian_process import GaussianProcess
+from blindfit.learners.gaussian_process import GaussianProcess, replicates
 from blindfit.learners.partial_least_squares import PartialLeastSquares
-from blindfit.learners.replicates import replicates
 
 LINEAR = [PartialLeastSquares(), FilterRidge()]
 BAND = np.exp(-(((np.arange(60) - 30) / 4) ** 2))

@@ -13,10 +13,9 @@ import pytest
 from sklearn.preprocessing import FunctionTransformer
 
 from blindfit import BlindfitRegressor, BlindfitWarning, InputError, compare, tune
-from blindfit.learners.net_batches import Batches
-from blindfit.learners.nets import Nets
+from blindfit.learners.nets import Batches, Nets
+from blindfit.studies.hyperband import Trials
 from blindfit.studies.spaces import SCALERS
-from blindfit.studies.trials import Trials
 
 STORED = Path(__file__).with_name("study-v1.jsonl")
 # Whole-number arithmetic, so that the stored study's rows are the same on every machine.

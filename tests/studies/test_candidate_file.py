@@ -10,8 +10,7 @@ from blindfit.problem.representations import pipeline_steps
 from blindfit.search.representations import find_representation
 from blindfit.studies import REPRESENTATIONS, load_candidate, save_candidate
 from blindfit.studies.candidate_file import _described
-from blindfit.studies.representations import scaled
-from blindfit.studies.spaces import SCALERS
+from blindfit.studies.spaces import SCALERS, scaled
 
 NETS = Nets(hidden=(7, 3), learning_rate=0.0123, epochs=2)
 

@@ -15,12 +15,35 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.inference import limits
-from blindfit.inference.catalogue import OPERATIONS
-from blindfit.inference.composite import refuse_foreign
+from blindfit.inference.columns import Clip, Elementwise, Equals, Fill, Rescale, Select
+from blindfit.inference.composite import Chain, Join, Mean, Vote, refuse_foreign
+from blindfit.inference.knots import Knots
 from blindfit.inference.operation import Operation
+from blindfit.inference.rows import Affine, Distances, RowNorm, Softmax
+from blindfit.inference.trees import Trees
 
 Record = TypeVar("Record")
 
+# The operations by their names in a model file. A name's fields and meaning never change: a changed
+# operation takes a new name, and a new name takes a new format version.
+OPERATIONS: dict[str, type[Operation]] = {
+    "affine": Affine,
+    "chain": Chain,
+    "clip": Clip,
+    "distances": Distances,
+    "elementwise": Elementwise,
+    "equals": Equals,
+    "fill": Fill,
+    "join": Join,
+    "knots": Knots,
+    "mean": Mean,
+    "rescale": Rescale,
+    "row_norm": RowNorm,
+    "select": Select,
+    "softmax": Softmax,
+    "trees": Trees,
+    "vote": Vote,
+}
 _NAMES = {kind: name for name, kind in OPERATIONS.items()}
 _DTYPES = {np.dtype(name) for name in ("bool", "int32", "int64", "float32", "float64")}
 

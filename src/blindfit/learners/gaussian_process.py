@@ -14,7 +14,6 @@ from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, Distances, Softmax
 from blindfit.learners.contract import Run, Trained, TrainingData, train_each_fold
-from blindfit.learners.replicates import replicates
 from blindfit.problem.stand_ins import FEWEST_ROWS, lookalikes
 from blindfit.runtime.deadline import Deadline
 
@@ -23,6 +22,8 @@ _TUNING_ROWS, _FEWEST_TUNING_ROWS = 500, 150
 _SOLVING_ROWS = 2500
 _SMALL_TRIANGLE = 64
 _FEWEST_CENTRES, _MOST_SPARE, _NORM_PENALTY, _JITTER = 30, 1000, 0.02, 1e-7
+
+_MOST_REPLICATES = 20
 
 
 class Posterior:
@@ -204,3 +205,15 @@ def _sharpness(scores: Array, targets: Array, weights: Array) -> float:
         return float(-(weights @ (targets * log_softmax(sharpness * scores, axis=1))).sum())
 
     return float(minimize_scalar(loss, bounds=(1, 30), options={"xatol": 0.05}).x)
+
+
+def replicates(groups: Array, targets: Array) -> tuple[Array, Array]:
+    """The first row of each sample, in order, and for every row the count of its sample's rows.
+
+    A small group whose rows have equal targets is one sample. Any other row is its own.
+    """
+    _, first, group, sizes = np.unique(groups, True, True, True)
+    differing = np.bincount(group, (targets != targets[first[group]]).any(axis=1))
+    is_sample = ((differing == 0) & (sizes <= _MOST_REPLICATES))[group]
+    is_first = first[group] == np.arange(len(group))
+    return np.flatnonzero(is_first | ~is_sample), np.where(is_sample, sizes[group], 1)

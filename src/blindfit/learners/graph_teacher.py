@@ -13,8 +13,7 @@ from scipy.sparse.linalg import cg
 from scipy.special import softmax
 
 from blindfit.arrays import Array
-from blindfit.features.neighbours import averaging, links, nearest, smoothed
-from blindfit.features.spectral import spectral_rows
+from blindfit.features.neighbours import averaging, links, nearest, smoothed, spectral_rows
 from blindfit.inference.columns import FUNCTIONS
 from blindfit.inference.rows import Distances, RowNorm
 from blindfit.learners.gaussian_process import Posterior

@@ -71,7 +71,7 @@ class SigmoidNetClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, codes = np.unique(y, return_inverse=True)
         net = SigmoidNet((X.shape[1], *hidden, len(self.classes_)), rate, epochs)
         net.require_memory()
-        held_out = None if validation is None else self._encoded(*validation)
+        held_out = None if validation is None else self._validation_rows(*validation)
         # The products are too small to gain from threads.
         with limited(1):
             kept = net.train(X, codes, draw_seed(self.random_state), held_out)
@@ -100,7 +100,7 @@ class SigmoidNetClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "operation_")
         return evaluate(self.operation_, validate_data(self, X, reset=False, dtype=_PRECISIONS))
 
-    def _encoded(self, X: Any, y: Any) -> tuple[Array, Array]:
+    def _validation_rows(self, X: Any, y: Any) -> tuple[Array, Array]:
         X, y = validate_data(self, X, y, reset=False, dtype=np.float32)
         codes = {label: code for code, label in enumerate(self.classes_.tolist())}
         for label in y.tolist():

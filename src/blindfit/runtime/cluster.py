@@ -13,7 +13,7 @@ from blindfit.runtime.deadline import Deadline
 
 CONNECT_SECONDS = 3
 QUIET_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 10, 600
-_POLL_SECONDS = 0.01
+_WAKE_SECONDS = 1.0
 
 
 def connect(address: str) -> Any:
@@ -55,7 +55,9 @@ class Cluster:
             has_workers = bool(self._client.scheduler_info()["workers"])
         started, quiet = time.monotonic(), Deadline.after(QUIET_WAIT_SECONDS)
         longest = Deadline.after(min(LONGEST_WAIT_SECONDS, deadline.remaining))
-        while not has_workers and not self._finished([self._first]):
+        while not has_workers and not self._finished(
+            [self._first], min(quiet.remaining, longest.remaining)
+        ):
             if longest.passed:
                 self._first.cancel()
                 raise InputError(
@@ -97,13 +99,14 @@ class Cluster:
                 with suppress(OSError):
                     self._client.cancel(list(pending))
 
-    def _finished(self, futures: Iterable[Any]) -> list[Any]:
-        """Those that are done, or none after a short sleep."""
+    def _finished(self, futures: Iterable[Any], seconds: float = _WAKE_SECONDS) -> list[Any]:
+        """Those that are done, as soon as one is; or none, after `seconds`."""
+        from distributed import wait
+
         with self._connected():
-            done = [future for future in futures if future.done()]
-        if not done:
-            time.sleep(_POLL_SECONDS)
-        return done
+            with suppress(TimeoutError):
+                wait(list(futures), min(seconds, _WAKE_SECONDS), "FIRST_COMPLETED")
+            return [future for future in futures if future.done()]
 
     @contextmanager
     def _connected(self) -> Iterator[None]:

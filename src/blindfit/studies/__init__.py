@@ -2,6 +2,6 @@
 
 from blindfit.studies.api import compare, tune
 from blindfit.studies.candidate_file import load_candidate, save_candidate
-from blindfit.studies.representations import REPRESENTATIONS
+from blindfit.studies.spaces import REPRESENTATIONS
 
 __all__ = ["REPRESENTATIONS", "compare", "load_candidate", "save_candidate", "tune"]

@@ -1,14 +1,36 @@
-"""`tune` and `compare`."""
+"""`tune` and `compare`. Optuna is imported only when a study runs."""
 
 import os
 import warnings
-from dataclasses import astuple
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import astuple, replace
+from typing import TYPE_CHECKING, Any
 
-from blindfit.errors import InputError, InterruptedWarning
+from blindfit.errors import BlindfitWarning, InputError, InterruptedWarning
+from blindfit.learners.contract import Run
+from blindfit.problem.dataset import Dataset, prepare
+from blindfit.problem.problem import Problem, build_problem
+from blindfit.problem.tasks import target_of
+from blindfit.runtime import progress
+from blindfit.runtime.device import resolve_device
+from blindfit.runtime.options import draw_seed, one_of, whole_number
+from blindfit.runtime.parallel import Workers
+from blindfit.runtime.threads import limited, thread_count
 from blindfit.search.candidate import Candidate
+from blindfit.studies.spaces import ORIGINAL, REPRESENTATIONS, SPACES
+from blindfit.tables.frames import as_frame
+
+if TYPE_CHECKING:
+    from blindfit.studies.hyperband import Hyperband
+    from blindfit.studies.store import StudyStorage
 
 _COLUMNS = "candidate score low high gain gain_low gain_high seconds status".split()  # noqa: SIM905
+
+_PARTED_SAMPLES = (
+    "The stored study's folds split up rows of one sample, which flatters its scores. To keep such "
+    "rows together, start a new study under another path."
+)
 
 
 def tune(
@@ -61,8 +83,6 @@ def tune(
         random_state: Seeds the folds and the trials. None takes a stored study's seed.
         verbose: Whether to log progress to standard error.
     """
-    from blindfit.studies.preparation import prepared_study
-
     data = {"task": task, "X_unlabeled": X_unlabeled, "groups": groups, "positive": positive}
     data |= {"categorical_features": categorical_features, "keep_features": keep_features}
     with prepared_study(
@@ -82,15 +102,15 @@ def tune(
         random_state=random_state,
         verbose=verbose,
     ) as (hyperband, workers):
-        (contender,) = hyperband.contenders
+        (arm,) = hyperband.arms
         try:
             hyperband.run(workers)
         except KeyboardInterrupt:
-            if hyperband.best(contender) is None:
+            if hyperband.best(arm) is None:
                 raise
-            message = f"Interrupted: this is the best of {len(contender.finished)} trials."
+            message = f"Interrupted: this is the best of {len(arm.finished)} trials."
             warnings.warn(message, InterruptedWarning, stacklevel=2)
-        if (candidate := hyperband.candidate(contender)) is None:
+        if (candidate := hyperband.candidate(arm)) is None:
             raise InputError("Every trial diverged. Use a representation that scales the columns.")
         return candidate
 
@@ -131,8 +151,6 @@ def compare(
     """
     import pandas as pd
 
-    from blindfit.studies.preparation import prepared_study
-
     data = {"task": task, "X_unlabeled": X_unlabeled, "groups": groups, "positive": positive}
     data |= {"categorical_features": categorical_features, "keep_features": keep_features}
     with prepared_study(
@@ -155,13 +173,95 @@ def compare(
         hyperband.run(workers)
         winners = hyperband.winners(workers)
     scorer, scored = hyperband.problem.scorer, hyperband.problem.folds.scored
-    reference, missing, rows = hyperband.contenders[0].name, (float("nan"),) * 3, []
-    for contender in hyperband.contenders:
-        scores, gains, status = missing, missing, contender.failure
-        if contender.name in winners:
-            predictions, status = winners[contender.name].oof[scored], "done"
+    reference, missing, rows = hyperband.arms[0].name, (float("nan"),) * 3, []
+    for arm in hyperband.arms:
+        scores, gains, status = missing, missing, arm.failure
+        if arm.name in winners:
+            predictions, status = winners[arm.name].oof[scored], "done"
             scores = astuple(scorer.estimate(predictions))[1:]
             if reference in winners:
                 gains = astuple(scorer.gain(predictions, winners[reference].oof[scored]))
-        rows.append((contender.name, *scores, *gains, contender.seconds, status))
+        rows.append((arm.name, *scores, *gains, arm.seconds, status))
     return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+@contextmanager
+def prepared_study(
+    X: Any,
+    y: Any,
+    data: dict[str, Any],
+    representations: Any,
+    *,
+    space: str,
+    n_trials: int | None,
+    max_epochs: int,
+    metric: Any,
+    cv: Any,
+    validation: Any,
+    storage: str | os.PathLike[str] | None,
+    device: str,
+    n_jobs: int | None,
+    random_state: Any,
+    verbose: bool,
+) -> Iterator[tuple["Hyperband", Workers]]:
+    """`data` holds the other arguments of `prepare`."""
+    from blindfit.studies.hyperband import Hyperband, Schedule, quiet_optuna
+    from blindfit.studies.store import StudyStorage
+
+    named, threads = _named(representations), thread_count(n_jobs)
+    one_of("space", space, SPACES)
+    n_trials = None if n_trials is None else whole_number("n_trials", n_trials)
+    schedule = Schedule(whole_number("max_epochs", max_epochs), n_trials)
+    with quiet_optuna():
+        store = StudyStorage(storage)
+        frame = as_frame(X)
+        frame.version = store.version  # A stored study goes on with its columns as it typed them.
+        # A study keeps no model, so its columns and representations can be exact.
+        dataset, seed = prepare(frame, y, **data, store_rows=True), store.seed
+        if store.version == 1 and data["positive"] is None:  # There it is never the rarer as such.
+            dataset = replace(dataset, target=target_of(dataset.target.classes))
+        if seed is None or random_state is not None:
+            seed = draw_seed(random_state)
+        run = Run(seed, device=resolve_device(device))
+        options = {"cv": cv, "validation": validation, "metric": metric, "device": run.device}
+        problem = _problem(store, dataset, seed=seed, **options)
+        hyperband = Hyperband(problem, named, space, schedule, store, run)
+        for notice in problem.notices:
+            warnings.warn(notice, BlindfitWarning, stacklevel=4)
+        with progress.shown(verbose), limited(threads), Workers(threads, run.deadline) as workers:
+            yield hyperband, workers
+
+
+def _problem(store: "StudyStorage", dataset: Dataset, **options: Any) -> Problem:
+    """A stored study whose folds kept only equal rows together goes on with those."""
+    from blindfit.studies.store import fingerprints
+
+    problem = build_problem(dataset, **options)
+    try:
+        store.require({"folds": fingerprints(problem)["folds"]})
+    except InputError:
+        problem = build_problem(dataset, **options, only_equal_rows=True)
+        return replace(problem, notices=(*problem.notices, _PARTED_SAMPLES))
+    return problem
+
+
+def _named(representations: Any) -> dict[str, Any]:
+    if isinstance(representations, Mapping):
+        pairs = [(str(name), _checked(given)) for name, given in representations.items()]
+    elif isinstance(representations, list | tuple):
+        checked = map(_checked, representations)
+        pairs = [(r if isinstance(r, str) else " ".join(repr(r).split()), r) for r in checked]
+    else:
+        raise InputError(f"representations must be a list or a dict; got {representations!r}.")
+    if not pairs or len(dict(pairs)) < len(pairs):
+        names = [name for name, _ in pairs]
+        raise InputError(f"representations must name one or more, each once; got {names}.")
+    return dict(pairs)
+
+
+def _checked(representation: Any) -> Any:
+    if representation is None:
+        return ORIGINAL
+    if hasattr(representation, "fit") and hasattr(representation, "transform"):
+        return representation
+    return one_of("A representation that is no transformer", representation, REPRESENTATIONS)

@@ -1,12 +1,14 @@
-"""The spaces of nets that a study draws from."""
+"""What a study chooses among: the spaces of nets, the scalers and the representations."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 from blindfit.learners.nets import Nets
+from blindfit.search import representations as built_in
 
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial
@@ -22,6 +24,9 @@ SCALERS = {
 _RATES = {"rmsprop": 0.001, "adagrad": 0.01, "adadelta": 1.0, "adam": 0.001, "adamax": 0.002}
 _INITIALIZERS = ("uniform", "normal", "glorot_uniform", "glorot_normal", "he_uniform", "he_normal")
 _LEAST_STEPS_AN_EPOCH = 8
+
+ORIGINAL = "original"
+REPRESENTATIONS = (ORIGINAL, *built_in.REPRESENTATIONS)
 
 
 @dataclass(frozen=True)
@@ -81,3 +86,13 @@ def _fastml(trial: "BaseTrial", epochs: int) -> Nets:
 
 
 SPACES = {"default": Space(_default), "fastml": Space(_fastml, tuple(SCALERS))}
+
+
+def scaled(representation: Any, scaler: str) -> Any:
+    """`representation` followed by one of `SCALERS`, in a form that a `Candidate` takes."""
+    if isinstance(representation, str) and representation == ORIGINAL:
+        representation = None
+    if (kind := SCALERS[scaler]) is None:
+        return representation
+    first = built_in.find_representation(representation)
+    return kind() if first is None else make_pipeline(first, kind())

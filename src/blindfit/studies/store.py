@@ -1,22 +1,26 @@
 """Where a study's finished trials are kept: in memory, or in an Optuna journal file."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import optuna
 from optuna.storages.journal import BaseJournalBackend
 from optuna.study import StudyDirection
 
+from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.problem.problem import Problem
 from blindfit.runtime.atomic import replacing
 
 FORMAT_VERSION = 2
 _KEY = "blindfit"
 
 
-class Store:
+class StudyStorage:
     """One Optuna study for each representation, each marked with what it was made from."""
 
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
@@ -93,3 +97,21 @@ class _WholeFileJournal(BaseJournalBackend):
         with replacing(self._path) as scratch:
             scratch.write_text("\n".join(lines) + "\n", "utf-8")
         self._lines = lines
+
+
+def fingerprints(problem: Problem) -> dict[str, str]:
+    return {
+        "labelled rows": _digest(problem.X, problem.y, np.array(problem.schema.level_counts)),
+        "unlabelled rows": _digest(problem.unlabeled),
+        "folds": _digest(problem.folds.train, problem.folds.held_out),
+    }
+
+
+def _digest(*arrays: Array) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(str(array.shape).encode())
+        for start in range(0, len(array), 1024):
+            rows = array[start : start + 1024].astype("<f8") + 0.0
+            digest.update(np.where(np.isnan(rows), np.inf, rows).tobytes())
+    return digest.hexdigest()

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from blindfit.studies.schedule import Schedule, Slot
+from blindfit.studies.hyperband import Schedule, Slot
 
 
 def test_a_full_round_has_the_brackets_of_the_paper():

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -74,3 +76,17 @@ def test_among_many_classes_resampled_roc_auc_is_close_to_the_exact_one():
     metric = find_metric("roc_auc", 40)
     exact = np.array([metric.score(y, p, weights) for weights in weightings])
     assert np.abs(metric.compute(y, p, weightings) - exact).max() < exact.std()
+
+
+@pytest.mark.parametrize(
+    ("scorer", "name"),
+    [
+        (metrics.make_scorer(metrics.max_error, greater_is_better=False), "neg_max_error"),
+        (metrics.make_scorer(metrics.mean_pinball_loss, alpha=0.9), "mean_pinball_loss"),
+        (metrics.make_scorer(lambda y, predicted: 0.0), "score"),
+        (partial(metrics.check_scoring, None), "check_scoring"),
+        (lambda model, X, y: 0.0, "score"),
+    ],
+)
+def test_a_scorer_is_named_for_its_function_and_its_sign(scorer, name):
+    assert Number().metric(scorer).name == name

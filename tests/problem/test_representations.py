@@ -7,8 +7,7 @@ from sklearn.random_projection import GaussianRandomProjection
 from blindfit.inference.composite import Foreign
 from blindfit.inference.evaluator import evaluate
 from blindfit.problem import representations
-from blindfit.problem.deferred import Deferred
-from blindfit.problem.representations import Representations
+from blindfit.problem.representations import Deferred, Representations
 from blindfit.search.representations import REPRESENTATIONS
 
 ROWS = np.random.default_rng(0).normal(3, 2, size=(80, 8))

@@ -56,9 +56,9 @@ def _leak(dataset: Dataset, rows: Array) -> str | None:
     if is_class:
         target, chance = codes, 1 - np.sum((counts / len(rows)) ** 2)
     else:
-        target = (np.cumsum(counts) - counts / 2)[
-            codes
-        ]  # Ranks, so that a long tail hides nothing.
+        from scipy.stats import rankdata
+
+        target = rankdata(codes)  # So that a long tail hides nothing.
         chance = 2 * target.var()
     if chance == 0 or len(rows) - counts.max() < 10 or (is_class and len(rows) - len(counts) < 20):
         return None

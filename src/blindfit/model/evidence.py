@@ -48,7 +48,6 @@ def a_column_differs(dataset: Dataset) -> bool:
 
 def _normal_scores(values: Array) -> Array:
     """Ranks as quantiles of the normal distribution, so that the ends count most."""
-    from scipy.special import ndtri
+    from scipy.stats import norm, rankdata
 
-    _, rank, ties = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray(ndtri((ties.cumsum() - ties / 2)[rank] / len(rank)))
+    return np.asarray(norm.ppf((rankdata(values) - 0.5) / len(values)))

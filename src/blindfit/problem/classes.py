@@ -132,9 +132,6 @@ class Classes(Target):
             return [totals / totals.sum()]
         return list(self.matrix(np.sort(np.argsort(-totals, kind="stable")[:_TRIED_CONSTANTS])))
 
-    def is_skewed(self, y: Array) -> bool:
-        return False
-
     def strata(self, y: Array) -> Array:
         return y
 

@@ -81,12 +81,13 @@ def _leading_columns(X: Array, targets: Array) -> Array:
 
 def _errors(X: Array, targets: Array, side: Array) -> Array:
     """Each row's squared error, from ridge regression on the rows of the other side."""
+    from sklearn.dummy import DummyRegressor
+    from sklearn.linear_model import Ridge
+
     errors = np.empty(len(X))
     for train in (side, ~side):
-        centre, level = X[train].mean(axis=0), targets[train].mean(axis=0)
-        rows = X[train] - centre
-        gram = rows.T @ rows + 0.1 * len(rows) * np.eye(X.shape[1])
-        weight = np.linalg.solve(gram, rows.T @ (targets[train] - level))
-        predicted = (X[~train] - centre) @ weight + level
+        model = Ridge(alpha=0.1 * train.sum()) if X.shape[1] else DummyRegressor()
+        predicted = model.fit(X[train], targets[train]).predict(X[~train])
+        predicted = predicted.reshape(targets[~train].shape)
         errors[~train] = np.square(predicted - targets[~train]).sum(axis=1)
     return errors

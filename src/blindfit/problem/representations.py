@@ -11,17 +11,18 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.random_projection import GaussianRandomProjection, SparseRandomProjection
 from sklearn.utils import get_tags
 
+from blindfit.arrays import Array
 from blindfit.inference.columns import Clip, Elementwise, Equals, Fill, Rescale, Select
-from blindfit.inference.composite import Chain, Join, chain
+from blindfit.inference.composite import Chain, Foreign, Join, chain
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
+from blindfit.inference.rows import Affine
 from blindfit.problem.column_moments import column_moments
-from blindfit.problem.deferred import Deferred
 from blindfit.problem.encoding import indicator_encoding
-from blindfit.problem.lowering import lower
 from blindfit.problem.rows import Rows, busiest_columns, stacked
 from blindfit.problem.stand_ins import pooled_columns
 from blindfit.runtime.deadline import Deadline
@@ -29,6 +30,34 @@ from blindfit.runtime.deadline import Deadline
 _DENSE_CELLS, _DENSE_COLUMNS = 2**23, (64, 1000)
 _KEPT_CELLS = 2**22
 _LIGHT_STEPS = (Chain, Clip, Elementwise, Equals, Fill, Join, Rescale, Select)
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """`operation` of the dense `parts`, one below the other. `evaluate` takes it for an array.
+
+    The rows are computed each time they are sliced, so that no copy of a large table is kept.
+    """
+
+    operation: Operation
+    parts: Sequence[Array]
+    dtype: np.dtype[Any]
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        return sum(map(len, self.parts)), self.operation.width(self.parts[0].shape[1])
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> Array:
+        start, stop, _ = rows.indices(len(self))
+        result, done = np.empty((stop - start, self.shape[1]), self.dtype), 0
+        for part in self.parts:
+            piece = part[max(start, 0) : max(stop, 0)]
+            evaluate(self.operation, piece, out=result[done : done + len(piece)])
+            start, stop, done = start - len(part), stop - len(part), done + len(piece)
+        return result
 
 
 @dataclass(frozen=True)
@@ -209,3 +238,20 @@ def _fingerprint(transformer: Any) -> str:
     ours = type(transformer).__module__.startswith("blindfit.")
     # A user's transformer may hold what cannot be hashed, such as a lambda.
     return joblib.hash(transformer) if ours else f"<{id(transformer)}>"
+
+
+def lower(transformer: Any, rows: Array) -> Operation:
+    """The operation that computes `transformer.transform`. `rows` are a few example inputs."""
+    if isinstance(operation := getattr(transformer, "operation_", None), Operation):
+        return operation
+    if isinstance(transformer, GaussianRandomProjection | SparseRandomProjection):
+        components = transformer.components_
+        dense = components.toarray() if sparse.issparse(components) else components
+        return Affine(np.ascontiguousarray(dense.T), np.zeros(len(dense)))
+    if isinstance(transformer, StandardScaler | MinMaxScaler | MaxAbsScaler | RobustScaler) and (
+        not getattr(transformer, "clip", False)
+    ):
+        zeros, ones = transformer.inverse_transform(np.outer([0.0, 1.0], np.ones(rows.shape[1])))
+        return Rescale(zeros, 1 / np.where(ones == zeros, 1, ones - zeros))
+    width = transformer.transform(rows.copy()).shape[1]
+    return Foreign(transformer, width, type(transformer).__name__, sparse.issparse(rows))

@@ -153,7 +153,7 @@ def _kish(weights: Array) -> float:
 
 
 def wilson(share: float, n_rows: float) -> tuple[float, float]:
-    """Wilson's 95% interval for a share of `n_rows`."""
+    """Wilson's 95% interval for a share of `n_rows`. SciPy's takes only whole counts."""
     pull = _Z**2 / n_rows
     centre = (share + pull / 2) / (1 + pull)
     half = _Z * np.sqrt(max(share * (1 - share), 0) / n_rows + pull / (4 * n_rows)) / (1 + pull)

@@ -85,9 +85,6 @@ class Several(Target):
     def constants(self, y: Array, weights: Array, metric: Metric) -> list[Array]:
         return [np.zeros(self.n_outputs)]
 
-    def is_skewed(self, y: Array) -> bool:
-        return False
-
     def strata(self, y: Array) -> Array:
         """A row's rarest label, where all of a number's known cells count as one label."""
         strata, sizes, start = np.zeros(len(y), int), np.full(len(y), np.inf), 0

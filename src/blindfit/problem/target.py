@@ -41,9 +41,6 @@ class Target(ABC):
     def constants(self, y: Array, weights: Array, metric: Metric) -> list[Array]:
         """Predictions for one row, of which one is the best that ignores the columns."""
 
-    @abstractmethod
-    def is_skewed(self, y: Array) -> bool: ...
-
     @property
     def n_classes(self) -> int:
         """0 for a number, as in the learner contract."""
@@ -69,6 +66,10 @@ class Target(ABC):
         """Whether one outcome is so rare that only a score of the ranking shows skill."""
         return False
 
+    def is_skewed(self, y: Array) -> bool:
+        """Whether learners may do better on the square root of `y`."""
+        return False
+
     def check(self, y: Array, weights: Array) -> list[str]:
         """Refuse labels that cannot be learned from, and return notices on doubtful ones."""
         return []
@@ -78,6 +79,7 @@ class Target(ABC):
         return np.zeros(len(y), int)
 
     def calibration(self, strength: float) -> Operation:
+        """The last step of each part of a blend, and of the blend itself."""
         return chain()
 
     def log_likelihood(self, y: Array, predictions: Array) -> Array:

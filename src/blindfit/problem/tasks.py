@@ -8,6 +8,7 @@ from blindfit.arrays import Array
 from blindfit.problem.classes import Classes
 from blindfit.problem.number import Number
 from blindfit.problem.target import Target
+from blindfit.problem.user_metric import scores_numbers
 from blindfit.tables.labels import present
 from blindfit.tables.tasks import guess_task
 
@@ -24,13 +25,7 @@ def task_of_metric(name: str) -> str | None:
     for target in (Number(), Classes(np.arange(2))):
         if name in [metric.name for metric in target.metrics()]:
             return target.task
-    from sklearn.metrics import get_scorer, get_scorer_names, mean_squared_error
-
-    if name not in get_scorer_names():
-        return None
-    # scikit-learn keeps its scores of amounts in one module. All the others compare labels.
-    of_amounts = get_scorer(name)._score_func.__module__ == mean_squared_error.__module__
-    return Number.task if of_amounts else Classes.task
+    return {True: Number.task, False: Classes.task, None: None}[scores_numbers(name)]
 
 
 def implied_task(y: Array) -> str:

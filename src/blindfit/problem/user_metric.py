@@ -1,6 +1,8 @@
 """A scikit-learn scorer as a metric on predictions that are already made."""
 
+import re
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +12,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.problem.metrics import BUILT_IN_NAMES, Metric
+
+_MADE_SCORER = re.compile(r"make_scorer\((?:functools\.partial\(<function )?([\w.<>]+)(?:,| at )")
 
 
 def user_metric(given: Any, classes: Array | None, positive: int) -> Metric | None:
@@ -38,11 +42,30 @@ def user_metric(given: Any, classes: Array | None, positive: int) -> Metric | No
     return Metric(name, compute, uses_decisions=compute.reads_only_labels(), is_users=True)
 
 
+def scores_numbers(name: str) -> bool | None:
+    """Whether a scikit-learn scorer takes amounts, and not labels. None if none has that name."""
+    from sklearn.metrics import get_scorer, get_scorer_names
+
+    if name not in get_scorer_names():
+        return None
+    amounts = np.array([0.5, 1.5, 2.5])
+    try:
+        with warnings.catch_warnings(action="error", category=UserWarning):
+            get_scorer(name)(_Regressor(amounts[:, None]), np.arange(3)[:, None], amounts)
+    except (ValueError, AttributeError, UserWarning):  # The scores of clusterings only warn.
+        return False
+    return True
+
+
 def _name(scorer: Any) -> str:
-    function = getattr(scorer, "_score_func", scorer)
-    name = getattr(getattr(function, "func", function), "__name__", "").strip("<>_")
-    name = "score" if name in ("", "lambda") else name
-    if getattr(scorer, "_sign", 1) < 0:
+    """That of its function. What `make_scorer` returns tells it, and its sign, only in its repr."""
+    name, text = getattr(getattr(scorer, "func", scorer), "__name__", ""), ""
+    with suppress(AttributeError):  # Older releases have no repr for a function without a name.
+        text = repr(scorer)
+    if made := _MADE_SCORER.match(text):
+        name = made[1].rpartition(".")[2]
+    name = "score" if name.strip("<>_") in ("", "lambda") else name.strip("<>_")
+    if text.startswith("make_scorer(") and "greater_is_better=False" in text:
         return f"neg_{name}"
     return f"own_{name}" if name in BUILT_IN_NAMES else name
 

@@ -138,11 +138,25 @@ def test_empty_rows_are_kept_on_request(tmp_path, names, library):
     assert kept.read(["text"])["text"].to_list() == texts and kept.place(4).endswith("line 6")
 
 
+@pytest.mark.parametrize("filled", ["x.x.x.x", ".x.x.x.x", "x.x.x.x.", "xxx.", "..xx..."])
+@pytest.mark.parametrize("cell", ["row {} is late", "{}.5"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r\r\n"])
+def test_each_empty_line_of_a_single_column_is_a_row(tmp_path, filled, cell, end):
+    cells = [cell.format(i) if mark == "x" else None for i, mark in enumerate(filled)]
+    pl.DataFrame({"text": cells}).write_csv(path := tmp_path / "t.csv", line_terminator=end)
+    table = open_table(path, expected=["text"])
+    table.keep_empty_rows()
+    assert table.read(["text"], text=["text"])["text"].to_list() == cells
+    assert f"its {filled.count('.')} empty line(s)" in table.notices[-1]
+
+
 @pytest.mark.parametrize(
     ("content", "cells"),
     [
         ('text\na b\n""\n', ["a b", None]),
-        ("text\na b\nc d\n\n\n", ["a b", "c d"]),
+        ("```\ntext\na b\nc d\n```\n", ["a b", "c d"]),
+        ('text\r\r\n"a\r\nb"\r\r\n""\r\r\n\r\r\nc d\r\r\n', ["a\nb", None, None, "c d"]),
+        ("text,n\na b,1\nc d,2\n\n\n", ["a b", "c d"]),
         ("text\r\r\na b\r\r\nc d\r\r\ne f\r\r\n", ["a b", "c d", "e f"]),
         ("text,n\na b,1\n\nc d,2\n,\n", ["a b", "c d", None]),
     ],

@@ -46,9 +46,12 @@ def _grid(text: IO[str], request: Request, separator: str | None) -> Grid:
     declared = re.match(r'"?sep=(.)"?\n', opening)  # Excel's own first line
     separator = separator or (declared and declared[1]) or find_separator(opening, options.skip)
     lines = list(_lines(text, name, separator, options.transpose))
-    if opening.startswith("```"):  # Copied from Markdown.
-        lines = ["\n" if line.startswith("```") else line for line in lines]
+    is_fenced = opening.startswith("```")  # Copied from Markdown.
+    fences = {i for i, line in enumerate(lines, 1) if is_fenced and line.startswith("```")}
+    lines = ["\n" if i in fences else line for i, line in enumerate(lines, 1)] if fences else lines
     rows = _rows(lines, separator, name) | ({1: ""} if declared else {})
+    for number in fences.union(_doubled_line_ends(rows, text)):
+        rows.pop(number, None)
     word = next((word for word, mark in SEPARATORS.items() if mark == separator), repr(separator))
     encoding = text.encoding.lower().removesuffix("-sig")  # type: ignore[attr-defined]
     details = [f"{word}-separated"] * (separator != JOINT) + [encoding]
@@ -94,6 +97,13 @@ def _rows(lines: list[str], separator: str, name: str) -> dict[int, str]:
     if for_quoting < 0 and separator in (JOINT, "\t", "|") and all(is_whole[len(lines) // 2 :]):
         return {number: line.replace(separator, JOINT) for number, line in enumerate(lines, 1)}
     return rows
+
+
+def _doubled_line_ends(rows: dict[int, str], text: IO[str]) -> list[int]:
+    """Python's csv module may end each row in CR CR LF on Windows, which reads as two lines."""
+    ends = text.newlines  # type: ignore[attr-defined]
+    seconds = list(rows)[1::2] if isinstance(ends, tuple) and {"\r", "\r\n"} <= set(ends) else []
+    return seconds if all(rows[number] == "\n" for number in seconds) else []
 
 
 def _quoted_row(lines: list[str], start: int, separator: str) -> tuple[list[str] | None, int]:

@@ -84,6 +84,11 @@ class GridTable(FrameTable):
             at = at.scatter(np.searchsorted(lines, self._row_lines), np.arange(self.n_rows))
             self.columns = [column.gather(at) for column in self.columns]
             self._row_lines, self.n_rows = lines, len(lines)
+            if len(gaps := np.intersect1d(lines, self.rows.gaps)):
+                self.notices.append(
+                    f"{self.name} has one column, so its {len(gaps):,} empty line(s), the first at "
+                    f"line {gaps[0]}, count as rows. Remove them if they are only spacing."
+                )
 
     def advice(self, name: str, usual: str = "") -> str:
         keys = [name_key(cell or "") for cell in self.columns[0][:100_000]]
@@ -103,12 +108,10 @@ class GridTable(FrameTable):
 
 def _empty_rows(rows: Grid, width: int, start: int, end: int) -> Array:
     """The lines, between `start` and `end` or else the last row, of rows with no cell filled."""
-    last = rows.lines.max(initial=start)
-    blanks = rows.blanks[(rows.blanks > start) & (rows.blanks < (end or last))]
-    # A line with nothing on it is a row only in one column, and not as spacing or at the end.
-    is_spaced = len(rows) > 2 and np.isin(rows.lines[1:] - 1, rows.gaps).all()
-    gaps = rows.gaps if width > 1 or is_spaced else rows.gaps[rows.gaps > last]
-    return np.setdiff1d(blanks, gaps)
+    end = end or rows.lines.max(initial=start)
+    blanks = rows.blanks[(rows.blanks > start) & (rows.blanks < end)]
+    # A line with nothing on it is a row only in a file of one column, as polars writes those.
+    return np.setdiff1d(blanks, rows.gaps) if width > 1 else blanks
 
 
 def _count_end_lines(rows: Grid) -> int:

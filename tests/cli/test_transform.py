@@ -42,12 +42,14 @@ def test_a_name_of_the_search_gives_the_rows_that_the_search_sees(run, name):
     rows = np.random.default_rng(0).exponential(size=(60, 8))
     rows[3, 2] = np.nan
     pl.DataFrame(rows).write_parquet("rows.parquet")
-    flag = "--as-in-search" * (name in ("gauss_rank", "random_projection"))
-    run(f"transform rows.parquet --representation {name} {flag} -o t.parquet")
-    seen = Representations([0] * 8, rows, rows[:0]).view(REPRESENTATIONS[name]).labelled
+    run(f"transform rows.parquet --representation {name} -o t.parquet")
+    fitted = Representations([0] * 8, rows, rows[:0], store_rows=True)
+    seen = fitted.view(REPRESENTATIONS[name]).labelled
     np.testing.assert_allclose(pl.read_parquet("t.parquet"), seen, atol=1e-4)
 
 
-def test_several_steps_take_no_setting(run):
-    line = "transform train.csv --representation whitened --set n_components=2"
-    assert "one step alone: gauss_rank, whitening" in run(line, status=2).stderr
+def test_a_setting_goes_to_the_last_step_that_has_it(run):
+    pl.DataFrame(np.random.default_rng(0).normal(size=(30, 8))).write_parquet("rows.parquet")
+    assert len(run("transform rows.parquet --representation whitened").rows[0]) == 8
+    line = "transform rows.parquet --representation whitened --set n_components=2"
+    assert len(run(line).rows[0]) == 2

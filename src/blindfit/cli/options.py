@@ -297,10 +297,18 @@ def listed(values: list[str] | None) -> list[str] | None:
 
 
 def apply_settings(estimator: Any, settings: list[str] | None) -> None:
-    """Set each NAME=VALUE, where a value is a Python literal such as 0.3 or 200,200, or a word."""
+    """Set each NAME=VALUE, where a value is a Python literal such as 0.3 or 200,200, or a word.
+
+    In a pipeline, it goes to the last step that has such an option.
+    """
+    from blindfit.problem.representations import pipeline_steps
+
+    known = {
+        name: step for step in pipeline_steps(estimator) for name in step.get_params(deep=False)
+    }
     for setting in settings or ():
         name, equals, text = setting.partition("=")
-        name, known = name.strip().replace("-", "_"), estimator.get_params(deep=False)
+        name = name.strip().replace("-", "_")
         if not equals or name not in known:
             raise InputError(
                 f"--set takes NAME=VALUE, with a name from {', '.join(known)}; got {setting!r}."
@@ -309,4 +317,4 @@ def apply_settings(estimator: Any, settings: list[str] | None) -> None:
             value = ast.literal_eval(text.capitalize())
         except (ValueError, SyntaxError):
             value = text
-        estimator.set_params(**{name: value})
+        known[name].set_params(**{name: value})

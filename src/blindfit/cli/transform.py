@@ -1,4 +1,3 @@
-from importlib import import_module
 from typing import Annotated, Any
 
 from typer import Option
@@ -6,16 +5,6 @@ from typer import Option
 from blindfit.cli import options
 from blindfit.cli.options import text_option
 from blindfit.cli.outputs import check_output, check_replaceable, save_table, table_path
-from blindfit.errors import InputError
-
-# Without the search's scaling around them, so that their own options decide the result.
-_STEPS = {
-    "gauss_rank": ("blindfit.features.gauss_rank", "GaussRank"),
-    "whitening": ("blindfit.features.whitening", "Whitening"),
-    "sparse_filtering": ("blindfit.features.sparse_filtering", "SparseFiltering"),
-    "autoencoder": ("blindfit.features.autoencoder", "DenoisingAutoencoder"),
-    "random_projection": ("sklearn.random_projection", "GaussianRandomProjection"),
-}
 
 
 def transform(
@@ -26,14 +15,10 @@ def transform(
         str,
         Option(
             metavar="NAME",
-            help="A name from the search, such as standard, whitened or derivative; or one step "
-            "alone: gauss_rank, whitening, sparse_filtering, autoencoder or random_projection.",
+            help="normal_scores, whitening, or a name from the search, such as standard, "
+            "gauss_rank, whitened or derivative.",
         ),
-    ] = "gauss_rank",
-    as_in_search: Annotated[
-        bool,
-        Option("--as-in-search", help="Add the scaling that the search puts around such a step."),
-    ] = False,
+    ] = "normal_scores",
     settings: Annotated[
         list[str] | None,
         text_option("NAME=VALUE", "An option of it, such as n_components=50. Repeatable.", "--set"),
@@ -66,15 +51,10 @@ def transform(
     check_output(output, [file, *(fit_on or ())])
     check_format(output)
     check_replaceable(output)
-    transformer = _transformer(representation.replace("-", "_"), as_in_search)
+    transformer = _transformer(representation.replace("-", "_"))
     for step in pipeline_steps(transformer):
         own = step.get_params().keys()
         step.set_params(**{k: v for k, v in machine.settings().items() if k in own})
-    if settings and hasattr(transformer, "steps"):
-        raise InputError(
-            f"--set does not apply to {representation}, which is several steps with fixed options. "
-            f"It applies to one step alone: {', '.join(_STEPS)}."
-        )
     options.apply_settings(transformer, settings)
     roles = Roles(target=target, id=id_column, drop=tuple(drop or ()), keep=tuple(keep or ()))
     with limited(thread_count(machine.n_jobs)):
@@ -86,14 +66,14 @@ def transform(
     note(*work.notices)
 
 
-def _transformer(name: str, as_in_search: bool) -> Any:
-    if name in _STEPS and not as_in_search:
-        module, kind = _STEPS[name]
-        return getattr(import_module(module), kind)()
+def _transformer(name: str) -> Any:
     from sklearn.base import clone
 
+    from blindfit.features.gauss_rank import GaussRank
+    from blindfit.features.whitening import Whitening
     from blindfit.runtime.options import one_of
     from blindfit.search.representations import REPRESENTATIONS
 
-    names = REPRESENTATIONS if as_in_search else REPRESENTATIONS | _STEPS
-    return clone(REPRESENTATIONS[one_of("--representation", name, names)])
+    # The search uses these two only together with a scaling.
+    known = {"normal_scores": GaussRank(), "whitening": Whitening()} | REPRESENTATIONS
+    return clone(known[one_of("--representation", name, known)])

@@ -16,7 +16,6 @@ from blindfit.io.reading import open_table
 from blindfit.io.roles import assign_roles
 from blindfit.io.table import ReadOptions, Table
 from blindfit.problem.representations import pipeline_steps
-from blindfit.tables.cells import CellError
 from blindfit.tables.columns import Column
 from blindfit.tables.frames import as_frame
 from blindfit.tables.kinds import infer_schema
@@ -71,8 +70,6 @@ class Transformation:
         self.fill = None
         if not get_tags(pipeline_steps(transformer)[0]).input_tags.allow_nan:
             self.fill = np.ma.masked_invalid(rows).mean(axis=0).filled(0)
-        if transformer.get_params().get("n_components") == "auto":
-            transformer.set_params(n_components=min(rows.shape[1], 100))
         try:
             self.transformer = transformer.fit(self._filled(rows))
         except (ValueError, TypeError) as error:
@@ -97,10 +94,8 @@ class Transformation:
     def _encoded(self, table: Table, copied: list[str]) -> Iterator[tuple[Array, list[pl.Series]]]:
         start, id_column = 0, self.schema.roles.id
         for batch in table.batches([*self.numeric, *copied], text=copied, id_column=id_column):
-            try:
+            with table.locating(start):
                 rows = self.schema.encode(batch[:, : len(self.numeric)])
-            except CellError as error:
-                raise error.at(table.place(start + error.row)) from None
             # Parquet needs one type in every batch, whatever each batch's values would allow.
             single = set(batch.dtypes[: len(self.numeric)]) == {pl.Float32()}
             yield rows.astype(np.float32 if single else float), [batch[name] for name in copied]

@@ -49,8 +49,10 @@ def kin8nm_study(run, storage):
     }
     with prepared_study(
         *train,
-        {"task": "regression", "X_unlabeled": X_test, "positive": None},
         representations,
+        task="regression",
+        X_unlabeled=X_test,
+        positive=None,
         space="fastml",
         n_trials=None,
         max_epochs=81,

@@ -7,7 +7,8 @@ import pytest
 from scipy.special import kl_div
 from sklearn.metrics import get_scorer_names, mean_poisson_deviance
 
-from blindfit import BlindfitRegressor, InputError
+from blindfit import BlindfitRegressor
+from blindfit.errors import InputError
 from blindfit.inference.columns import Clip
 from blindfit.problem.dataset import prepare
 from blindfit.problem.metrics import Metric

@@ -83,25 +83,9 @@ def tune(
         random_state: Seeds the folds and the trials. None takes a stored study's seed.
         verbose: Whether to log progress to standard error.
     """
-    data = {"task": task, "X_unlabeled": X_unlabeled, "groups": groups, "positive": positive}
-    data |= {"categorical_features": categorical_features, "keep_features": keep_features}
-    with prepared_study(
-        X,
-        y,
-        data,
-        [representation],
-        space=space,
-        n_trials=n_trials,
-        max_epochs=max_epochs,
-        metric=metric,
-        cv=cv,
-        validation=validation,
-        storage=storage,
-        device=device,
-        n_jobs=n_jobs,
-        random_state=random_state,
-        verbose=verbose,
-    ) as (hyperband, workers):
+    options = dict(locals())
+    options["representations"] = [options.pop("representation")]
+    with prepared_study(**options) as (hyperband, workers):
         (arm,) = hyperband.arms
         try:
             hyperband.run(workers)
@@ -149,27 +133,7 @@ def compare(
         `gain`, `gain_low` and `gain_high` are its paired lead over the reference on the same
         rows, where positive is better. `seconds` is the time that its trials took.
     """
-    import pandas as pd
-
-    data = {"task": task, "X_unlabeled": X_unlabeled, "groups": groups, "positive": positive}
-    data |= {"categorical_features": categorical_features, "keep_features": keep_features}
-    with prepared_study(
-        X,
-        y,
-        data,
-        representations,
-        space=space,
-        n_trials=n_trials,
-        max_epochs=max_epochs,
-        metric=metric,
-        cv=cv,
-        validation=validation,
-        storage=storage,
-        device=device,
-        n_jobs=n_jobs,
-        random_state=random_state,
-        verbose=verbose,
-    ) as (hyperband, workers):
+    with prepared_study(**locals()) as (hyperband, workers):
         hyperband.run(workers)
         winners = hyperband.winners(workers)
     scorer, scored = hyperband.problem.scorer, hyperband.problem.folds.scored
@@ -182,6 +146,8 @@ def compare(
             if reference in winners:
                 gains = astuple(scorer.gain(predictions, winners[reference].oof[scored]))
         rows.append((arm.name, *scores, *gains, arm.seconds, status))
+    import pandas as pd
+
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
@@ -189,7 +155,6 @@ def compare(
 def prepared_study(
     X: Any,
     y: Any,
-    data: dict[str, Any],
     representations: Any,
     *,
     space: str,
@@ -203,6 +168,7 @@ def prepared_study(
     n_jobs: int | None,
     random_state: Any,
     verbose: bool,
+    **data: Any,
 ) -> Iterator[tuple["Hyperband", Workers]]:
     """`data` holds the other arguments of `prepare`."""
     from blindfit.studies.hyperband import Hyperband, Schedule, quiet_optuna

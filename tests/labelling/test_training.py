@@ -100,8 +100,9 @@ def test_a_label_file_labels_rows_of_any_file(load, labels, roles):
 
 
 @pytest.mark.parametrize("labels", ["kind\na\nb\n\na\nb\n", "a\nb\n\na\nb\n"])
-def test_labels_by_position_with_a_blank_line(load, labels):
-    _, data = load("x\n.1\n.2\n.3\n.4\n.5\n", labels, target=None)
+@pytest.mark.parametrize("end", ["\n", "\r\r\n"])
+def test_labels_by_position_with_a_blank_line(load, labels, end):
+    _, data = load("x\n.1\n.2\n.3\n.4\n.5\n", labels.replace("\n", end), target=None)
     assert data.y.tolist() == [0, 1, 0, 1]
     assert data.unlabeled.tolist() == [[0.3]]
 

@@ -34,10 +34,9 @@ class GridTable(FrameTable):
             grid = grid.transposed(_one_for_each_cell(grid.row(0), grid[1:]))
         check_width(int(grid.widths.max()), grid.name)
         first, has_header = find_header(grid, options, request.expected, notices)
-        above = grid.lines[first] if has_header else options.skip or 0
-        self.lines = range(above + 1, grid.n_lines + 1)  # of the rows, with any blank ones
         names, rows = grid.row(first) if has_header else [], grid[first + has_header :]
-        start, end = above, grid.n_lines + 1  # the lines around the rows
+        # The lines around the rows.
+        start, end = grid.lines[first] if has_header else options.skip or 0, grid.n_lines + 1
         n_more = count_subheaders(grid[first:]) if has_header and options.units is not False else 0
         if n_more := min(max(n_more, bool(options.units)), len(rows)):
             what = "was" if n_more == 1 else "and the next row were"
@@ -64,7 +63,8 @@ class GridTable(FrameTable):
         }
         columns = [columns[i].alias(name) for i, name in named.items()]
         start = start if has_header or not first else grid.lines[first] - 1
-        self._row_lines, self._empty_lines = rows.lines, _empty_rows(rows, len(names), start, end)
+        self._row_lines = rows.lines
+        self._all_lines = np.union1d(rows.lines, _empty_rows(rows, len(names), start, end))
         super().__init__(request, columns, *grid.details)
         is_turned = len(set(self.names)) < len(kept) - 2
         refuse_repeated_names(self.names, grid.name, TRANSPOSE * is_turned)
@@ -78,10 +78,13 @@ class GridTable(FrameTable):
     def place(self, row: int) -> str:
         return f"{self.rows.name}, {self.rows.unit} {self._row_lines[row]}"
 
+    def filled_rows(self) -> Array:
+        return np.isin(self._all_lines, self._row_lines)
+
     def keep_empty_rows(self) -> None:
-        if len(lines := np.union1d(self._row_lines, self._empty_lines)) > self.n_rows:
+        if len(lines := self._all_lines) > self.n_rows:
             at = pl.Series([None] * len(lines), dtype=pl.UInt32)
-            at = at.scatter(np.searchsorted(lines, self._row_lines), np.arange(self.n_rows))
+            at = at.scatter(np.flatnonzero(self.filled_rows()), np.arange(self.n_rows))
             self.columns = [column.gather(at) for column in self.columns]
             self._row_lines, self.n_rows = lines, len(lines)
             if len(gaps := np.intersect1d(lines, self.rows.gaps)):

@@ -7,9 +7,11 @@ from difflib import get_close_matches
 from pathlib import Path, PurePath
 from typing import Any
 
+import numpy as np
 import polars as pl
 from msgspec import structs
 
+from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.io.writing import Marks
 from blindfit.tables.cells import CellError
@@ -186,6 +188,10 @@ class Table:
         if self.names[position] in self.notation.exact:
             self.notation.exact.add(name)
         self.names[position] = name
+
+    def filled_rows(self) -> Array:
+        """For each row of the file, whether it is among `n_rows`: an empty one may be skipped."""
+        return np.ones(self.n_rows, bool)
 
     def keep_empty_rows(self) -> None:
         """Put back any that were skipped, for an output that must line up with the file."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import filterfalse
 
 from blindfit.errors import InputError
-from blindfit.io.layout import GridTable
 from blindfit.io.reading import open_table
 from blindfit.io.rows import Rows
 from blindfit.io.table import TRANSPOSE, ReadOptions, Table
@@ -168,8 +167,8 @@ def _by_position(file: Table, column: str, tables: Sequence[Table]) -> _Matches:
     rows = Rows(tables)
     if file.n_rows != rows.n_rows:
         # In a file of one column, a blank line is a row without a label.
-        if isinstance(file, GridTable) and len(file.names) == 1 and len(file.lines) == rows.n_rows:
-            return (([line - file.lines.start], "") for line in file.rows.lines.tolist())
+        if len(file.names) == 1 and len(filled := file.filled_rows()) == rows.n_rows:
+            return (([row], "") for row in filled.nonzero()[0].tolist())
         is_turned = len(tables[0].names) - file.n_rows in (0, 1)
         raise InputError(
             f"{file.name} has {file.n_rows:,} rows and {rows.name} has {rows.n_rows:,}, so the "

@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import blindfit
 from blindfit import BlindfitClassifier, BlindfitRegressor, Candidate, InputError
-from blindfit.search.several import run
+from blindfit.search import sharing
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 
@@ -136,11 +136,11 @@ def test_a_representation_is_fitted_once_for_all_targets():
 
 
 def test_ctrl_c_keeps_what_was_trained(monkeypatch):
-    def race(search, original=run.race):
+    def race(search, original=sharing.race):
         original(search)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(run, "race", race)
+    monkeypatch.setattr(sharing, "race", race)
     model, (X, y) = BlindfitRegressor(preset="fast", cv=2, n_jobs=1), table(60, 0)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)

@@ -35,7 +35,7 @@ def test_the_search_knows_where_the_vector_is(table, text_encoder):
         return build_problem(prepare(X, table[1], task=None, encoders=encoders), cv=2, seed=0)
 
     alone, mixed = problem(table[0][["review"]]), problem(table[0])
-    assert [(t.embedded, t.mixed) for t in map(Profile.of, (alone, mixed))] == [(1, 0), (0, 1)]
+    assert [(t.unit_rows, t.mixed) for t in map(Profile.of, (alone, mixed))] == [(1, 0), (0, 1)]
     views = [p.representations.view(REPRESENTATIONS["vectors"]).labelled for p in (alone, mixed)]
     np.testing.assert_allclose(*views, atol=1e-4)
 

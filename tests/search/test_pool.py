@@ -3,7 +3,7 @@ from scipy import sparse
 
 from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
-from blindfit.search.pool import class_shares_differ, sampled_pool
+from blindfit.search.pool import sampled_pool
 
 ROWS = np.random.default_rng(0).normal(size=(1200, 10))
 X, U = ROWS[:200], ROWS[200:]
@@ -35,14 +35,6 @@ def test_a_mild_shift_is_kept_but_noticed():
     rows, notices = pool(U + 0.3)
     assert len(rows) == 1000
     assert "differ on average" in notices[0]
-
-
-def test_other_class_shares_are_noticed():
-    def rows(n_first, n_second):
-        return np.repeat([[0.9, 0.1], [0.1, 0.9]], [n_first, n_second], axis=0)
-
-    assert class_shares_differ(rows(100, 100), rows(800, 200), np.ones(200))
-    assert not class_shares_differ(rows(100, 100), rows(530, 470), np.ones(200))
 
 
 def test_sparse_rows_from_one_source_get_no_notice():

@@ -15,7 +15,7 @@ SIGNS = RNG.choice([-1, 1], size=(90, 1))
     [(ROWS, None, "not needed"), (ROWS * SIGNS, None, "done"), (ROWS, "mirror_nets", "done")],
     ids=["lines work", "signs mean nothing", "named"],
 )
-def test_a_specialist_runs_only_on_its_sign_or_by_name(X, candidates, status, monkeypatch):
+def test_a_specialist_runs_only_when_needed_or_by_name(X, candidates, status, monkeypatch):
     monkeypatch.setitem(PRESETS, "balanced", Preset(folds=3, effort=0.1, rounds=2, pool=300))
     model = BlindfitClassifier(candidates=candidates and ["default", candidates], random_state=0)
     statuses = {s.candidate: s.status for s in model.fit(X, CLASSES).summary_.leaderboard}

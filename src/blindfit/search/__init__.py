@@ -1,1 +1,1 @@
-"""Candidates, folds, racing, self-training, blending and the estimate."""
+"""The plan of a fit, the catalogue of candidates, and the stages that carry the plan out."""

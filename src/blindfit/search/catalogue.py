@@ -1,7 +1,9 @@
-"""The built-in candidates and presets, with their tuned defaults."""
+"""The built-in candidates, each with its traits and its tuned defaults, and the presets."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from blindfit.learners.boosting import Boosting
@@ -14,9 +16,26 @@ from blindfit.learners.nets import Nets
 from blindfit.learners.partial_least_squares import PartialLeastSquares
 from blindfit.learners.screening import Screened
 from blindfit.learners.transformed_target import SquareRootTarget
-from blindfit.search.contender import Sign
+from blindfit.problem.stand_ins import FEWEST_ROWS
 from blindfit.search.profile import Profile
-from blindfit.search.representations import describe_representation
+from blindfit.search.traits import CandidateSpec, Condition, always
+
+
+@dataclass(frozen=True)
+class Preset:
+    """`effort` scales the schedules; self-training has `rounds` on at most `pool` rows."""
+
+    folds: int
+    effort: float
+    rounds: int
+    pool: int
+
+
+PRESETS = {
+    "fast": Preset(folds=4, effort=0.3, rounds=3, pool=2000),
+    "balanced": Preset(folds=5, effort=1.0, rounds=5, pool=10_000),
+    "best": Preset(folds=10, effort=1.5, rounds=8, pool=20_000),
+}
 
 NETS = Nets(
     hidden=(128, 128),
@@ -59,115 +78,110 @@ LEARNERS: dict[str, Learner] = {
 }
 
 
-Rule = Callable[[Profile], bool]
+def _nets_with_effort(nets: Nets, effort: float) -> Nets:
+    return replace(
+        nets,
+        epochs=math.ceil(effort * nets.epochs),
+        min_steps=math.ceil(effort * nets.min_steps),
+        max_steps=nets.max_steps and math.ceil(effort * nets.max_steps),
+    )
 
 
-def _always(table: Profile) -> bool:
-    return True
+def _boosting_with_effort(trees: Boosting, effort: float) -> Boosting:
+    rounds = math.ceil(effort * trees.rounds)
+    return replace(trees, rounds=rounds, learning_rate=trees.learning_rate / effort)
 
 
-@dataclass(frozen=True)
-class BuiltIn:
-    """A candidate that runs from `preset` up, on `tables` of a form, for which `rule` holds.
-
-    With no preset it runs only when it is asked for by name.
-
-    Attributes:
-        with_few: The preset from which it runs on few labels, if that is another.
-        sign: Below "best", it waits for the others' first results, and runs only if this holds.
-        called: The learner in plain words, where the name of its class does not do.
-        for_vectors: It is one of the few that help on an encoder's vectors. Nets join them only
-            given many labels.
-    """
-
-    representation: str | None
-    learner: Learner
-    preset: str | None = "balanced"
-    rule: Rule = _always
-    with_few: str = ""
-    sign: Sign | None = None
-    tables: tuple[str, ...] = ("dense",)
-    called: str = ""
-    for_vectors: bool = False
-
-    def first_preset(self, table: Profile) -> str | None:
-        return self.with_few if self.with_few and has_few_labels(table) else self.preset
-
-    def suits(self, table: Profile) -> bool:
-        may_help = self.for_vectors or (
-            isinstance(self.learner, Nets) and not has_few_labels(table)
-        )
-        return self.rule(table) and (may_help or not (table.encoded or table.mixed))
-
-    @property
-    def steady(self) -> bool:
-        """Whether it does well on very few labels."""
-        return isinstance(
-            self.learner, Linear | GaussianProcess | ExtraTrees
-        ) and self.representation not in ("leading_6", "derivative")
-
-    @property
-    def description(self) -> str:
-        kind = type(self.learner).__name__
-        learner = self.called or _LEARNER_NAMES.get(kind, kind)
-        if self.representation in (None, "unclipped"):
-            return learner
-        return f"{learner} on {describe_representation(self.representation)}"
+def _kernel_with_effort(kernel: GaussianProcess, effort: float) -> GaussianProcess:
+    if effort >= 1:
+        return kernel
+    iterations = math.ceil(effort * kernel.iterations)
+    return replace(kernel, iterations=iterations, tuning_share=math.sqrt(effort))
 
 
-_LEARNER_NAMES = {
-    "Linear": "Linear model",
-    "GaussianProcess": "Gaussian process",
-    "ExtraTrees": "Randomised trees",
-    "Boosting": "Boosted trees",
-    "Nets": "Neural nets",
-    "PartialLeastSquares": "Partial least squares",
-    "FilterRidge": "Ridge regressions over filters",
-    "SquareRootTarget": "Square-root Gaussian process",
-}
-_SPARSE, _ANY = ("sparse",), ("dense", "sparse")
+# The families of candidates, with the traits that their members have in common.
+_linear = partial(
+    CandidateSpec, description="Linear model", suits_very_few_labels=True, shareable=True
+)
+_trees = partial(
+    CandidateSpec,
+    description="Randomised trees",
+    suits_very_few_labels=True,
+    shareable=True,
+    with_effort=lambda trees, effort: replace(trees, trees=math.ceil(effort * trees.trees)),
+    varied=lambda trees, a, b, c: replace(
+        trees, column_power=min(1.0, trees.column_power * a**0.5)
+    ),
+)
+_boosting = partial(
+    CandidateSpec,
+    description="Boosted trees",
+    requires="lightgbm",
+    with_effort=_boosting_with_effort,
+    varied=lambda trees, a, b, c: replace(
+        trees,
+        column_share=min(1.0, trees.column_share * a),
+        min_leaf_rows=round(trees.min_leaf_rows * b),
+        random_splits=c > 1,
+    ),
+)
+_nets = partial(
+    CandidateSpec,
+    description="Neural nets",
+    on_vectors=lambda p: not p.few_labels,
+    with_effort=_nets_with_effort,
+    varied=lambda nets, a, b, c: replace(
+        nets,
+        input_noise=nets.input_noise * a**0.5,
+        weight_decay=nets.weight_decay * b,
+        learning_rate=nets.learning_rate * c,
+    ),
+)
+_any_kernel = partial(
+    CandidateSpec,
+    description="Gaussian process",
+    suits_very_few_labels=True,
+    shareable=True,
+    fewest_rows=FEWEST_ROWS,  # to make up its centres from
+    with_effort=_kernel_with_effort,
+)
 
 
-def is_wide(table: Profile) -> bool:
-    return table.columns > 40
+def _kernel(
+    representation: str | None,
+    learner: Learner,
+    preset: str = "balanced",
+    when: Condition = always,
+    **traits: Any,
+) -> CandidateSpec:
+    """A kernel solves on a bounded sample, so on many rows the other learners pass it."""
+    return _any_kernel(
+        representation, learner, preset, lambda p: p.rows <= 6000 and when(p), **traits
+    )
 
 
-def is_narrow(table: Profile) -> bool:
-    """Few enough columns to learn a length scale for each."""
-    return table.columns <= 130
+def _mixed(profile: Profile) -> bool:
+    return profile.mixed
 
 
-def _is_mixed(table: Profile) -> bool:
-    return table.mixed
-
-
-def has_few_labels(table: Profile) -> bool:
-    """So few that kernels do about as well as nets, and much sooner."""
-    return table.rows <= 500
-
-
-def _long(table: Profile) -> bool:
+def _long(profile: Profile) -> bool:
     """Enough labels, and few enough columns, for deep nets on the columns themselves."""
-    return table.rows > 1000 and table.columns <= 1000
+    return profile.rows > 1000 and profile.columns <= 1000
 
 
-def _wide_with_classes(table: Profile) -> bool:
-    return is_wide(table) and table.classes > 0
+def _wide_with_classes(profile: Profile) -> bool:
+    return profile.wide and profile.classes > 0
 
 
-def _spectra(table: Profile) -> bool:
-    return table.spectral
+def _spectra(profile: Profile) -> bool:
+    return profile.spectral
 
 
-def _spectra_with_a_number(table: Profile) -> bool:
-    return table.spectral and not table.classes
-
-
-def _affordable_trees(table: Profile) -> bool:
+def _affordable_trees(profile: Profile) -> bool:
     """Boosting grows a tree for each class in each round."""
-    trees = table.classes if table.classes > 2 else 1
-    most = 150 if has_few_labels(table) and not table.sparse else 600
-    return trees * table.columns <= most and trees * table.rows <= 60_000
+    trees = profile.classes if profile.classes > 2 else 1
+    most = 150 if profile.few_labels and not profile.sparse else 600
+    return trees * profile.columns <= most and trees * profile.rows <= 60_000
 
 
 def _lines_fail(skills: Mapping[str, float]) -> bool:
@@ -180,114 +194,143 @@ def _columns_matter(skills: Mapping[str, float]) -> bool:
     return skills["extra_trees"] >= skills["kernel"]
 
 
-def _kernel(name: str | None, learner: Learner, preset: str, rule: Rule, **more: Any) -> BuiltIn:
-    """A kernel solves on a bounded sample, so on many rows the other learners pass it."""
-    return BuiltIn(name, learner, preset, lambda t: t.rows <= 6000 and rule(t), **more)
-
-
-_SCALES = GaussianProcess(relevance=0.8)
+_chemometric = partial(
+    CandidateSpec,
+    when=lambda p: p.spectral and not p.classes,
+    description="Ridge regressions over filters",
+    per_target=always,
+)
+_SPARSE, _ANY = ("sparse",), ("dense", "sparse")
+_KERNEL, _SCALES = GaussianProcess(), GaussianProcess(relevance=0.8)
 _SOME_SCALES = GaussianProcess(relevance=0.5)
 
 # In order of promise for the time they take, which matters under a time limit.
-CANDIDATES: dict[str, BuiltIn] = {
-    "linear": BuiltIn("standard", Linear(), "fast", for_vectors=True),
-    "tf_idf_linear": BuiltIn("tf_idf", Linear(), "fast", tables=_SPARSE),
-    "sparse_linear": BuiltIn(None, Linear(), "fast", tables=_SPARSE),
-    "cosine_kernel": _kernel(
-        None, GaussianProcess(), "fast", lambda t: t.embedded, for_vectors=True
-    ),
-    "slope_kernel": _kernel("slope_48", GaussianProcess(), "fast", _spectra),
-    "snv_kernel": _kernel("snv_slope_48", GaussianProcess(), "fast", _spectra),
-    "filter_ridge": BuiltIn(None, FilterRidge(), "fast", _spectra_with_a_number),
-    "msc_ridge": BuiltIn("msc", FilterRidge(), "fast", _spectra_with_a_number),
-    "vector_kernel": _kernel("vectors", GaussianProcess(), "fast", _is_mixed, for_vectors=True),
-    "mixed_linear": BuiltIn("mixed", Linear(), "fast", _is_mixed, for_vectors=True),
-    "column_kernel": _kernel("columns_first", _SCALES, "fast", _is_mixed, for_vectors=True),
-    "column_trees": BuiltIn("columns_first", ExtraTrees(), "fast", _is_mixed, for_vectors=True),
-    "topic_nets": BuiltIn("topics", _NOISY, "fast", tables=_SPARSE),
-    "topic_kernel": _kernel("topics", GaussianProcess(), "balanced", _always, tables=_SPARSE),
-    "kernel": _kernel("directions_48", GaussianProcess(), "fast", is_wide),
-    "scaled_kernel": _kernel("standard", _SCALES, "fast", is_narrow),
-    "extra_trees": BuiltIn("unclipped", ExtraTrees(), "fast", tables=_ANY),
-    "mirror_nets": BuiltIn(
+CANDIDATES: dict[str, CandidateSpec] = {
+    "linear": _linear("standard", Linear(), "fast", on_vectors=always),
+    "tf_idf_linear": _linear("tf_idf", Linear(), "fast", forms=_SPARSE),
+    "sparse_linear": _linear(None, Linear(), "fast", forms=_SPARSE),
+    "cosine_kernel": _kernel(None, _KERNEL, "fast", lambda p: p.unit_rows, on_vectors=always),
+    "slope_kernel": _kernel("slope_48", _KERNEL, "fast", _spectra),
+    "snv_kernel": _kernel("snv_slope_48", _KERNEL, "fast", _spectra),
+    "filter_ridge": _chemometric(None, FilterRidge(), "fast"),
+    "msc_ridge": _chemometric("msc", FilterRidge(), "fast"),
+    "vector_kernel": _kernel("vectors", _KERNEL, "fast", _mixed, on_vectors=always),
+    "mixed_linear": _linear("mixed", Linear(), "fast", _mixed, on_vectors=always),
+    "column_kernel": _kernel("columns_first", _SCALES, "fast", _mixed, on_vectors=always),
+    "column_trees": _trees("columns_first", ExtraTrees(), "fast", _mixed, on_vectors=always),
+    "topic_nets": _nets("topics", _NOISY, "fast", forms=_SPARSE),
+    "topic_kernel": _kernel("topics", _KERNEL, forms=_SPARSE),
+    "kernel": _kernel("directions_48", _KERNEL, "fast", lambda p: p.wide),
+    "scaled_kernel": _kernel("standard", _SCALES, "fast", lambda p: p.narrow),
+    "extra_trees": _trees("unclipped", ExtraTrees(), "fast", forms=_ANY),
+    "mirror_nets": _nets(
         "directions_100",
         MIRROR,
-        "balanced",
-        _wide_with_classes,
-        sign=_lines_fail,
-        called="Sign-blind nets",
+        when=_wide_with_classes,
+        description="Sign-blind nets",
+        needed_if=_lines_fail,
+        sign_blind=True,
     ),
-    "whitened_kernel": _kernel("whitened", _SOME_SCALES, "fast", _always),
-    "ranked_kernel": BuiltIn("gauss_rank", _SCALES, "fast", is_narrow),
-    "wide_kernel": _kernel(
-        "range", GaussianProcess(relevance=0.3), "fast", lambda t: not is_narrow(t)
+    "whitened_kernel": _kernel("whitened", _SOME_SCALES, "fast"),
+    "ranked_kernel": _any_kernel(
+        "gauss_rank", _SCALES, "fast", lambda p: p.narrow, per_target=always
     ),
-    "leading_kernel": _kernel("leading_6", _SOME_SCALES, "fast", lambda t: t.columns > 20),
+    "wide_kernel": _kernel("range", GaussianProcess(relevance=0.3), "fast", lambda p: not p.narrow),
+    "leading_kernel": _kernel(
+        "leading_6", _SOME_SCALES, "fast", lambda p: p.columns > 20, suits_very_few_labels=False
+    ),
     "root_kernel": _kernel(
-        "standard", SquareRootTarget(_SCALES), "fast", lambda t: t.skewed and is_narrow(t)
+        "standard",
+        SquareRootTarget(_SCALES),
+        "fast",
+        lambda p: p.skewed and p.narrow,
+        description="Square-root Gaussian process",
+        suits_very_few_labels=False,
+        shareable=False,
+        with_effort=lambda root, effort: SquareRootTarget(
+            _kernel_with_effort(root.learner, effort)
+        ),
     ),
-    "lightgbm": BuiltIn("unclipped", Boosting(), "fast", _affordable_trees, tables=_ANY),
-    "derivative_kernel": _kernel("derivative", GaussianProcess(), "balanced", _spectra),
-    "pls": BuiltIn("unclipped", PartialLeastSquares(), rule=_spectra_with_a_number),
+    "lightgbm": _boosting(
+        "unclipped",
+        Boosting(),
+        "fast",
+        _affordable_trees,
+        forms=_ANY,
+        per_target=lambda p: p.rows > 1000,
+    ),
+    "derivative_kernel": _kernel("derivative", _KERNEL, when=_spectra, suits_very_few_labels=False),
+    "pls": _chemometric("unclipped", PartialLeastSquares(), description="Partial least squares"),
     "screened_kernel": _kernel(
         "standard",
         Screened(_SCALES),
-        "balanced",
-        is_wide,
-        sign=_columns_matter,
-        called="Column-picking Gaussian process",
+        when=lambda p: p.wide,
+        description="Column-picking Gaussian process",
+        needed_if=_columns_matter,
+        suits_very_few_labels=False,
+        shareable=False,
+        with_effort=None,
     ),
-    "mixup_nets": BuiltIn(
+    "mixup_nets": _nets(
         "directions_160",
         replace(MIXUP, input_noise=0.7, dropout=0.2),
-        rule=_wide_with_classes,
-        with_few="best",
-        called="Row-mixing nets",
+        when=_wide_with_classes,
+        preset_for_few_labels="best",
+        description="Row-mixing nets",
     ),
-    "whitened_nets": BuiltIn(
-        "whitened", replace(NETS, input_noise=0.2), "fast", with_few="balanced"
+    "whitened_nets": _nets(
+        "whitened", replace(NETS, input_noise=0.2), "fast", preset_for_few_labels="balanced"
     ),
-    "nets": BuiltIn(
+    "nets": _nets(
         "standard",
         replace(NETS, input_noise=0.15, column_gates=2e-3),
-        rule=lambda t: t.columns <= 1000,
-        with_few="best",
+        when=lambda p: p.columns <= 1000,
+        preset_for_few_labels="best",
     ),
-    "periodic_nets": BuiltIn(
-        "robust", _PERIODIC, rule=lambda t: t.columns <= 60, with_few="best", called="Periodic nets"
+    "periodic_nets": _nets(
+        "robust",
+        _PERIODIC,
+        when=lambda p: p.columns <= 60,
+        preset_for_few_labels="best",
+        description="Periodic nets",
     ),
-    "deep_nets": BuiltIn("standard", _DEEP, "fast", _long, called="Deep nets"),
-    "decayed_nets": BuiltIn(
-        "standard", replace(_DEEP, weight_decay=0.3), rule=_long, called="Restrained deep nets"
+    "deep_nets": _nets("standard", _DEEP, "fast", _long, description="Deep nets", shareable=True),
+    "decayed_nets": _nets(
+        "standard", replace(_DEEP, weight_decay=0.3), when=_long, description="Restrained deep nets"
     ),
-    "sparse_filtering_nets": BuiltIn("sparse_filtering", _NOISY, None),
-    "autoencoder_nets": BuiltIn("autoencoder", _NOISY, None),
-    "projected_nets": BuiltIn("random_projection", _NOISY, None),
+    "sparse_filtering_nets": _nets("sparse_filtering", _NOISY, None),
+    "autoencoder_nets": _nets("autoencoder", _NOISY, None),
+    "projected_nets": _nets("random_projection", _NOISY, None),
 }
 
 
-@dataclass(frozen=True)
-class Preset:
-    """`effort` scales the schedules; self-training has `rounds` on at most `pool` rows."""
-
-    folds: int
-    effort: float
-    rounds: int
-    pool: int
+def _small(profile: Profile) -> bool:
+    return profile.rows <= 1000 and profile.columns <= 400
 
 
-PRESETS = {
-    "fast": Preset(folds=4, effort=0.3, rounds=3, pool=2000),
-    "balanced": Preset(folds=5, effort=1.0, rounds=5, pool=10_000),
-    "best": Preset(folds=10, effort=1.5, rounds=8, pool=20_000),
+_SHARED_MIXUP = replace(MIXUP, hidden=(128, 128), dropout=0.2)
+_shared_nets = partial(
+    _nets, when=lambda p: _small(p) and _wide_with_classes(p), description="Row-mixing nets"
+)
+
+# Sharing one fit between several targets leaves time for these. In their conditions, `classes`
+# counts the targets that are classes, and `skewed` says that some number is never negative.
+SHARED_ONLY: dict[str, CandidateSpec] = {
+    "plain_linear": _linear("unclipped", Linear()),
+    "step_kernel": _kernel("steps", _KERNEL, when=_small),
+    "leafy_trees": _trees(
+        "unclipped",
+        ExtraTrees(trees=100, column_power=0.5, min_leaf_rows=2),
+        when=lambda p: p.rows <= 1000 and p.columns > 10,
+        description="Randomised trees with larger leaves",
+    ),
+    "root_kernel": _kernel(
+        "steps",
+        _SCALES,
+        when=lambda p: p.skewed and _small(p) and not p.wide,
+        description="Square-root Gaussian process",
+        on_roots=True,
+    ),
+    "mixup_nets": _shared_nets("standard", replace(_SHARED_MIXUP, input_noise=0.7)),
+    "step_nets": _shared_nets("steps", _SHARED_MIXUP),
 }
-
-
-def is_scarce(table: Profile) -> bool:
-    """So few labels that only the steady candidates add more than noise and time."""
-    return 0 < table.rare < 25 or (table.handful and has_few_labels(table))
-
-
-def prior(name: str) -> float:
-    """A candidate's share of the blend, up to a factor, before a few labels tilt it."""
-    return 1.0 if name in ("cluster_student", "cosine_student") else 0.04

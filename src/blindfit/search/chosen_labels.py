@@ -3,32 +3,27 @@
 They say little of the classes' shares, and little of which candidate is best on ordinary rows.
 """
 
-from dataclasses import replace
-
 import numpy as np
+from scipy.stats import mannwhitneyu
 
 from blindfit.arrays import Array
 from blindfit.features.points import class_doubt, points_of, squared_distances
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import sample_positions
-from blindfit.search.profile import Profile
 
 _LABELLED_ROWS, _POOL_ROWS, _FEWEST_POOL_ROWS = 500, 1000, 100
 _NOISE = 0.05
 # On random labels the errors spread by about 1.2. With few of them a false alarm costs little.
 _CLEAR_ERRORS, _LIKELY_ERRORS, _FEW_LABELS = 3.5, 2.0, 100
-_HANDFUL = 16
 
 
-def noting_chosen_labels(table: Profile, problem: Problem) -> Profile:
-    """`table`, told whether the labels are chosen. Twice as many then count as a handful."""
+def look_chosen(problem: Problem) -> bool:
+    """Whether the labelled rows of a problem with classes are clearly harder than the pool's."""
+    y = problem.y[problem.weights > 0]
     has_pool = problem.pool.shape[0] >= _FEWEST_POOL_ROWS
-    if not 0 < table.classes < table.rows or not has_pool or table.timed:
-        return table
-    if _errors_harder(problem) < (_LIKELY_ERRORS if table.rows <= _FEW_LABELS else _CLEAR_ERRORS):
-        return table
-    is_handful = not table.rare and table.rows <= _HANDFUL * table.classes
-    return replace(table, chosen=True, handful=is_handful)
+    if len(y) <= problem.target.n_classes or not np.ptp(y) or not has_pool:
+        return False
+    return _errors_harder(problem) >= (_LIKELY_ERRORS if len(y) <= _FEW_LABELS else _CLEAR_ERRORS)
 
 
 def _errors_harder(problem: Problem) -> float:
@@ -52,6 +47,6 @@ def _errors_harder(problem: Problem) -> float:
 
 def errors_above(values: Array, others: Array) -> float:
     """By how many standard errors `values` rank above `others` (Mann and Whitney's test)."""
-    others, n, m = np.sort(others), len(values), len(others)
-    below = np.searchsorted(others, values) + np.searchsorted(others, values, side="right")
-    return float((below.mean() / (2 * m) - 0.5) / np.sqrt((n + m + 1) / (12 * n * m)))
+    n, m = len(values), len(others)
+    wins = mannwhitneyu(values, others, method="asymptotic").statistic
+    return float((wins - n * m / 2) / np.sqrt(n * m * (n + m + 1) / 12))

@@ -1,8 +1,9 @@
-"""A candidate during the search, and one task of training it."""
+"""A candidate's fit as the search goes on, and one task of training it."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -13,60 +14,79 @@ from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, Trained
 from blindfit.problem.problem import Problem
 from blindfit.problem.representations import View
-from blindfit.search.candidate import Candidate
+from blindfit.search.traits import CandidateSpec
 
-OUT_OF_TIME = "out of time"
 
-Sign = Callable[[Mapping[str, float]], bool]
-"""From the share of the squared error that each candidate explains, whether another is needed."""
+class Status(Enum):
+    """How far a candidate got. The values are the leaderboard's words, with room for a detail."""
+
+    NOT_STARTED = "not started"
+    TRAINING = "training"
+    DONE = "done"
+    NOT_NEEDED = "not needed"
+    DROPPED = "dropped early"
+    STOPPED = "stopped after {} rounds"
+    OUT_OF_TIME = "out of time"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed: {}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one task trained; or None, and then `failure` and `detail` say why."""
+
+    trained: Trained | None
+    seconds: float = 0.0
+    failure: Status = Status.FAILED
+    detail: str = ""
+
+    @classmethod
+    def of_error(cls, error: Exception, seconds: float = 0.0) -> "Outcome":
+        if isinstance(error, TimeoutError):
+            return cls(None, seconds, Status.OUT_OF_TIME)
+        detail = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+        return cls(None, seconds, Status.FAILED, detail)
 
 
 @dataclass
-class Contender:
-    """`status` is "done", "training", or why the candidate stopped.
+class CandidateFit:
+    """`oof` covers the rows that are scored, and `merit` is their score: more is better."""
 
-    `oof` covers the rows that are scored, and `merit` is their score, signed so more is better.
-    With a `sign`, it is a specialist that waits for the first results of the others.
-    """
-
-    candidate: Candidate
-    description: str = ""
-    sign: Sign | None = None
+    spec: CandidateSpec
     is_student: bool = False
     view: View | None = None
     trained: Trained | None = None
     oof: Array = None  # type: ignore[assignment]
     merit: float = -np.inf
     seconds: float = 0.0
-    status: str = "not started"
+    status: Status = Status.NOT_STARTED
+    detail: str = ""
     in_blend: bool = False
+
+    @property
+    def status_text(self) -> str:
+        return self.status.value.format(self.detail)
 
     def operation(self, problem: Problem) -> Operation:
         """From encoded rows to the mean of the fold members."""
         assert self.view is not None and self.trained is not None
-        name, members = self.candidate.name, self.trained.members[problem.folds.predicting]
+        name, members = self.spec.name, self.trained.members[problem.folds.predicting]
         return chain(
             of_member(self.view.operation, name), mean([of_member(m, name) for m in members])
         )
 
-    def record(self, outcome: "Outcome", problem: Problem) -> None:
+    def record(self, outcome: Outcome, problem: Problem) -> None:
         """Take a task's result. After a failure, what was trained before it still stands."""
         self.seconds += outcome.seconds
         if outcome.trained is None:
-            self.status = outcome.failure
+            self.status, self.detail = outcome.failure, outcome.detail
         elif not np.isfinite(oof := outcome.trained.oof[problem.folds.scored]).all():
-            self.status = "failed: it diverged, and some predictions are not finite"
+            self.status = Status.FAILED
+            self.detail = "it diverged, and some predictions are not finite"
         else:
             self.trained, self.oof, self.in_blend = outcome.trained, oof, True
             self.merit = problem.scorer.merit(oof) if len(oof) else np.nan
-            self.status = "done" if outcome.trained.state is None else "training"
-
-
-@dataclass(frozen=True)
-class Outcome:
-    trained: Trained | None
-    seconds: float
-    failure: str = ""
+            self.status = Status.DONE if outcome.trained.state is None else Status.TRAINING
 
 
 def attempt(
@@ -79,11 +99,10 @@ def attempt(
         with np.errstate(all="ignore"):
             trained = train(data, replace(run, deadline=run.deadline.part(share)), *resume)
     except Exception as error:
-        return Outcome(None, time.perf_counter() - start, failure_of(error))
+        return Outcome.of_error(error, time.perf_counter() - start)
     return Outcome(trained, time.perf_counter() - start)
 
 
 def failure_of(error: Exception) -> str:
-    if isinstance(error, TimeoutError):
-        return OUT_OF_TIME
-    return f"failed: {type(error).__name__}: {' '.join(str(error).split())[:200]}"
+    outcome = Outcome.of_error(error)
+    return outcome.failure.value.format(outcome.detail)

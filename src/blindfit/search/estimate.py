@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
 from blindfit.problem.scorer import Scorer
 from blindfit.search.blending.blend import Blend, Blender
-from blindfit.search.contender import Contender
+from blindfit.search.contender import CandidateFit
 from blindfit.search.decision import decision_weights
+from blindfit.search.plan import Estimation, Plan
 from blindfit.search.representations import describe_representation
 from blindfit.search.result import Result
 from blindfit.search.state import Search
@@ -21,12 +21,17 @@ from blindfit.search.summary import Estimate, Gain, Standing, Summary
 _SECONDS_KEPT_FOR_A_SCORER = 3.0
 
 
-def estimate(search: Search, blender: Blender, blend: Blend, metric: Metric) -> Result:
-    """The model that `blend` makes, with an account of it in terms of `metric`."""
-    problem, members = search.problem, search.in_blend()
+def estimate(search: Search, plan: Plan, blender: Blender) -> Result:
+    """The model that `blender` chooses, with an account of it."""
+    problem, members, metric, blend = (
+        search.problem,
+        search.in_blend(),
+        plan.metric,
+        blender.choose(),
+    )
     predictor = blend.operation([member.operation(problem) for member in members])
     ranked = _ranked(search, blend)
-    winners = [contender for _, contender in ranked if contender.in_blend]
+    winners = [fit for _, fit in ranked if fit.in_blend]
     summary = Summary(
         n_labelled=len(problem.y),
         n_unlabeled=problem.unlabeled.shape[0],
@@ -36,22 +41,32 @@ def estimate(search: Search, blender: Blender, blend: Blend, metric: Metric) -> 
         leaderboard=tuple(standing for standing, _ in ranked),
         seconds=0.0,
         interrupted=search.interrupted,
-        curves={
-            m.candidate.name: m.trained.curve for m in members if m.trained and m.trained.curve
-        },
-        notices=tuple(search.notices),
+        curves={m.spec.name: m.trained.curve for m in members if m.trained and m.trained.curve},
+        notices=tuple(dict.fromkeys(search.notices)),
         leaderboard_metric="" if metric is problem.metric else problem.metric.name,
     )
     oof, rule = np.full((len(problem.y), problem.target.n_outputs), np.nan), None
-    if problem.folds.scored.any():
+    if plan.estimation is not Estimation.NONE:
         oof[problem.folds.scored], decided = blender.cross_fitted(_parts(problem))
         summary = _with_scores(summary, replace(problem.scorer, metric=metric), decided)
         summary = _with_gains(summary, search, blender, decided, winners)
-        summary = replace(summary, validation=problem.validation, is_corrected=search.table.chosen)
+        is_corrected = plan.estimation is Estimation.FROM_POOL
+        summary = replace(summary, validation=problem.validation, is_corrected=is_corrected)
         rule = blender.rule(blend)
     views = (w.view for w in winners if w.view and w.view.is_dense_and_finite)
     embedding = next((view.operation for view in views if view.labelled.size), None)
-    return Result(predictor, oof, summary, rule, embedding, search.novelty)
+    return Result(
+        predictor,
+        oof,
+        summary,
+        rule,
+        embedding,
+        search.novelty,
+        is_rare=plan.profile.rare,
+        is_chosen=plan.profile.chosen,
+        candidates=tuple(search.fits),
+        blend=blend,
+    )
 
 
 def _with_scores(summary: Summary, scorer: Scorer, decided: Array) -> Summary:
@@ -65,7 +80,7 @@ def _with_scores(summary: Summary, scorer: Scorer, decided: Array) -> Summary:
 
 
 def _with_gains(
-    summary: Summary, search: Search, blender: Blender, decided: Array, winners: list[Contender]
+    summary: Summary, search: Search, blender: Blender, decided: Array, winners: list[CandidateFit]
 ) -> Summary:
     """What the unlabelled rows added, and how far the best representation leads."""
     scorer, is_student = search.problem.scorer, np.array([c.is_student for c in search.in_blend()])
@@ -91,38 +106,38 @@ def _parts(problem: Problem) -> Array:
     return np.arange(len(parts)) % 2 if groups is None else np.unique(groups, False, True)[1] % 2
 
 
-def _ranked(search: Search, blend: Blend) -> list[tuple[Standing, Contender]]:
-    """Every contender with its row of the leaderboard, the best first."""
-    left_out = [(contender, 0.0) for contender in search.contenders if not contender.in_blend]
+def _ranked(search: Search, blend: Blend) -> list[tuple[Standing, CandidateFit]]:
+    """Every candidate with its row of the leaderboard, the best first."""
+    left_out = [(fit, 0.0) for fit in search.fits if not fit.in_blend]
     weighted = [*zip(search.in_blend(), blend.weights.tolist(), strict=True), *left_out]
     sign = search.problem.metric.sign
 
     def rank(row: Standing) -> tuple[float, float]:
         return math.inf if math.isnan(row.score) else -sign * row.score, -row.weight
 
-    rows = [(_standing(search, contender, weight), contender) for contender, weight in weighted]
+    rows = [(_standing(search, fit, weight), fit) for fit, weight in weighted]
     return sorted(rows, key=lambda pair: rank(pair[0]))
 
 
-def _standing(search: Search, contender: Contender, weight: float) -> Standing:
+def _standing(search: Search, fit: CandidateFit, weight: float) -> Standing:
     scorer, scores = search.problem.scorer, (math.nan,) * 3
     is_late = search.deadline.remaining <= _SECONDS_KEPT_FOR_A_SCORER * scorer.metric.is_users
-    if contender.trained is not None and (is_late or not len(scorer.y)):
-        scores = (scorer.metric.sign * contender.merit, math.nan, math.nan)
-    elif contender.trained is not None:
-        found = scorer.estimate(_decided(scorer, contender))
+    if fit.trained is not None and (is_late or not len(scorer.y)):
+        scores = (scorer.metric.sign * fit.merit, math.nan, math.nan)
+    elif fit.trained is not None:
+        found = scorer.estimate(_decided(scorer, fit))
         scores = (found.value, found.low, found.high)
-    name, seconds = contender.candidate.name, contender.seconds
-    return Standing(name, *scores, weight, seconds, contender.status, contender.description)
+    name, seconds = fit.spec.name, fit.seconds
+    return Standing(name, *scores, weight, seconds, fit.status_text, fit.spec.description)
 
 
-def _decided(scorer: Scorer, contender: Contender) -> Array:
-    rule = decision_weights(scorer, contender.oof)
-    return contender.oof if rule is None else contender.oof * rule
+def _decided(scorer: Scorer, fit: CandidateFit) -> Array:
+    rule = decision_weights(scorer, fit.oof)
+    return fit.oof if rule is None else fit.oof * rule
 
 
 def _best_representations(
-    scorer: Scorer, ranked: list[Contender]
+    scorer: Scorer, ranked: list[CandidateFit]
 ) -> tuple[str, str | None, Gain | None]:
     first = _representation_name(ranked[0])
     others = (
@@ -134,8 +149,8 @@ def _best_representations(
     return first, _representation_name(rival), lead
 
 
-def _representation_name(contender: Contender) -> str:
-    representation = contender.candidate.representation
+def _representation_name(fit: CandidateFit) -> str:
+    representation = fit.spec.representation
     if isinstance(representation, str):
         return representation
-    return "the raw columns" if representation is None else f"that of {contender.candidate.name}"
+    return "the raw columns" if representation is None else f"that of {fit.spec.name}"

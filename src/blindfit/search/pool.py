@@ -1,7 +1,5 @@
 """Choose the unlabelled rows to learn from, and notice when they are unlike the labelled ones."""
 
-import math
-
 import numpy as np
 
 from blindfit.arrays import Array
@@ -12,10 +10,7 @@ from blindfit.inference.rows import Distances
 from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import sample_rows
-from blindfit.search.state import Search
 
-_CELLS, _CELLS_A_SECOND = 40_000_000, 300_000
-_FEWEST_TO_TEACH, _GRAPH_ROWS = 50, 5000
 _COMPARED_ROWS = 500
 _SCALED_CELLS = 2_000_000
 _NEIGHBOUR = 5
@@ -23,30 +18,6 @@ _FAR = 1.15
 _FOREIGN_SHARE = 0.1
 _SHIFT_ERRORS = 5.0
 _SHIFT_SPREADS = 0.25
-
-
-def choose_pool(search: Search, time_limit: float | None) -> None:
-    """Narrow the problem's pool to the rows that the search learns from."""
-    cells = min(_CELLS, _CELLS_A_SECOND * (time_limit or math.inf))
-    rows = min(
-        search.preset.pool, _GRAPH_ROWS if search.table.rare or search.table.handful else math.inf
-    )
-    most = int(min(rows, cells // max(search.table.columns, 1)))
-    problem, notices = sampled_pool(search.problem, most)
-    search.problem, search.pool_is_alike = problem, not notices and not search.table.chosen
-    search.notices += notices
-    search.self_trains &= search.table.classes > 0 and problem.pool.shape[0] >= _FEWEST_TO_TEACH
-    scored_folds = problem.folds.held_out.any(axis=1)
-    if (
-        search.self_trains
-        and problem.times
-        and problem.pool_by_fold()[scored_folds].sum(1).max() < _FEWEST_TO_TEACH
-    ):
-        search.self_trains = False
-        search.notices.append(
-            "Too few unlabelled rows are known to be earlier than the rows that were scored, so "
-            "it cannot be tested whether self-training on them helps, and it was left out."
-        )
 
 
 def sampled_pool(problem: Problem, most: int) -> tuple[Problem, list[str]]:
@@ -97,12 +68,3 @@ def _means_differ(ours: Array, theirs: Array) -> bool:
     gap, spread = b.mean() - a.mean(), np.sqrt((a.var() + b.var()) / 2)
     error = spread * np.sqrt(1 / len(a) + 1 / len(b))
     return bool(gap > max(_SHIFT_ERRORS * error, _SHIFT_SPREADS * spread))
-
-
-def class_shares_differ(labelled: Array, unlabelled: Array, weights: Array) -> bool:
-    """Whether predicted probabilities for the two kinds of rows clearly differ on average."""
-    ours = np.average(labelled, axis=0, weights=weights)
-    theirs = unlabelled.mean(axis=0)
-    spread = np.maximum(labelled.std(axis=0), unlabelled.std(axis=0))
-    error = spread * np.sqrt(1 / np.count_nonzero(weights) + 1 / len(unlabelled))
-    return bool((np.abs(ours - theirs) > np.maximum(4 * error, 0.02)).any())

@@ -1,4 +1,4 @@
-"""The few facts about a table that decide which candidates are worth running."""
+"""The few facts about a problem on which its plan rests. Each is decided here, and only here."""
 
 from dataclasses import dataclass, replace
 
@@ -9,9 +9,11 @@ from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import sample_rows
 from blindfit.problem.spectrum import is_spectrum
+from blindfit.search.chosen_labels import look_chosen
 
 _DENSE_COLUMNS = 256
-_HANDFUL = 8
+# Labels for each class. Chosen ones say less of which candidate is best on ordinary rows.
+_HANDFUL, _CHOSEN_HANDFUL = 8, 16
 _FEWEST_DIMENSIONS, _ENCODER_DIMENSIONS, _LENGTH_TOLERANCE = 16, 100, 0.02
 
 
@@ -23,12 +25,15 @@ class Profile:
         spectral: The columns are points along a spectrum.
         skewed: The target is never negative and has a long upper tail.
         sparse: The rows are a sparse matrix.
-        embedded: Every row has length 1, as an encoder's vectors do.
+        unit_rows: Every row has length 1, as an encoder's vectors do.
         mixed: A text or image column stands beside other columns.
-        rare: The labelled rows of a class that is rare, or 0 if none is.
-        handful: The classes have a handful of labels each, and the folds are not in time order.
         timed: The folds are in time order.
+        scored: Some labelled rows are held out, so that there are scores.
+        rare: One of two classes is rare.
+        smallest_class: The position of the class with the least weight.
+        fewest_labels: The labelled rows of the class that has the fewest.
         chosen: The labelled rows are harder than the pool's, as those from `suggest` are.
+        handful: The classes have a handful of labels each, and the folds are not in time order.
     """
 
     rows: int
@@ -37,43 +42,75 @@ class Profile:
     spectral: bool = False
     skewed: bool = False
     sparse: bool = False
-    embedded: bool = False
+    unit_rows: bool = False
     mixed: bool = False
-    rare: int = 0
-    handful: bool = False
     timed: bool = False
+    scored: bool = True
+    rare: bool = False
+    smallest_class: int = 0
+    fewest_labels: int = 0
     chosen: bool = False
-
-    @property
-    def encoded(self) -> bool:
-        """Unit vectors so long that no single column is likely to mean anything."""
-        return self.embedded and self.columns >= _ENCODER_DIMENSIONS and not self.spectral
+    handful: bool = False
 
     @classmethod
     def of(cls, problem: Problem) -> "Profile":
-        y, schema, X, target = (
-            problem.y[problem.weights > 0],
-            problem.schema,
-            problem.X,
-            problem.target,
+        schema, X, target = problem.schema, problem.X, problem.target
+        y, classes = problem.y[problem.weights > 0], target.n_classes
+        timed, scored = problem.times is not None, bool(problem.folds.scored.any())
+        profile = cls(
+            len(y), _DENSE_COLUMNS, classes, sparse=problem.is_sparse, timed=timed, scored=scored
         )
-        timed = problem.times is not None
-        table = cls(len(y), _DENSE_COLUMNS, target.n_classes, sparse=problem.is_sparse, timed=timed)
-        if len(y) <= _HANDFUL * target.n_classes and not timed:
-            table = replace(table, handful=True)
-        elif target.is_rare(problem.y, problem.weights):
-            table = replace(table, rare=int(np.bincount(y).min()))
-        if table.sparse:
-            return table
+        if classes:
+            handful = not timed and len(y) <= _HANDFUL * classes
+            rare = not handful and target.is_rare(problem.y, problem.weights)
+            chosen = not timed and look_chosen(problem)
+            profile = replace(
+                profile,
+                rare=rare,
+                smallest_class=int(np.bincount(problem.y, problem.weights, classes).argmin()),
+                fewest_labels=int(np.bincount(y, minlength=classes).min()),
+                chosen=chosen,
+                handful=handful or (chosen and not rare and len(y) <= _CHOSEN_HANDFUL * classes),
+            )
+        if profile.sparse:
+            return profile
         has_vectors = bool(schema.encoded_spans)
         return replace(
-            table,
+            profile,
             columns=indicator_encoding(X, schema.level_counts).width(X.shape[1]),
             spectral=not has_vectors and is_spectrum(schema, X),
             skewed=target.is_skewed(y) and problem.y.min() >= 0,
-            embedded=schema.n_features == 1 if has_vectors else _has_unit_rows(X),
+            unit_rows=schema.n_features == 1 if has_vectors else _has_unit_rows(X),
             mixed=has_vectors and schema.n_features > 1,
         )
+
+    @property
+    def wide(self) -> bool:
+        return self.columns > 40
+
+    @property
+    def narrow(self) -> bool:
+        """Few enough columns to learn a length scale for each."""
+        return self.columns <= 130
+
+    @property
+    def few_labels(self) -> bool:
+        """So few that kernels do about as well as nets, and much sooner."""
+        return self.rows <= 500
+
+    @property
+    def very_few_labels(self) -> bool:
+        """So few that most candidates add nothing but noise and time."""
+        return (self.rare and self.fewest_labels < 25) or (self.handful and self.few_labels)
+
+    @property
+    def vectors(self) -> bool:
+        """Unit vectors so long that no single column is likely to mean anything."""
+        return self.unit_rows and self.columns >= _ENCODER_DIMENSIONS and not self.spectral
+
+    @property
+    def few_labelled_vectors(self) -> bool:
+        return self.vectors and self.few_labels
 
 
 def _has_unit_rows(X: Array) -> bool:

@@ -1,53 +1,144 @@
-"""The search from start to finish."""
+"""Carry out the plans of a fit, for any number of targets, and keep what finishes in time."""
 
-from dataclasses import replace
-from numbers import Integral
+from contextlib import nullcontext
+from itertools import pairwise
 
+import numpy as np
+
+from blindfit.errors import InputError
+from blindfit.learners.constant import Constant
+from blindfit.learners.contract import Run
 from blindfit.problem.problem import Problem
+from blindfit.problem.several import naming
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
 from blindfit.runtime.threads import limited, thread_count
-from blindfit.search.catalogue import PRESETS
-from blindfit.search.chosen_labels import noting_chosen_labels
+from blindfit.search.contender import CandidateFit, Outcome, Status
 from blindfit.search.estimate import estimate
-from blindfit.search.further import go_further
 from blindfit.search.options import Options
-from blindfit.search.pool import choose_pool
-from blindfit.search.profile import Profile
-from blindfit.search.race import race
-from blindfit.search.result import Result
-from blindfit.search.selection import select_candidates
-from blindfit.search.single_labels import learning_single_labels
+from blindfit.search.plan import Plan, make_plans
+from blindfit.search.result import Result, Results
 from blindfit.search.state import Search
-from blindfit.search.stopping import keeping_what_finished, training_deadline
-from blindfit.search.teaching.handful import learn_from_the_graph
-from blindfit.search.teaching.rare_class import learn_rare_class
-from blindfit.search.teaching.self_training import self_train
-from blindfit.search.teaching.vectors import learn_from_vectors
+from blindfit.search.traits import CandidateSpec
+
+# Roughly what the blend, the estimate and the error bars take on a slow core.
+_FINISHING_SECONDS, _SECONDS_A_CELL, _SECONDS_FOR_A_SCORER = 0.5, 2e-6, 4.0
+_SECONDS_A_FURTHER_TARGET = 0.3
+_LARGEST_FINISHING_SHARE = 0.4
+_SHARED_TIME, _SHARED_PROGRESS = 0.7, 0.5
+_CONSTANT = CandidateSpec(
+    None, Constant(), name="constant", description="The same answer for every row"
+)
+
+
+def run_targets(problem: Problem, options: Options, task: str, deadline: Deadline) -> Results:
+    """For each target, the best blend that can be found by `deadline` or until Ctrl-C.
+
+    `task` is that of the estimator.
+    """
+    return carry_out(make_plans(problem, options, task), options.n_jobs, deadline)
 
 
 def run_search(problem: Problem, options: Options, deadline: Deadline) -> Result:
-    """The best blend that can be found by `deadline`, or until Ctrl-C, and its account."""
-    problem = replace(problem, folds=problem.folds.covering())
-    if options.cv is None or isinstance(options.cv, Integral):  # A user's folds stay as they are.
-        problem = learning_single_labels(problem)
-    table, reported = Profile.of(problem), problem.metric
-    if table.rare and options.metric is None:  # Accuracy cannot tell the candidates apart.
-        problem = replace(problem, metric=problem.target.metric("average_precision"))
-    threads = thread_count(options.n_jobs)
-    with limited(threads), Workers(threads, training_deadline(problem, deadline)) as workers:
-        table = noting_chosen_labels(table, problem)
-        search = Search(problem, table, PRESETS[options.preset], workers, deadline)
-        select_candidates(search, options)
-        choose_pool(search, options.time_limit)
-        with keeping_what_finished(search):
-            race(search)
-            self_train(search)
-            learn_from_vectors(search)
-            learn_rare_class(search)
-            learn_from_the_graph(search)
-            if options.preset == "best" and options.time_limit is not None:
-                go_further(search)
-        search.report("blending", 1.0)
-        blender = search.blender(search.in_blend())
-        return estimate(search, blender, blender.choose(), reported)
+    return run_targets(problem, options, problem.target.task, deadline).results[0]
+
+
+def carry_out(plans: list[Plan], n_jobs: int | None, deadline: Deadline) -> Results:
+    threads, training = thread_count(n_jobs), _training_deadline(plans, deadline)
+    with limited(threads), Workers(threads, training) as workers:
+        joint, searches, results = None, list[Search](), []
+        if sharing := plans[0].sharing:
+            workers.deadline = training.part(_SHARED_TIME)
+            joint = sharing.run(workers, deadline, (0.0, _SHARED_PROGRESS))
+        marks = np.linspace(_SHARED_PROGRESS if joint else 0, 1, len(plans) + 1).tolist()
+        for position, (plan, span) in enumerate(zip(plans, pairwise(marks), strict=True)):
+            workers.deadline = training.part(1 / (len(plans) - position))
+            search = _search(plan, workers, deadline, joint)
+            search.interrupted = any(other and other.interrupted for other in [joint, *searches])
+            searches.append(search)
+            with nullcontext() if plan.target is None else naming(plan.target):
+                _train(search, plan, joint.fits_for(position, plan.problem) if joint else [], span)
+        for position, (plan, search) in enumerate(zip(plans, searches, strict=True)):
+            search.span = (1.0, 1.0)
+            search.report("blending", 1.0)
+            if joint and plan.pools_weights:
+                blender = joint.pooled_blender(position, search)
+            else:
+                blender = search.blender(search.in_blend())
+            results.append(estimate(search, plan, blender))
+    predictor = joint.predictor(searches, results) if joint else results[0].predictor
+    return Results(predictor, [plan.given for plan in plans], results)
+
+
+def _training_deadline(plans: list[Plan], deadline: Deadline) -> Deadline:
+    """A moment early enough for the rest of the fit to end by `deadline`."""
+    further = min(_SECONDS_A_FURTHER_TARGET * (len(plans) - 1), 0.3 * deadline.remaining)
+    cells = sum(len(plan.problem.y) * plan.problem.target.n_outputs for plan in plans)
+    seconds = _FINISHING_SECONDS + _SECONDS_A_CELL * cells
+    seconds += _SECONDS_FOR_A_SCORER * any(plan.metric.is_users for plan in plans)
+    seconds = min(seconds, _LARGEST_FINISHING_SHARE * (deadline.remaining - further))
+    return Deadline(deadline.at - further - seconds)
+
+
+def _search(plan: Plan, workers: Workers, deadline: Deadline, joint: Search | None) -> Search:
+    problem = owner = plan.problem
+    if joint and problem.X is joint.problem.X and problem.pool is joint.problem.pool:
+        owner = joint.problem  # The rows are the same, so each representation is fitted once.
+    return Search(
+        problem,
+        owner.representations,
+        workers,
+        deadline,
+        [CandidateFit(spec) for spec in plan.candidates],
+        plan.blending,
+        plan.pool_is_alike,
+        list(plan.notices),
+        plan.target,
+    )
+
+
+def _train(
+    search: Search, plan: Plan, shared: list[CandidateFit], span: tuple[float, float]
+) -> None:
+    """Run the stages. However they end, the search then has a model and says what is missing."""
+    has_model = any(fit.in_blend for fit in shared)
+    if not (has_model and (search.interrupted or search.workers.deadline.passed)):
+        spans = pairwise(np.linspace(*span, len(plan.stages) + 1).tolist())
+        try:
+            for stage in plan.stages:
+                search.span = next(spans)
+                stage(search)
+                if not search.in_blend():
+                    break
+                search.workers.deadline.check()
+        except TimeoutError:
+            pass
+        except KeyboardInterrupt:
+            if not has_model and not search.in_blend():
+                raise
+            search.interrupted = True
+    search.fits = shared + search.fits
+    if search.interrupted:
+        search.notices.append("The fit was interrupted: this is the best model so far.")
+    for fit in search.fits:
+        if fit.status in (Status.NOT_STARTED, Status.TRAINING):
+            fit.status = Status.INTERRUPTED if search.interrupted else Status.OUT_OF_TIME
+    failures = [f"{f.spec.name} {f.status_text}" for f in search.fits if f.status is Status.FAILED]
+    if failures and len(failures) == len(search.fits) and not search.in_blend():
+        raise InputError(f"Every candidate failed, so there is no model: {'; '.join(failures)}")
+    search.notices += [
+        f"Candidate {failure.rstrip('.')}. The fit went on without it." for failure in failures
+    ]
+    if not search.in_blend():
+        _fall_back_on_a_constant(search)
+
+
+def _fall_back_on_a_constant(search: Search) -> None:
+    if any(fit.status is Status.OUT_OF_TIME for fit in search.fits):
+        search.notices.append(
+            "No candidate finished, so the model is a constant. Raise time_limit."
+        )
+    view = search.representations.empty_view()
+    constant = CandidateFit(_CONSTANT, view=view)
+    constant.record(Outcome(_CONSTANT.learner.train(search.data(view), Run())), search.problem)
+    search.fits.append(constant)

@@ -1,7 +1,6 @@
-"""The candidates for one search: the preset's that suit the table, and the user's, checked."""
+"""The candidates of a plan: the preset's that suit the problem, and the user's, checked."""
 
 import importlib
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -9,114 +8,125 @@ from typing import Any
 from sklearn.base import is_classifier, is_regressor
 
 from blindfit.errors import InputError
-from blindfit.learners.boosting import Boosting
-from blindfit.learners.contract import Learner
-from blindfit.learners.extra_trees import ExtraTrees
-from blindfit.learners.gaussian_process import GaussianProcess
-from blindfit.learners.nets import Nets
-from blindfit.learners.transformed_target import SquareRootTarget
+from blindfit.learners.together import Together
 from blindfit.learners.user_estimator import UserEstimator
 from blindfit.problem.problem import Problem
-from blindfit.problem.rows import row_keys
-from blindfit.problem.stand_ins import FEWEST_ROWS
-from blindfit.runtime.memory import require_memory
 from blindfit.search.candidate import Candidate
-from blindfit.search.catalogue import CANDIDATES, LEARNERS, PRESETS, is_scarce
-from blindfit.search.contender import Contender
-from blindfit.search.options import Options
-from blindfit.search.representations import find_representation
-from blindfit.search.state import Search
-from blindfit.search.teaching.catalogue import STUDENTS
+from blindfit.search.catalogue import CANDIDATES, LEARNERS, PRESETS, SHARED_ONLY
+from blindfit.search.profile import Profile
+from blindfit.search.representations import describe_representation, find_representation
+from blindfit.search.traits import CandidateSpec
 
-DEFAULT = "default"
-_COPIES_OF_THE_TABLE = 12
+_DEFAULT = "default"
 
 
-def select_candidates(search: Search, options: Options) -> None:
-    """Fill `search.contenders`. The preset's own come first, since the first is the cheapest."""
-    problem, given = search.problem, listed_candidates(options.candidates)
-    own = [each for each in given if not (isinstance(each, str) and each == DEFAULT)]
-    search.self_trains = len(own) < len(given)
-    names = _preset_names(search, options) if search.self_trains else []
-    contenders = [built_in(name, search.preset.effort) for name in names]
-    for contender, name in zip(contenders, names, strict=True):
-        if options.preset != "best" and name not in own:
-            contender.sign = CANDIDATES[name].sign
-    for each in own:
-        if not isinstance(each, str):
-            contenders.append(_users(each, problem))
-        elif each not in names:
-            contenders.append(built_in(each, search.preset.effort))
-    _check(contenders, list(STUDENTS) * search.self_trains)
-    require_memory(
-        4 * _COPIES_OF_THE_TABLE * len(problem.y) * search.table.columns,
-        f"Fitting {len(problem.y):,} labelled rows of {search.table.columns:,} columns",
-        "Use fewer rows or columns.",
-    )
-    if _varies(problem):
-        search.contenders = _without_missing_lightgbm(contenders, search.notices)
-    else:
-        search.notices.append(
-            "No column varies over the labelled rows, so the model is a constant."
-        )
-
-
-def built_in(name: str, effort: float) -> Contender:
-    if name not in CANDIDATES:
-        raise InputError(
-            f"There is no candidate {name!r}. Use one of {', '.join([DEFAULT, *CANDIDATES])}."
-        )
-    entry = CANDIDATES[name]
-    candidate = Candidate(name, entry.representation, with_effort(entry.learner, effort))
-    return Contender(candidate, entry.description)
-
-
-def with_effort(learner: Learner, effort: float) -> Learner:
-    """`learner` with a schedule `effort` times as long."""
-    if isinstance(learner, Nets):
-        return replace(
-            learner,
-            epochs=math.ceil(effort * learner.epochs),
-            min_steps=math.ceil(effort * learner.min_steps),
-            max_steps=learner.max_steps and math.ceil(effort * learner.max_steps),
-        )
-    if isinstance(learner, Boosting):
-        rounds = math.ceil(effort * learner.rounds)
-        return replace(learner, rounds=rounds, learning_rate=learner.learning_rate / effort)
-    if isinstance(learner, GaussianProcess) and effort < 1:
-        iterations = math.ceil(effort * learner.iterations)
-        return replace(learner, iterations=iterations, tuning_share=math.sqrt(effort))
-    if isinstance(learner, SquareRootTarget):
-        return replace(learner, learner=with_effort(learner.learner, effort))
-    if isinstance(learner, ExtraTrees):
-        return replace(learner, trees=math.ceil(effort * learner.trees))
-    return learner
-
-
-def listed_candidates(candidates: Any) -> list[Any]:
+def split_candidates(candidates: Any) -> tuple[bool, list[Any]]:
+    """From the option `candidates`: whether it asks for the preset's, and what else it lists."""
     if candidates is None:
-        return [DEFAULT]
+        return True, []
     if isinstance(candidates, str | Candidate) or hasattr(candidates, "fit"):
-        return [candidates]
+        candidates = [candidates]
     if not isinstance(candidates, Iterable) or not (given := list(candidates)):
         raise InputError(f"candidates must list names or Candidate objects; got {candidates!r}.")
-    return given
+    listed = [each for each in given if not (isinstance(each, str) and each == _DEFAULT)]
+    return len(listed) < len(given), listed
 
 
-def _preset_names(search: Search, options: Options) -> list[str]:
-    included = list(PRESETS)[: list(PRESETS).index(options.preset) + 1]
+def preset_candidates(problem: Problem, profile: Profile, preset: str) -> list[CandidateSpec]:
+    included = list(PRESETS)[: list(PRESETS).index(preset) + 1]
     return [
-        name
-        for name, entry in CANDIDATES.items()
-        if entry.first_preset(search.table) in included
-        and ("sparse" if search.table.sparse else "dense") in entry.tables
-        and entry.suits(search.table)
-        and (entry.steady or not is_scarce(search.table))
-        and can_run(entry.learner, search)
+        _built_in(name, spec, preset)
+        for name, spec in CANDIDATES.items()
+        if spec.first_preset(profile) in included and spec.suits(profile) and _fits(spec, problem)
     ]
 
 
-def _users(given: Any, problem: Problem) -> Contender:
+def shared_candidates(
+    problem: Problem, profile: Profile, targets: list[Problem], preset: str
+) -> list[CandidateSpec]:
+    """Those that are fitted once for all of the `targets` of `problem`."""
+    found = [spec for spec in preset_candidates(problem, profile, preset) if spec.shareable]
+    profile = replace(
+        profile,
+        classes=sum(own.target.n_classes > 0 for own in targets),
+        skewed=any(not own.target.n_classes and own.y.min() >= 0 for own in targets),
+    )
+    if not profile.mixed and not profile.sparse:
+        found += [
+            _built_in(name, spec, preset)
+            for name, spec in SHARED_ONLY.items()
+            if spec.when(profile) and _fits(spec, problem)
+        ]
+    return [
+        replace(
+            spec,
+            name=f"shared_{spec.name}",
+            learner=Together(spec.learner, spec.on_roots),
+            description=f"{spec.description}, for all targets",
+        )
+        for spec in found
+    ]
+
+
+def with_listed(
+    specs: list[CandidateSpec], listed: list[Any], problem: Problem, preset: str
+) -> list[CandidateSpec]:
+    """`specs`, then what the user has `listed`. A specialist that is named does not wait."""
+    names = {each for each in listed if isinstance(each, str)} & {spec.name for spec in specs}
+    found = [replace(spec, needed_if=None) if spec.name in names else spec for spec in specs]
+    for each in listed:
+        if not isinstance(each, str):
+            found.append(_users(each, problem))
+        elif each not in CANDIDATES:
+            raise InputError(
+                f"There is no candidate {each!r}. Use one of {', '.join([_DEFAULT, *CANDIDATES])}."
+            )
+        elif each not in names:
+            found.append(replace(_built_in(each, CANDIDATES[each], preset), needed_if=None))
+    return found
+
+
+def loadable(specs: list[CandidateSpec]) -> tuple[list[CandidateSpec], list[str]]:
+    """Without those whose library cannot be loaded, unless none would be left; and notices."""
+    notices = []
+    for module in sorted({spec.requires for spec in specs if spec.requires}):
+        try:
+            importlib.import_module(module)
+        except (ImportError, OSError) as error:
+            if others := [spec for spec in specs if spec.requires != module]:
+                specs = others
+                notices.append(
+                    f"{module} could not be loaded ({str(error)[:100]}), so it was left out. On "
+                    "macOS, run `brew install libomp`."
+                )
+    return specs, notices
+
+
+def require_distinct_names(specs: list[CandidateSpec]) -> None:
+    names = [spec.name for spec in specs]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(
+            f"Two candidates are called {twice[0]!r}. Rename one, as in "
+            "Candidate('mine', None, estimator)."
+        )
+
+
+def _built_in(name: str, spec: CandidateSpec, preset: str) -> CandidateSpec:
+    """A line of the catalogue with its name, its full description and the preset's effort."""
+    learner, description = spec.learner, spec.description or name
+    if spec.with_effort is not None:
+        learner = spec.with_effort(learner, PRESETS[preset].effort)
+    if spec.representation not in (None, "unclipped"):
+        description += f" on {describe_representation(spec.representation)}"
+    return replace(spec, name=name, learner=learner, description=description)
+
+
+def _fits(spec: CandidateSpec, problem: Problem) -> bool:
+    fewest = (problem.folds.train & (problem.weights > 0)).sum(axis=1).min()
+    return problem.store_rows or bool(fewest >= spec.fewest_rows)
+
+
+def _users(given: Any, problem: Problem) -> CandidateSpec:
     if hasattr(given, "fit"):
         given = Candidate(_kind(given), None, given)
     if not isinstance(given, Candidate):
@@ -131,7 +141,9 @@ def _users(given: Any, problem: Problem) -> Contender:
         )
     learner = _learner(given, problem)
     description = _kind(given.learner) if isinstance(learner, UserEstimator) else ""
-    return Contender(Candidate(str(given.name), given.representation, learner), description)
+    return CandidateSpec(
+        given.representation, learner, name=str(given.name), description=description
+    )
 
 
 def _kind(estimator: Any) -> str:
@@ -161,40 +173,3 @@ def _learner(candidate: Candidate, problem: Problem) -> Any:
     return UserEstimator(
         learner, problem.target.classes, problem.schema if reads_the_table else None
     )
-
-
-def _check(contenders: list[Contender], reserved: list[str]) -> None:
-    names = [contender.candidate.name for contender in contenders] + reserved
-    for candidate in (contender.candidate for contender in contenders):
-        if names.count(candidate.name) > 1:
-            raise InputError(
-                f"Two candidates are called {candidate.name!r}. Rename one, as in "
-                "Candidate('mine', None, estimator)."
-            )
-
-
-def can_run(learner: Learner, search: Search) -> bool:
-    """A kernel needs enough rows in each fold to make up its centres from."""
-    is_kernel = isinstance(getattr(learner, "learner", learner), GaussianProcess)
-    fewest = (search.problem.folds.train & (search.problem.weights > 0)).sum(axis=1).min()
-    return search.problem.store_rows or not is_kernel or bool(fewest >= FEWEST_ROWS)
-
-
-def _varies(problem: Problem) -> bool:
-    """The first rows nearly always settle it, without a pass over the rest."""
-    return any(len(set(row_keys(rows))) > 1 for rows in (problem.X[:20], problem.X))
-
-
-def _without_missing_lightgbm(contenders: list[Contender], notices: list[str]) -> list[Contender]:
-    """On macOS, LightGBM cannot be imported without libomp; the search goes on without it."""
-    others = [c for c in contenders if not isinstance(c.candidate.learner, Boosting)]
-    if 0 < len(others) < len(contenders):
-        try:
-            importlib.import_module("lightgbm")
-        except (ImportError, OSError) as error:
-            notices.append(
-                f"LightGBM could not be loaded ({str(error)[:100]}), so it was left out. On macOS, "
-                "run `brew install libomp`."
-            )
-            return others
-    return contenders

@@ -1,6 +1,7 @@
-"""What the stages of one search share."""
+"""What the stages of one search share. It holds no profile, so no stage can ask for the regime."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,58 +10,52 @@ from blindfit.arrays import Array
 from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, TrainingData
 from blindfit.problem.problem import Problem
-from blindfit.problem.representations import View
+from blindfit.problem.representations import Representations, View
 from blindfit.runtime import progress
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
 from blindfit.search.blending.blend import Blend, Blender
-from blindfit.search.blending.prior import PriorStacker
-from blindfit.search.blending.stack import Stacker
-from blindfit.search.candidate import Candidate
-from blindfit.search.catalogue import Preset, prior
-from blindfit.search.contender import Contender
-from blindfit.search.profile import Profile
+from blindfit.search.contender import CandidateFit, attempt
 from blindfit.search.representations import find_representation
+from blindfit.search.traits import CandidateSpec
 
 
 @dataclass
 class Search:
-    """The problem on which all `contenders` compete, and what has happened so far.
+    """The problem on which all `fits` compete, and what has happened so far.
 
     Attributes:
         workers: Their deadline ends the training. `deadline` is the later one of the whole fit.
-        self_trains: Whether students are wanted. The pool stage withdraws it if they cannot learn.
         pool_is_alike: False if the pool seems to come from another population than the labels.
+        title: Among several searches, what the progress calls this one.
+        span: The part of the whole fit's progress that the present stage takes up.
         novelty: Encoded rows to a number that is above 1 in a cluster that holds no label.
         generation: How many times the students have been taught before. It changes the seeds.
     """
 
     problem: Problem
-    table: Profile
-    preset: Preset
+    representations: Representations
     workers: Workers
-    deadline: Deadline = field(default_factory=Deadline)
-    contenders: list[Contender] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
-    self_trains: bool = False
+    deadline: Deadline
+    fits: list[CandidateFit]
+    blending: type[Blender] = Blender
     pool_is_alike: bool = True
+    notices: list[str] = field(default_factory=list)
+    title: str | None = None
+    span: tuple[float, float] = (0.0, 1.0)
     interrupted: bool = False
     novelty: Operation | None = None
     generation: int = 0
 
-    @property
-    def teaches_vectors(self) -> bool:
-        """Whether the student for an encoder's vectors is wanted."""
-        table = self.table
-        is_suited = table.encoded and not table.rare and not table.handful and table.rows <= 500
-        return is_suited and self.self_trains
-
-    def view(self, candidate: Candidate, deadline: Deadline) -> View:
-        """The candidate's representation, in the form that its learner takes."""
-        takes, views = getattr(candidate.learner, "takes", "dense"), self.problem.representations
+    def view(self, spec: CandidateSpec, deadline: Deadline | None = None) -> View:
+        """The candidate's representation, in the form that its learner takes. It is fitted once."""
+        takes, views = getattr(spec.learner, "takes", "dense"), self.representations
         if takes == "encoded":
             return views.encoded_view()
-        representation = find_representation(candidate.representation)
+        representation, deadline = (
+            find_representation(spec.representation),
+            deadline or self.workers.deadline,
+        )
         return views.view(representation, deadline, keep_sparse=takes == "sparse")
 
     def data(self, view: View) -> TrainingData:
@@ -73,29 +68,37 @@ class Search:
             seed, budget, self.workers.deadline, self.problem.device, self.problem.store_rows
         )
 
-    def in_blend(self) -> list[Contender]:
-        return [contender for contender in self.contenders if contender.in_blend]
+    def train_students(self, students: Sequence[tuple[CandidateSpec, TrainingData]]) -> None:
+        """Train each on its data, side by side, and add it to `fits`."""
+        fits = [CandidateFit(spec, is_student=True, view=self.view(spec)) for spec, _ in students]
+        self.fits += fits
+        tasks = [
+            (spec.learner.train, self.workers.share(data), self.run_for(spec.name), 1.0)
+            for spec, data in students
+        ]
+        for position, outcome in self.workers.run(attempt, tasks):
+            fits[position].record(outcome, self.problem)
 
-    def blender(self, contenders: list[Contender]) -> Blender:
-        oof, scorer = [contender.oof for contender in contenders], self.problem.scorer
-        has_prior = self.table.handful or self.teaches_vectors
-        if not len(scorer.y) or (has_prior and not scorer.metric.is_users):
-            priors = np.array([prior(contender.candidate.name) for contender in contenders])
-            return PriorStacker(oof, scorer, priors)
-        if self.table.rare and not scorer.metric.is_users:
-            return Stacker(oof, scorer)
-        return Blender(oof, scorer, self.deadline)
+    def in_blend(self) -> list[CandidateFit]:
+        return [fit for fit in self.fits if fit.in_blend]
 
-    def blend_of(self, contenders: list[Contender]) -> Blend:
-        return self.blender(contenders).choose()
+    def blender(self, fits: list[CandidateFit]) -> Blender:
+        oof, priors = [fit.oof for fit in fits], np.array([fit.spec.prior for fit in fits])
+        return self.blending(oof, self.problem.scorer, self.deadline, priors)
+
+    def blend_of(self, fits: list[CandidateFit]) -> Blend:
+        return self.blender(fits).choose()
 
     def error(self, oof: Array) -> float:
         """The squared error after calibration: much steadier on few rows than the error rate."""
         return Blender([oof], self.problem.scorer).least_error()
 
-    def report(self, stage: str, fraction: float) -> None:
-        metric, merits = (
-            self.problem.metric,
-            [c.merit for c in self.in_blend() if np.isfinite(c.merit)],
-        )
-        progress.report(stage, fraction, metric.name, metric.sign * max(merits) if merits else None)
+    def report(self, activity: str, fraction: float) -> None:
+        """Tell the user that `fraction` of the present stage is done."""
+        (start, end), metric = self.span, self.problem.metric
+        fraction = start + fraction * (end - start)
+        if self.title is not None:
+            return progress.report(f"{self.title}: {activity}", fraction)
+        merits = [fit.merit for fit in self.in_blend() if np.isfinite(fit.merit)]
+        best = metric.sign * max(merits) if merits else None
+        return progress.report(activity, fraction, metric.name, best)

@@ -36,17 +36,17 @@ def test_the_pool_cuts_the_error_and_the_model_saves(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("table", "trees", "nets"),
+    ("profile", "trees", "nets"),
     [
-        (Profile(300, 384, 4, embedded=True), False, False),
-        (Profile(2000, 384, 4, embedded=True), False, True),
-        (Profile(300, 20, 4, embedded=True), True, True),
-        (Profile(300, 384, 4, embedded=True, spectral=True), True, True),
+        (Profile(300, 384, 4, unit_rows=True), False, False),
+        (Profile(2000, 384, 4, unit_rows=True), False, True),
+        (Profile(300, 20, 4, unit_rows=True), True, True),
+        (Profile(300, 384, 4, unit_rows=True, spectral=True), True, True),
     ],
 )
-def test_only_long_vectors_narrow_the_search(table, trees, nets):
-    assert CANDIDATES["extra_trees"].suits(table) == trees
-    assert CANDIDATES["whitened_nets"].suits(table) == nets
+def test_only_long_vectors_narrow_the_search(profile, trees, nets):
+    assert CANDIDATES["extra_trees"].suits(profile) == trees
+    assert CANDIDATES["whitened_nets"].suits(profile) == nets
 
 
 def test_a_fold_learns_from_neither_its_held_out_labels_nor_forbidden_rows():

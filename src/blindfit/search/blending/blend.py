@@ -46,12 +46,21 @@ class Blend:
 
 
 class Blender:
-    """Chooses blends of fixed out-of-fold predictions, on all rows or on some of them."""
+    """Chooses blends of fixed out-of-fold predictions, on all rows or on some of them.
+
+    This one weighs them by greedy selection. Each subclass is another way of blending, and may
+    heed the candidates' `priors`.
+    """
 
     def __init__(
-        self, predictions: Sequence[Array], scorer: Scorer, deadline: Deadline | None = None
+        self,
+        predictions: Sequence[Array],
+        scorer: Scorer,
+        deadline: Deadline | None = None,
+        priors: Array | None = None,
     ) -> None:
         self._target = target = scorer.target
+        self._priors = np.ones(len(predictions)) if priors is None else priors
         most = _MOST_ROWS_FOR_USERS if scorer.metric.is_users else _MOST_ROWS
         counted = np.flatnonzero(scorer.weights > 0)
         most = int(np.clip(_CELLS // target.n_outputs, _FEWEST_ROWS, most))

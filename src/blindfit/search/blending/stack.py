@@ -1,15 +1,11 @@
-"""A blend for a rare class: a weighted sum of the candidates' log odds.
-
-A dozen positives cannot select among candidates, but can tilt an average of them. And a mean of
-probabilities would follow whichever candidate is boldest.
-"""
+"""Blends for very few labels: a weighted sum of the candidates' log probabilities."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, log_softmax
 
 from blindfit.arrays import Array
 from blindfit.inference.columns import Elementwise, Rescale
@@ -21,6 +17,8 @@ from blindfit.search.blending.greedy import without_crumbs
 
 _FLOOR = 0.003
 _PULL_TO_EQUAL, _PULL_TO_ONE, _SMALLEST_TOTAL = 3.0, 0.1, 0.1
+_PRIOR_FLOOR, _PULL_TO_THE_PRIOR, _PRIOR_PULL_TO_ONE = 0.03, 10.0, 2.0
+_SMALLEST, _LARGEST = 1e-3, 5.0
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,10 @@ class Stack(Blend):
 
 
 class Stacker(Blender):
-    """Chooses stacks by their log loss."""
+    """For a rare class, whose dozen labels can tilt an equal average but cannot select.
+
+    A mean of probabilities would follow whichever candidate is boldest.
+    """
 
     def choose(self, among: Array | None = None, rows: Array | None = None) -> Stack:
         log_odds = np.array([np.diff(np.log(p + _FLOOR))[:, 0] for p in self._sampled])
@@ -97,3 +98,36 @@ def _regression(scores: Array, y: Array, weights: Array) -> tuple[Array, float]:
     start = np.r_[0, np.full(count, 1 / count)]
     best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
     return best[1:], usual + best[0]
+
+
+class PriorStacker(Blender):
+    """For a handful of labels, which can tilt the candidates' priors but cannot choose anew."""
+
+    def choose(self, among: Array | None = None, rows: Array | None = None) -> Stack:
+        used = np.flatnonzero(np.ones(len(self._priors)) if among is None else among)
+        counted, floor = self._counted(rows), _PRIOR_FLOOR / self._target.n_outputs
+        logs = np.log(np.array([self._sampled[i][counted] for i in used]) + floor)
+        weights = self._scorer.weights[counted]
+        weights = weights * len(weights) / (weights.sum() or 1)
+        found = _tilted(
+            self._priors[used] / self._priors[used].sum(), logs, self._truth[counted], weights
+        )
+        shares = np.zeros(len(self._priors))
+        shares[used] = without_crumbs(found / found.sum())
+        strengths = np.full(len(shares), found.sum())
+        return Stack(self._target, shares, strengths, floor=floor)
+
+
+def _tilted(prior: Array, logs: Array, truth: Array, weights: Array) -> Array:
+    def objective(slopes: Array) -> tuple[float, Array]:
+        total, logits = slopes.sum(), log_softmax(np.tensordot(slopes, logs, 1), axis=1)
+        apart = slopes / total - prior
+        loss = -weights @ (truth * logits).sum(axis=1)
+        loss += _PULL_TO_THE_PRIOR * apart @ apart + _PRIOR_PULL_TO_ONE * np.log(total) ** 2
+        gradient = np.tensordot(logs, weights[:, None] * (np.exp(logits) - truth), 2)
+        gradient += 2 * _PULL_TO_THE_PRIOR * (apart - apart @ slopes / total) / total
+        return loss, gradient + 2 * _PRIOR_PULL_TO_ONE * np.log(total) / total
+
+    bounds = [(_SMALLEST, _LARGEST)] * len(prior)
+    options = {"maxiter": 30}
+    return np.asarray(minimize(objective, prior, jac=True, bounds=bounds, options=options).x)

@@ -1,12 +1,88 @@
 """A teacher's probabilities for the unlabelled rows, turned into a student's targets."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.inference.evaluator import evaluate
 from blindfit.learners.class_shares import aligned
-from blindfit.learners.contract import ExtraRows, TrainingData
+from blindfit.learners.contract import ExtraRows, Trained, TrainingData
+from blindfit.runtime.deadline import Deadline
+from blindfit.search.blending.blend import Blend
+from blindfit.search.contender import CandidateFit
+from blindfit.search.state import Search
+
+_OTHER_SHARES = (
+    "The classes seem to have other shares among the unlabelled rows than among the labelled "
+    "ones. If new rows will be like them, label a random sample of them."
+)
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """The blend of the candidates so far, in which they have `weights`.
+
+    Attributes:
+        oof: Its predictions for the scored rows.
+        on_pool: Each fold's for the pool: (folds, rows, classes).
+        align: Whether those should be bent to the class shares of the labels.
+    """
+
+    weights: Array
+    oof: Array
+    on_pool: Array
+    align: bool
+
+
+def blend_as_teacher(search: Search) -> Teacher | None:
+    """None if the blend has learned nothing."""
+    fits, scorer = search.in_blend(), search.problem.scorer
+    blend = search.blend_of(fits)
+    oof = blend.apply([fit.oof for fit in fits])
+    if not scorer.beats_constant(oof):
+        return None
+    search.report("labelling the unlabelled rows", 0)
+    on_pool, align = pool_predictions(search, fits, blend), search.pool_is_alike
+    if align and class_shares_differ(oof, on_pool.mean(axis=0), scorer.weights > 0):
+        align = False
+        search.notices.append(_OTHER_SHARES)
+    return Teacher(blend.weights, oof, on_pool, align)
+
+
+def pool_predictions(search: Search, teachers: list[CandidateFit], blend: Blend) -> Array:
+    """The blend of each fold's members, on the unlabelled rows: (folds, rows, classes)."""
+    used, workers = {int(i): teachers[i] for i in np.flatnonzero(blend.weights)}, search.workers
+    tasks = []
+    for teacher in used.values():
+        assert teacher.view is not None
+        workers.deadline.check()
+        tasks.append((teacher.trained, workers.share(teacher.view.on_pool), workers.deadline))
+    predictions = dict(zip(used, workers.map(fold_predictions, tasks), strict=True))
+    taught = []
+    for fold in range(len(search.problem.folds)):
+        workers.deadline.check()
+        taught.append(blend.apply({i: each[fold] for i, each in predictions.items()}))
+    return np.stack(taught).astype(np.float32)
+
+
+def fold_predictions(trained: Trained, rows: Array, deadline: Deadline) -> Array:
+    """Each fold's member on all of `rows`, in their precision: as a rule, the quicker float32."""
+    predictions = []
+    for member in trained.members:
+        deadline.check()
+        predictions.append(evaluate(member, rows, precision=rows.dtype, dtype=np.float32))
+    return np.stack(predictions)
+
+
+def class_shares_differ(labelled: Array, unlabelled: Array, weights: Array) -> bool:
+    """Whether predicted probabilities for the two kinds of rows clearly differ on average."""
+    ours = np.average(labelled, axis=0, weights=weights)
+    theirs = unlabelled.mean(axis=0)
+    spread = np.maximum(labelled.std(axis=0), unlabelled.std(axis=0))
+    error = spread * np.sqrt(1 / np.count_nonzero(weights) + 1 / len(unlabelled))
+    return bool((np.abs(ours - theirs) > np.maximum(4 * error, 0.02)).any())
 
 
 def pseudo_labels(

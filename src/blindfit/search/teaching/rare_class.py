@@ -1,65 +1,114 @@
-"""Learn a rare class from the pool, which is nearly all of the other class.
+"""Learn a rare class from the pool, which is nearly all of the other class."""
 
-As in self-training, fold k learns only from fold k's labels and teachers.
-"""
-
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.learners.contract import ExtraRows
-from blindfit.search.candidate import Candidate
-from blindfit.search.contender import Contender, attempt
+from blindfit.learners.absorbing_walk import AbsorbingWalk
+from blindfit.learners.contract import ExtraRows, TrainingData
+from blindfit.learners.contrast import Contrast
+from blindfit.learners.extra_trees import ExtraTrees
+from blindfit.learners.shaped_kernel import ShapedKernel
+from blindfit.search.catalogue import Preset
+from blindfit.search.profile import Profile
 from blindfit.search.state import Search
-from blindfit.search.teaching.catalogue import RareLearner, rare_learners
-from blindfit.search.teaching.self_training import first_teacher
+from blindfit.search.teaching.pseudo_labels import pool_predictions
+from blindfit.search.teaching.stage import Teaching
+from blindfit.search.traits import CandidateSpec
 
 # In units of the rare class's share: the top of the pool is taken for it, and the next is doubtful.
 _SURE, _DOUBTFUL = 0.6, 3.0
 _TRUST = 1 / 3  # The weight of a pseudo-label, beside a label's.
 
 
-def learn_rare_class(search: Search) -> None:
-    """Add the learners that need no teacher, then those that the blend teaches."""
-    if not search.self_trains or not search.table.rare or not search.in_blend():
-        return
-    problem = search.problem
-    rare = int(np.bincount(problem.y, problem.weights).argmin())
-    suited = [e for e in rare_learners(search.table, rare) if not (e.graph and problem.times)]
-    search.report("setting the rare class against the unlabelled rows", 0.5)
-    _train(search, [each for each in suited if not each.taught], rare, None)
-    teachers = search.in_blend()
-    search.report("learning from the likeliest unlabelled rows", 0.75)
-    ranking = first_teacher(search, teachers, search.blend_of(teachers))[..., rare]
-    _train(search, [each for each in suited if each.taught], rare, ranking)
+@dataclass(frozen=True, kw_only=True)
+class RareStudent(CandidateSpec):
+    """A learner of a rare class that takes `n_common` rows of the pool for the other class.
+
+    If it is `taught`, it also takes the rows that the blend ranks highest for the rare one. Rows
+    of the rare class count `emphasis` times.
+    """
+
+    n_common: int = 0
+    taught: bool = False
+    emphasis: float = 1.0
 
 
-def _train(search: Search, learners: list[RareLearner], rare: int, ranking: Array | None) -> None:
-    """`ranking` (folds, pool) is the teacher's probability of the rare class."""
-    contenders, tasks, allowed = [], [], search.problem.pool_by_fold()
-    for each in learners:
-        candidate = Candidate(each.name, each.representation, each.learner)
-        view, run = search.view(candidate, search.workers.deadline), search.run_for(each.name)
-        data = search.data(view)
+@dataclass(frozen=True)
+class RareClassTeaching(Teaching):
+    """First the students that need no teacher, then those that the blend teaches."""
+
+    students: Sequence[RareStudent]
+    rare: int
+
+    @classmethod
+    def planned(cls, profile: Profile, preset: Preset, candidates: Sequence[CandidateSpec]) -> Self:
+        rare = profile.smallest_class
+        space = "topics" if profile.sparse else "directions_48" if profile.wide else "standard"
+        students = [
+            RareStudent(
+                space,
+                AbsorbingWalk(rare),
+                when=lambda p: not p.timed,  # A walk would pass through later rows.
+                name="walk",
+                description="Walks from the rare rows to similar ones",
+            ),
+            RareStudent(
+                "unclipped",
+                Contrast(rare),
+                name="contrast",
+                description="Linear model against the unlabelled rows",
+                n_common=1500,
+            ),
+            RareStudent(
+                "gauss_rank" if profile.narrow else "unclipped",
+                ExtraTrees(trees=25, column_power=0.5, min_leaf_rows=2),
+                name="tree_student",
+                description="Randomised trees, self-trained",
+                n_common=1200,
+                taught=True,
+                emphasis=3.0,
+            ),
+            RareStudent(
+                space,
+                ShapedKernel(rare),
+                name="shape_student",
+                description="Kernel shaped like the rare class",
+                n_common=450,
+                taught=True,
+            ),
+        ]
+        return cls([student for student in students if student.when(profile)], rare)
+
+    def __call__(self, search: Search) -> None:
+        search.report("setting the rare class against the unlabelled rows", 0)
+        untaught = [each for each in self.students if not each.taught]
+        search.train_students([(each, self._data(search, each, None)) for each in untaught])
+        search.report("learning from the likeliest unlabelled rows", 0.5)
+        teachers, taught = search.in_blend(), [each for each in self.students if each.taught]
+        ranking = pool_predictions(search, teachers, search.blend_of(teachers))[..., self.rare]
+        search.train_students([(each, self._data(search, each, ranking)) for each in taught])
+
+    def _data(self, search: Search, student: RareStudent, ranking: Array | None) -> TrainingData:
+        """`ranking` (folds, pool) is the teacher's probability of the rare class."""
+        view, allowed, rare = search.view(student), search.problem.pool_by_fold(), self.rare
+        data, n_common, emphasis = search.data(view), student.n_common, student.emphasis
         extra = ExtraRows(view.unlabelled, np.zeros((*allowed.shape, 2)), np.zeros(allowed.shape))
         for fold, rows in enumerate(map(np.flatnonzero, allowed)):
-            rng = np.random.default_rng([run.seed, fold])
+            rng = np.random.default_rng([search.run_for(student.name).seed, fold])
             if ranking is None:
-                likely, common, trust = rows[:0], rng.permutation(rows)[: each.n_common], 1.0
+                likely, common, trust = rows[:0], rng.permutation(rows)[:n_common], 1.0
             else:
                 share = float(np.mean(data.y[data.training_rows(fold)] == rare))
                 order = rows[np.argsort(-ranking[fold, rows], kind="stable")]
-                (likely, common), trust = _by_rank(order, share, each.n_common, rng), _TRUST
+                (likely, common), trust = _by_rank(order, share, n_common, rng), _TRUST
             extra.targets[fold, likely, rare], extra.targets[fold, common, 1 - rare] = 1, 1
-            extra.weights[fold, likely], extra.weights[fold, common] = trust * each.emphasis, trust
-        weights = data.weights * np.where(data.y == rare, each.emphasis, 1)
-        shared = search.workers.share(replace(data, weights=weights, extra=extra))
-        contenders.append(Contender(candidate, each.description, is_student=True, view=view))
-        tasks.append((each.learner.train, shared, run, 1.0))
-    search.contenders += contenders
-    for position, outcome in search.workers.run(attempt, tasks):
-        contenders[position].record(outcome, search.problem)
+            extra.weights[fold, likely], extra.weights[fold, common] = trust * emphasis, trust
+        weights = data.weights * np.where(data.y == rare, emphasis, 1)
+        return replace(data, weights=weights, extra=extra)
 
 
 def _by_rank(

@@ -1,0 +1,278 @@
+"""What a fit will do. It is all decided here, before any training, and the stages carry it out."""
+
+import math
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import partial
+from numbers import Integral
+
+import numpy as np
+
+from blindfit.problem.metrics import Metric
+from blindfit.problem.problem import Problem
+from blindfit.problem.rows import row_keys
+from blindfit.problem.several import Several, naming
+from blindfit.problem.several_reading import each_problem
+from blindfit.runtime.memory import require_memory
+from blindfit.runtime.threads import limited, thread_count
+from blindfit.search import selection
+from blindfit.search.blending.blend import Blender
+from blindfit.search.blending.stack import PriorStacker, Stacker
+from blindfit.search.catalogue import PRESETS
+from blindfit.search.options import Options
+from blindfit.search.pool import sampled_pool
+from blindfit.search.profile import Profile
+from blindfit.search.race import race
+from blindfit.search.refinement import refine
+from blindfit.search.sharing import Sharing
+from blindfit.search.state import Search
+from blindfit.search.teaching.clusters import ClusterTeaching
+from blindfit.search.teaching.rare_class import RareClassTeaching
+from blindfit.search.teaching.self_training import SelfTraining
+from blindfit.search.teaching.stage import Teaching
+from blindfit.search.teaching.vectors import VectorTeaching
+from blindfit.search.traits import USUAL_PRIOR, CandidateSpec, Condition
+
+_POOL_CELLS, _CELLS_A_SECOND, _GRAPH_ROWS = 40_000_000, 300_000, 5000
+_FEWEST_TO_TEACH = 50
+_COPIES_OF_THE_TABLE = 12
+# Where a target has fewer of its cells than this, the shared fits learn mostly from guesses.
+_MOSTLY_KNOWN = 0.75
+
+
+def _blend_can_teach(profile: Profile) -> bool:
+    return profile.scored and not profile.rare and not profile.handful
+
+
+# The stages that learn from the pool, in their order, each with the problems that it is for.
+TEACHING: dict[type[Teaching], Condition] = {
+    SelfTraining: _blend_can_teach,
+    VectorTeaching: lambda profile: _blend_can_teach(profile) and profile.few_labelled_vectors,
+    RareClassTeaching: lambda profile: profile.rare,
+    ClusterTeaching: lambda profile: profile.handful,
+}
+
+
+class Estimation(Enum):
+    """How the score on new rows is estimated."""
+
+    HELD_OUT = "held_out"  # from each labelled row, predicted without its label
+    FROM_POOL = "from_pool"  # from the model's confidence on the pool: chosen rows are no sample
+    NONE = "none"  # no row can be held out
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a fit will do for one target.
+
+    Attributes:
+        target: Its name among several; None if it is alone.
+        given: Its problem, as the user gave it.
+        problem: The same with the search's folds, its sample of the pool, and the metric by which
+            candidates are compared.
+        sharing: The stage that comes first and serves all targets, if there are several.
+        candidates: Those that are fitted for this target alone.
+        refines: Whether the time that is left goes to further seeds, settings and rounds.
+        pools_weights: Whether its blend is pulled toward the one that suits all of the targets.
+        pool_is_alike: Whether the pool and the labelled rows seem to be of one population.
+    """
+
+    target: str | None
+    given: Problem
+    problem: Problem
+    profile: Profile
+    sharing: Sharing | None
+    candidates: tuple[CandidateSpec, ...]
+    teaching: tuple[Teaching, ...]
+    refines: bool
+    blending: type[Blender]
+    pools_weights: bool
+    estimation: Estimation
+    pool_is_alike: bool
+    notices: tuple[str, ...]
+
+    @property
+    def metric(self) -> Metric:
+        """That of the estimate."""
+        return self.given.metric
+
+    @property
+    def stages(self) -> list[Callable[[Search], None]]:
+        """The target's own, in order."""
+        return [race, *self.teaching, *[partial(refine, teaching=self.teaching)] * self.refines]
+
+
+def make_plans(problem: Problem, options: Options, task: str) -> list[Plan]:
+    """A plan for each target. `task` is that of the estimator."""
+    uses_preset, listed = selection.split_candidates(options.candidates)
+    with limited(thread_count(options.n_jobs)):
+        targets: dict[str | None, Problem] = {None: problem}
+        sharing, plans = None, []
+        if isinstance(problem.target, Several):
+            whole = replace(problem, folds=problem.folds.covering())
+            problems = each_problem(whole, options.metric, task)
+            targets = dict(zip(problem.target.names, problems, strict=True))
+            sharing = _sharing(whole, problems, options, uses_preset)
+        for name, own in targets.items():
+            with nullcontext() if name is None else naming(name):
+                plans.append(_plan(name, own, options, uses_preset, listed, sharing))
+    return plans
+
+
+def _plan(
+    target: str | None,
+    given: Problem,
+    options: Options,
+    uses_preset: bool,
+    listed: list[object],
+    sharing: Sharing | None,
+) -> Plan:
+    problem = replace(given, folds=given.folds.covering())
+    if options.cv is None or isinstance(options.cv, Integral):  # A user's folds stay as they are.
+        problem = _learning_single_labels(problem)
+    profile, is_best = Profile.of(problem), options.preset == "best"
+    _require_memory(problem, profile)
+    if profile.rare and options.metric is None:  # Accuracy cannot tell the candidates apart.
+        problem = replace(problem, metric=problem.target.metric("average_precision"))
+
+    # Beside other targets, the shared fits stand in for most of a target's own search. Not so
+    # after chosen labels: those rely on what the pool teaches, and so does their estimate.
+    estimation = _estimation(profile)
+    stand_in = None if is_best or estimation is Estimation.FROM_POOL else sharing
+    specs = selection.preset_candidates(problem, profile, options.preset) if uses_preset else []
+    if is_best:  # No specialist waits.
+        specs = [replace(spec, needed_if=None) for spec in specs]
+    if stand_in:
+        has_gaps = len(problem.y) < _MOSTLY_KNOWN * len(stand_in.problem.y)
+        specs = [
+            spec
+            for spec in specs
+            if spec.per_target(profile)
+            or (has_gaps and spec.shareable and spec.suits_very_few_labels)
+        ]
+    specs, notices = selection.loadable(
+        selection.with_listed(specs, listed, problem, options.preset)
+    )
+    if not _varies(problem):
+        specs = []
+        notices = ["No column varies over the labelled rows, so the model is a constant."]
+
+    teaches = uses_preset and bool(specs) and not stand_in and _can_be_taught(problem)
+    if sharing and not teaches:  # With one pool, the targets can share their representations.
+        problem, warnings = sharing.with_its_pool(problem), list(sharing.notices)
+    else:
+        problem, warnings = sampled_pool(problem, _pool_size(profile, options))
+    teaches = teaches and _can_be_taught(problem)
+    if teaches and profile.timed and not _has_earlier_pool(problem):
+        teaches = False
+        notices.append(
+            "Too few unlabelled rows are known to be earlier than the rows that were scored, so "
+            "it cannot be tested whether self-training on them helps, and it was left out."
+        )
+    stages = [
+        stage.planned(profile, PRESETS[options.preset], specs)
+        for stage, suits in TEACHING.items()
+        if teaches and suits(profile)
+    ]
+    students = [student for stage in stages for student in stage.students]
+    shared = sharing.candidates if sharing else ()
+    selection.require_distinct_names([*shared, *specs, *students])
+    pools_weights = (
+        bool(shared) and estimation is Estimation.HELD_OUT and not problem.metric.is_users
+    )
+    return Plan(
+        target=target,
+        given=given,
+        problem=problem,
+        profile=profile,
+        sharing=sharing,
+        candidates=tuple(specs),
+        teaching=tuple(stage for stage in stages if stage.students),
+        refines=is_best and options.time_limit is not None and profile.scored and not sharing,
+        blending=Blender if pools_weights else _blending(profile, problem.metric, students),
+        pools_weights=pools_weights,
+        estimation=estimation,
+        pool_is_alike=not warnings and not profile.chosen,
+        notices=(*warnings, *notices),
+    )
+
+
+def _blending(profile: Profile, metric: Metric, students: list[CandidateSpec]) -> type[Blender]:
+    if not profile.scored:
+        return PriorStacker
+    if metric.is_users:  # Only this way asks the user's scorer.
+        return Blender
+    if profile.handful or any(student.prior > USUAL_PRIOR for student in students):
+        return PriorStacker
+    return Stacker if profile.rare else Blender
+
+
+def _estimation(profile: Profile) -> Estimation:
+    if not profile.scored:
+        return Estimation.NONE
+    # A rare class is judged by its ranking, of which the model's confidence says little.
+    return Estimation.FROM_POOL if profile.chosen and not profile.rare else Estimation.HELD_OUT
+
+
+def _sharing(
+    whole: Problem, targets: list[Problem], options: Options, uses_preset: bool
+) -> Sharing:
+    profile, specs = Profile.of(whole), []
+    if uses_preset and _varies(whole):
+        _require_memory(whole, profile)
+        specs = selection.shared_candidates(whole, profile, targets, options.preset)
+    problem, notices = sampled_pool(whole, _pool_size(profile, options))
+    filled_from = "topics" if profile.sparse else "whitened" if profile.wide else "standard"
+    return Sharing(problem, tuple(specs), filled_from, tuple(notices))
+
+
+def _pool_size(profile: Profile, options: Options) -> int:
+    cells = min(_POOL_CELLS, _CELLS_A_SECOND * (options.time_limit or math.inf))
+    rows = _GRAPH_ROWS if profile.rare or profile.handful else math.inf
+    return int(min(rows, PRESETS[options.preset].pool, cells // max(profile.columns, 1)))
+
+
+def _can_be_taught(problem: Problem) -> bool:
+    has_classes = problem.target.n_classes > 0 and bool(np.ptp(problem.y))
+    return has_classes and problem.pool.shape[0] >= _FEWEST_TO_TEACH
+
+
+def _has_earlier_pool(problem: Problem) -> bool:
+    """In time order, a fold's students learn only from the rows before those that it scores."""
+    allowed = problem.pool_by_fold()[problem.folds.held_out.any(axis=1)]
+    return bool(allowed.sum(axis=1).max() >= _FEWEST_TO_TEACH)
+
+
+def _varies(problem: Problem) -> bool:
+    """The first rows nearly always settle it, without a pass over the rest."""
+    return any(len(set(row_keys(rows))) > 1 for rows in (problem.X[:20], problem.X))
+
+
+def _require_memory(problem: Problem, profile: Profile) -> None:
+    require_memory(
+        4 * _COPIES_OF_THE_TABLE * len(problem.y) * profile.columns,
+        f"Fitting {len(problem.y):,} labelled rows of {profile.columns:,} columns",
+        "Use fewer rows or columns.",
+    )
+
+
+def _learning_single_labels(problem: Problem) -> Problem:
+    """A fold can learn a class's only label or score it, but not both. So every fold learns it.
+
+    If half of the classes are such, no row is scored.
+    """
+    if problem.target.classes is None or problem.times is not None:
+        return problem
+    counted = problem.weights > 0
+    counts = np.bincount(problem.y, counted)
+    if (groups := problem.groups) is not None:  # Copies of its one label give a class no other.
+        group, label = np.unique([groups[counted], problem.y[counted]], axis=1)
+        is_shared = np.bincount(label, np.bincount(group)[group] > 1, len(counts)) > 0
+        counts = np.where(is_shared, counts, np.bincount(label, minlength=len(counts)))
+    if not (is_single := counts == 1).any():
+        return problem
+    if 2 * is_single.sum() >= np.count_nonzero(counts):
+        is_single[:] = True
+    return replace(problem, folds=problem.folds.always_training_on(is_single[problem.y]))

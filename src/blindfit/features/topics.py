@@ -9,10 +9,9 @@ from sklearn.utils.extmath import randomized_svd
 from blindfit.features.base import Representation
 from blindfit.inference.rows import Affine
 from blindfit.problem.rows import sample_rows
-from blindfit.runtime.deadline import Deadline
+from blindfit.runtime.deadline import PRODUCT, Deadline
 
 _STEPS = 3
-_PRODUCTS_A_SECOND = 1e9
 
 
 class Topics(ClassNamePrefixFeaturesOutMixin, Representation):
@@ -26,7 +25,7 @@ class Topics(ClassNamePrefixFeaturesOutMixin, Representation):
         count = min(self.n_components, *rows.shape)
         if deadline is not None:
             work = 2 * (_STEPS + 1) * count * (rows.size + count * sum(rows.shape) / 10)
-            deadline.check(work / _PRODUCTS_A_SECOND)
+            deadline.require(10 * PRODUCT * work)  # Sparse products are that much slower.
         axes = randomized_svd(rows, count, n_iter=_STEPS, random_state=0)[2]
         self.operation_ = Affine(np.ascontiguousarray(axes.T), np.zeros(count))
         return self

@@ -17,12 +17,11 @@ from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, RowNorm
 from blindfit.problem.rows import sample_rows
-from blindfit.runtime.deadline import Deadline
+from blindfit.runtime.deadline import PRODUCT, Deadline
 from blindfit.runtime.device import resolve_device, with_cpu_fallback
 from blindfit.runtime.memory import require_memory
 
 _CHUNK_ROWS = 2048
-_PRODUCTS_A_SECOND = 1e10
 _NEGLIGIBLE_VARIANCE = 1e-7
 
 
@@ -84,7 +83,7 @@ class Whitening(ClassNamePrefixFeaturesOutMixin, Representation):
         """What centres the rows, and then their largest variances and the directions of those."""
         require_memory(24 * min(rows.shape) ** 2, "Whitening", "Use fewer rows or columns.")
         # The decomposition cannot be interrupted.
-        deadline.check(min(rows.shape) ** 2 * sum(rows.shape) / _PRODUCTS_A_SECOND)
+        deadline.require(PRODUCT * min(rows.shape) ** 2 * sum(rows.shape))
         centring = _centring(rows)
         work = partial(_principal_axes, rows, centring, count)
         return centring, *with_cpu_fallback(work, resolve_device(self.device))

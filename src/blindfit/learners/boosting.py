@@ -19,7 +19,6 @@ from blindfit.runtime.threads import thread_count
 
 # The rest of a fold's time goes on binning its rows and on running its trees.
 _BOOSTING_SHARE = 0.7
-_BINNED_CELLS_A_SECOND = 1e7
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Boosting:
         goal = min(self.rounds, math.ceil(run.budget * self.rounds))
         if resume is not None and goal <= state.rounds:
             return resume
-        run.deadline.check(len(data.folds) * data.X.size / _BINNED_CELLS_A_SECOND)
+        run.deadline.require(len(data.folds) * data.X.size)  # Each fold sorts its cells into bins.
         members, stages = [], []
         for fold, earlier in enumerate(state.stages):
             X, targets, weights = data.fold_rows(fold)

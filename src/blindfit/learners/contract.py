@@ -190,7 +190,7 @@ class Learner(Protocol):
     """A frozen dataclass of settings that can train. It changes none of its arguments.
 
     An attribute `takes` may ask for other than finite dense rows: "sparse" to be given a sparse
-    table as it is, or "encoded" for the schema's own encoding, missing values included.
+    table as it is, or "original" for the unscaled columns, with category codes and missing values.
     """
 
     def train(self, data: TrainingData, run: Run, resume: Trained | None = None) -> Trained:

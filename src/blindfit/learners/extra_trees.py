@@ -16,7 +16,6 @@ from blindfit.problem.stand_ins import pooled_columns
 
 # The rest of the time goes on packing the trees and running them.
 _GROWING_SHARE = 0.6
-_CELLS_A_SECOND = 3e6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +35,7 @@ class ExtraTrees:
         n_columns = math.ceil(data.X.shape[1] ** self.column_power)
         # Each fold needs a tree, and a tree cannot be interrupted.
         cells = data.folds.train.sum() * n_columns * (1 + data.n_outputs / 20)
-        run.deadline.check(cells / _CELLS_A_SECOND)
+        run.deadline.require(3 * cells)
         folds = [data.fold_rows(fold) for fold in range(len(data.folds))]
         kind = ExtraTreeClassifier if data.n_classes else ExtraTreeRegressor
         labels = [t.argmax(axis=1) if data.n_classes else t for _, t, _ in folds]

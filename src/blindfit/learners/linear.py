@@ -19,7 +19,7 @@ from blindfit.runtime.deadline import Deadline
 
 # Logits are about this many times as variable as the probabilities that ridge regression fits.
 _LOGIT_VARIANCE = 3.0
-_FEWEST_STEPS, _MOST_STEPS, _CELLS_A_SECOND = 5, 60, 2e7
+_FEWEST_STEPS, _MOST_STEPS = 5, 60
 _MANY_CLASSES, _SEVERAL_CLASSES, _FEW_ROWS = 50, 10, 4.5
 
 _ABSENT = -1e6
@@ -52,7 +52,7 @@ def _fit(data: TrainingData, fold: int, deadline: Deadline) -> Operation:
     if sparse.issparse(X):
         used = np.union1d(X.indices, [0])
         X = X[:, used]
-    few = affordable_sample(X, deadline.remaining, data.n_outputs)
+    few = affordable_sample(X, deadline, data.n_outputs)
     sample = X[few].astype(float)
     penalties = np.logspace(-6, 2, 17) * max(_total_variance(sample), 1e-9)
     ridge = RidgeCV(penalties).fit(sample, targets[few], sample_weight=weights[few])
@@ -82,7 +82,7 @@ def _suits_discriminant(data: TrainingData, fold: int, deadline: Deadline) -> bo
 def _is_hurried(data: TrainingData, deadline: Deadline) -> bool:
     """Whether a fold's time would allow only a few steps of descent."""
     cells = data.X.size + 20 * len(data.y) * data.n_outputs
-    return cells > _CELLS_A_SECOND * deadline.remaining
+    return cells / 2 > deadline.steps_left
 
 
 def _total_variance(X: Rows) -> float:
@@ -146,7 +146,7 @@ def discriminant(data: TrainingData, fold: int, deadline: Deadline) -> Affine:
     totals = np.bincount(y, weights, data.n_classes)
     shares = (weights / totals[y], (y, np.arange(len(y))))
     means = (sparse.csr_array(shares, (data.n_classes, len(y)), dtype=X.dtype) @ X).astype(float)
-    few = affordable_sample(X, deadline.remaining)
+    few = affordable_sample(X, deadline)
     freedom = len(few) * (1 - np.count_nonzero(counts) / len(y))
     axes, variances, floor = _covariance(X[few] - means[y[few]], freedom, X[few].var(axis=0).mean())
 

@@ -12,7 +12,6 @@ from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Folds, Learner, Run, Trained, TrainingData, train_each_fold
 
 _SCREENING_ROWS = 2000
-_CELLS_A_SECOND = 2e6
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Screened:
         for count in (4 * self.keep, self.keep):
             if len(columns) > count:
                 # The forest cannot be interrupted.
-                run.deadline.check(len(rows) * len(columns) * data.n_outputs / _CELLS_A_SECOND)
+                run.deadline.require(5 * len(rows) * len(columns) * data.n_outputs)
                 use = _importance(X[np.ix_(rows, columns)], targets[rows], weights[rows], run.seed)
                 columns = np.sort(columns[np.argsort(-use, kind="stable")[:count]])
         alone = Folds(data.folds.train[[fold]], data.folds.held_out[[fold]])

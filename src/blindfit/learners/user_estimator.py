@@ -39,7 +39,7 @@ class UserEstimator:
     @property
     def takes(self) -> str:
         if self.schema is not None:
-            return "encoded"
+            return "original"
         return "sparse" if _input_tags(self.estimator).sparse else "dense"
 
     def train(self, data: TrainingData, run: Run, resume: Trained | None = None) -> Trained:

@@ -6,12 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from blindfit.arrays import Array
+from blindfit.runtime.deadline import PRODUCT, Deadline
 
 Rows: TypeAlias = Any
 """An `Array`, or a SciPy `csr_array`."""
 
 _CHUNK_CELLS = 2**16
-_FEWEST_PRODUCTS, _MOST_PRODUCTS, _PRODUCTS_A_SECOND, _PRODUCTS_AN_OUTPUT = 1e8, 2e9, 5e8, 5000
+_FEWEST_PRODUCTS, _MOST_PRODUCTS, _PRODUCTS_AN_OUTPUT = 1e8, 2e9, 5000
 _DECOMPOSED_ROWS = 20_000
 
 
@@ -27,9 +28,9 @@ def sample_rows(rows: Array, most: int = 50_000) -> Array:
     return rows if rows.shape[0] <= most else rows[sample_positions(rows.shape[0], most)]
 
 
-def affordable_sample(rows: Rows, seconds: float, n_outputs: int = 0) -> Array:
-    """The positions of as many rows as can be decomposed in a moment, and within `seconds`."""
-    products = np.clip(_PRODUCTS_A_SECOND * seconds, _FEWEST_PRODUCTS, _MOST_PRODUCTS)
+def affordable_sample(rows: Rows, deadline: Deadline, n_outputs: int = 0) -> Array:
+    """The positions of as many rows as can be decomposed in a moment, and well in time."""
+    products = np.clip(deadline.steps_left / PRODUCT / 20, _FEWEST_PRODUCTS, _MOST_PRODUCTS)
     n_columns = min(rows.shape[1], 2000) if sparse.issparse(rows) else rows.shape[1]
     most = max(products / n_columns**2, np.sqrt(products / n_columns))
     most = min(most, products / (_PRODUCTS_AN_OUTPUT * (1 + n_outputs)), _DECOMPOSED_ROWS)

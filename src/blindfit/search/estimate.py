@@ -18,7 +18,7 @@ from blindfit.search.state import Search
 from blindfit.search.summary import Estimate, Gain, Standing, Summary
 
 # The final estimate's interval matters more than the candidates'.
-_SECONDS_KEPT_FOR_A_SCORER = 3.0
+_STEPS_KEPT_FOR_A_SCORER = 4e7
 
 
 def estimate(search: Search, plan: Plan, blender: Blender) -> Result:
@@ -121,7 +121,7 @@ def _ranked(search: Search, blend: Blend) -> list[tuple[Standing, CandidateFit]]
 
 def _standing(search: Search, fit: CandidateFit, weight: float) -> Standing:
     scorer, scores = search.problem.scorer, (math.nan,) * 3
-    is_late = search.deadline.remaining <= _SECONDS_KEPT_FOR_A_SCORER * scorer.metric.is_users
+    is_late = search.deadline.steps_left <= _STEPS_KEPT_FOR_A_SCORER * scorer.metric.is_users
     if fit.trained is not None and (is_late or not len(scorer.y)):
         scores = (scorer.metric.sign * fit.merit, math.nan, math.nan)
     elif fit.trained is not None:

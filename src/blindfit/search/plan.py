@@ -15,6 +15,7 @@ from blindfit.problem.problem import Problem
 from blindfit.problem.rows import row_keys
 from blindfit.problem.several import Several, naming
 from blindfit.problem.several_reading import each_problem
+from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.memory import require_memory
 from blindfit.runtime.threads import limited, thread_count
 from blindfit.search import selection
@@ -35,7 +36,7 @@ from blindfit.search.teaching.stage import Teaching
 from blindfit.search.teaching.vectors import VectorTeaching
 from blindfit.search.traits import USUAL_PRIOR, CandidateSpec, Condition
 
-_POOL_CELLS, _CELLS_A_SECOND, _GRAPH_ROWS = 40_000_000, 300_000, 5000
+_POOL_CELLS, _STEPS_A_POOL_CELL, _GRAPH_ROWS = 40_000_000, 40, 5000
 _FEWEST_TO_TEACH = 50
 _COPIES_OF_THE_TABLE = 12
 # Where a target has fewer of its cells than this, the shared fits learn mostly from guesses.
@@ -229,7 +230,7 @@ def _sharing(
 
 
 def _pool_size(profile: Profile, options: Options) -> int:
-    cells = min(_POOL_CELLS, _CELLS_A_SECOND * (options.time_limit or math.inf))
+    cells = min(_POOL_CELLS, Deadline.after(options.time_limit).steps_left / _STEPS_A_POOL_CELL)
     rows = _GRAPH_ROWS if profile.rare or profile.handful else math.inf
     return int(min(rows, PRESETS[options.preset].pool, cells // max(profile.columns, 1)))
 

@@ -21,10 +21,8 @@ from blindfit.search.result import Result, Results
 from blindfit.search.state import Search
 from blindfit.search.traits import CandidateSpec
 
-# Roughly what the blend, the estimate and the error bars take on a slow core.
-_FINISHING_SECONDS, _SECONDS_A_CELL, _SECONDS_FOR_A_SCORER = 0.5, 2e-6, 4.0
-_SECONDS_A_FURTHER_TARGET = 0.3
-_LARGEST_FINISHING_SHARE = 0.4
+# Roughly what the blend, the estimate and the error bars take.
+_FINISHING_STEPS, _STEPS_A_CELL, _STEPS_FOR_A_SCORER, _STEPS_A_FURTHER_TARGET = 6e6, 25, 5e7, 4e6
 _SHARED_TIME, _SHARED_PROGRESS = 0.7, 0.5
 _CONSTANT = CandidateSpec(
     None, Constant(), name="constant", description="The same answer for every row"
@@ -72,12 +70,10 @@ def carry_out(plans: list[Plan], n_jobs: int | None, deadline: Deadline) -> Resu
 
 def _training_deadline(plans: list[Plan], deadline: Deadline) -> Deadline:
     """A moment early enough for the rest of the fit to end by `deadline`."""
-    further = min(_SECONDS_A_FURTHER_TARGET * (len(plans) - 1), 0.3 * deadline.remaining)
     cells = sum(len(plan.problem.y) * plan.problem.target.n_outputs for plan in plans)
-    seconds = _FINISHING_SECONDS + _SECONDS_A_CELL * cells
-    seconds += _SECONDS_FOR_A_SCORER * any(plan.metric.is_users for plan in plans)
-    seconds = min(seconds, _LARGEST_FINISHING_SHARE * (deadline.remaining - further))
-    return Deadline(deadline.at - further - seconds)
+    steps = _FINISHING_STEPS + _STEPS_A_CELL * cells
+    steps += _STEPS_FOR_A_SCORER * any(plan.metric.is_users for plan in plans)
+    return deadline.leaving(_STEPS_A_FURTHER_TARGET * (len(plans) - 1), 0.3).leaving(steps, 0.4)
 
 
 def _search(plan: Plan, workers: Workers, deadline: Deadline, joint: Search | None) -> Search:

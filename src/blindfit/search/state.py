@@ -50,7 +50,7 @@ class Search:
     def view(self, spec: CandidateSpec, deadline: Deadline | None = None) -> View:
         """The candidate's representation, in the form that its learner takes. It is fitted once."""
         takes, views = getattr(spec.learner, "takes", "dense"), self.representations
-        if takes == "encoded":
+        if takes == "original":
             return views.encoded_view()
         representation, deadline = (
             find_representation(spec.representation),

@@ -3,11 +3,15 @@
 They say little of the classes' shares, and little of which candidate is best on ordinary rows.
 """
 
+from collections import defaultdict
+from itertools import accumulate, pairwise
+
 import numpy as np
 from scipy.stats import mannwhitneyu
 
 from blindfit.arrays import Array
 from blindfit.features.points import class_doubt, points_of, squared_distances
+from blindfit.learners.gaussian_process import Posterior
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import sample_positions
 
@@ -17,32 +21,46 @@ _NOISE = 0.05
 _CLEAR_ERRORS, _LIKELY_ERRORS, _FEW_LABELS = 3.5, 2.0, 100
 
 
-def look_chosen(problem: Problem) -> bool:
-    """Whether the labelled rows of a problem with classes are clearly harder than the pool's."""
-    y = problem.y[problem.weights > 0]
-    has_pool = problem.pool.shape[0] >= _FEWEST_POOL_ROWS
-    if len(y) <= problem.target.n_classes or not np.ptp(y) or not has_pool:
-        return False
-    return _errors_harder(problem) >= (_LIKELY_ERRORS if len(y) <= _FEW_LABELS else _CLEAR_ERRORS)
+def look_chosen(targets: list[Problem]) -> list[bool]:
+    """For each target of one table: are its labelled rows clearly harder than the pool's?"""
+    same_rows = defaultdict[bytes, list[int]](list)
+    for position, problem in enumerate(targets):
+        y, classes = problem.y[problem.weights > 0], problem.target.n_classes
+        has_pool = problem.pool.shape[0] >= _FEWEST_POOL_ROWS
+        if has_pool and 0 < classes < len(y) and np.ptp(y) and problem.times is None:
+            same_rows[problem.labelled.tobytes()].append(position)
+    found = [False] * len(targets)
+    for positions in same_rows.values():
+        problems = [targets[position] for position in positions]
+        is_few = np.count_nonzero(problems[0].weights) <= _FEW_LABELS
+        for position, errors in zip(positions, _errors_harder(problems), strict=True):
+            found[position] = errors >= (_LIKELY_ERRORS if is_few else _CLEAR_ERRORS)
+    return found
 
 
-def _errors_harder(problem: Problem) -> float:
-    """By how many standard errors a Gaussian process doubts left-out labels more than the pool."""
+def _errors_harder(targets: list[Problem]) -> list[float]:
+    """By how many standard errors a Gaussian process doubts left-out labels more than the pool.
+
+    The `targets` are labelled in the same rows, so one process serves them all.
+    """
+    problem = targets[0]
     counted = np.flatnonzero(problem.weights > 0)
     rows = counted[sample_positions(len(counted), _LABELLED_ROWS)]
     # A copy of a labelled row is never in doubt, which would make any labels seem hard.
     pool = problem.with_new_rows(_POOL_ROWS).pool
     if pool.shape[0] < _FEWEST_POOL_ROWS:
-        return 0.0
+        return [0.0] * len(targets)
     both = [problem.checked(part) for part in (problem.X[rows], pool)]
     points = points_of(np.concatenate(both), problem.checked_level_counts).astype(float)
     squared = squared_distances(points, points[: len(rows)]).clip(0)
     own, others = np.split(np.exp(-np.sqrt(squared / (squared.mean() or 1))), [len(rows)])
-    precision = np.linalg.inv(own + _NOISE * np.eye(len(rows)))
-    truth = problem.target.matrix(problem.y[rows]) - 1 / problem.target.n_classes
-    weight = precision @ truth
-    left_out = truth - weight / np.diag(precision)[:, None]
-    return errors_above(class_doubt(left_out), class_doubt(others @ weight))
+    truths = [each.target.matrix(each.y[rows]) - 1 / each.target.n_classes for each in targets]
+    fitted = Posterior(own, _NOISE, np.hstack(truths))
+    left_out, on_pool = fitted.leave_one_out(), fitted.predict(others)
+    ends = pairwise(accumulate((truth.shape[1] for truth in truths), initial=0))
+    return [
+        errors_above(class_doubt(left_out[:, a:b]), class_doubt(on_pool[:, a:b])) for a, b in ends
+    ]
 
 
 def errors_above(values: Array, others: Array) -> float:

@@ -22,6 +22,7 @@ from blindfit.search import selection
 from blindfit.search.blending.blend import Blender
 from blindfit.search.blending.stack import PriorStacker, Stacker
 from blindfit.search.catalogue import PRESETS
+from blindfit.search.chosen_labels import look_chosen
 from blindfit.search.options import Options
 from blindfit.search.pool import sampled_pool
 from blindfit.search.profile import Profile
@@ -107,7 +108,7 @@ class Plan:
 
 def make_plans(problem: Problem, options: Options, task: str) -> list[Plan]:
     """A plan for each target. `task` is that of the estimator."""
-    uses_preset, listed = selection.split_candidates(options.candidates)
+    options = replace(options, candidates=selection.as_list(options.candidates))
     with limited(thread_count(options.n_jobs)):
         targets: dict[str | None, Problem] = {None: problem}
         sharing, plans = None, []
@@ -115,52 +116,34 @@ def make_plans(problem: Problem, options: Options, task: str) -> list[Plan]:
             whole = replace(problem, folds=problem.folds.covering())
             problems = each_problem(whole, options.metric, task)
             targets = dict(zip(problem.target.names, problems, strict=True))
-            sharing = _sharing(whole, problems, options, uses_preset)
-        for name, own in targets.items():
+            sharing = _sharing(whole, problems, options)
+        are_chosen = look_chosen(list(targets.values()))
+        for (name, own), is_chosen in zip(targets.items(), are_chosen, strict=True):
             with nullcontext() if name is None else naming(name):
-                plans.append(_plan(name, own, options, uses_preset, listed, sharing))
+                plans.append(_plan(name, own, is_chosen, options, sharing))
     return plans
 
 
 def _plan(
-    target: str | None,
-    given: Problem,
-    options: Options,
-    uses_preset: bool,
-    listed: list[object],
-    sharing: Sharing | None,
+    target: str | None, given: Problem, is_chosen: bool, options: Options, sharing: Sharing | None
 ) -> Plan:
     problem = replace(given, folds=given.folds.covering())
     if options.cv is None or isinstance(options.cv, Integral):  # A user's folds stay as they are.
         problem = _learning_single_labels(problem)
-    profile, is_best = Profile.of(problem), options.preset == "best"
+    profile, is_best = Profile.of(problem, is_chosen), options.preset == "best"
     _require_memory(problem, profile)
     if profile.rare and options.metric is None:  # Accuracy cannot tell the candidates apart.
         problem = replace(problem, metric=problem.target.metric("average_precision"))
 
+    estimation = _estimation(profile)
     # Beside other targets, the shared fits stand in for most of a target's own search. Not so
     # after chosen labels: those rely on what the pool teaches, and so does their estimate.
-    estimation = _estimation(profile)
     stand_in = None if is_best or estimation is Estimation.FROM_POOL else sharing
-    specs = selection.preset_candidates(problem, profile, options.preset) if uses_preset else []
-    if is_best:  # No specialist waits.
-        specs = [replace(spec, needed_if=None) for spec in specs]
-    if stand_in:
-        has_gaps = len(problem.y) < _MOSTLY_KNOWN * len(stand_in.problem.y)
-        specs = [
-            spec
-            for spec in specs
-            if spec.per_target(profile)
-            or (has_gaps and spec.shareable and spec.suits_very_few_labels)
-        ]
-    specs, notices = selection.loadable(
-        selection.with_listed(specs, listed, problem, options.preset)
-    )
-    if not _varies(problem):
-        specs = []
-        notices = ["No column varies over the labelled rows, so the model is a constant."]
+    specs, notices = _candidates(problem, profile, options, stand_in)
 
-    teaches = uses_preset and bool(specs) and not stand_in and _can_be_taught(problem)
+    teaches = (
+        selection.uses_preset(options) and bool(specs) and not stand_in and _can_be_taught(problem)
+    )
     if sharing and not teaches:  # With one pool, the targets can share their representations.
         problem, warnings = sharing.with_its_pool(problem), list(sharing.notices)
     else:
@@ -200,6 +183,29 @@ def _plan(
     )
 
 
+def _candidates(
+    problem: Problem, profile: Profile, options: Options, stand_in: Sharing | None
+) -> tuple[list[CandidateSpec], list[str]]:
+    """Those that are fitted for the target alone, and notices."""
+    specs = []
+    if selection.uses_preset(options):
+        specs = selection.preset_candidates(problem, profile, options.preset)
+    if options.preset == "best":  # No specialist waits.
+        specs = [replace(spec, needed_if=None) for spec in specs]
+    if stand_in:
+        has_gaps = len(problem.y) < _MOSTLY_KNOWN * len(stand_in.problem.y)
+        specs = [
+            spec
+            for spec in specs
+            if spec.per_target(profile)
+            or (has_gaps and spec.shareable and spec.suits_very_few_labels)
+        ]
+    specs = selection.with_listed(specs, problem, options)
+    if not _varies(problem):
+        return [], ["No column varies over the labelled rows, so the model is a constant."]
+    return selection.loadable(specs)
+
+
 def _blending(profile: Profile, metric: Metric, students: list[CandidateSpec]) -> type[Blender]:
     if not profile.scored:
         return PriorStacker
@@ -217,11 +223,9 @@ def _estimation(profile: Profile) -> Estimation:
     return Estimation.FROM_POOL if profile.chosen and not profile.rare else Estimation.HELD_OUT
 
 
-def _sharing(
-    whole: Problem, targets: list[Problem], options: Options, uses_preset: bool
-) -> Sharing:
+def _sharing(whole: Problem, targets: list[Problem], options: Options) -> Sharing:
     profile, specs = Profile.of(whole), []
-    if uses_preset and _varies(whole):
+    if selection.uses_preset(options) and _varies(whole):
         _require_memory(whole, profile)
         specs = selection.shared_candidates(whole, profile, targets, options.preset)
     problem, notices = sampled_pool(whole, _pool_size(profile, options))

@@ -1,4 +1,4 @@
-"""The few facts about a problem on which its plan rests. Each is decided here, and only here."""
+"""The few facts about a problem on which its plan rests. Each is decided once."""
 
 from dataclasses import dataclass, replace
 
@@ -9,7 +9,6 @@ from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import sample_rows
 from blindfit.problem.spectrum import is_spectrum
-from blindfit.search.chosen_labels import look_chosen
 
 _DENSE_COLUMNS = 256
 # Labels for each class. Chosen ones say less of which candidate is best on ordinary rows.
@@ -53,7 +52,7 @@ class Profile:
     handful: bool = False
 
     @classmethod
-    def of(cls, problem: Problem) -> "Profile":
+    def of(cls, problem: Problem, chosen: bool = False) -> "Profile":
         schema, X, target = problem.schema, problem.X, problem.target
         y, classes = problem.y[problem.weights > 0], target.n_classes
         timed, scored = problem.times is not None, bool(problem.folds.scored.any())
@@ -63,7 +62,6 @@ class Profile:
         if classes:
             handful = not timed and len(y) <= _HANDFUL * classes
             rare = not handful and target.is_rare(problem.y, problem.weights)
-            chosen = not timed and look_chosen(problem)
             profile = replace(
                 profile,
                 rare=rare,

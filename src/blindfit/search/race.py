@@ -49,7 +49,7 @@ def _waves(search: Search) -> list[list[CandidateFit]]:
 
     So the representations of later candidates cannot use up the time of earlier ones.
     """
-    starters = [fit for fit in search.fits if not fit.spec.needed_if]
+    starters = [fit for fit in search.fits if not fit.spec.waits]
     first, rest, size = starters[:1], starters[1:], 2 * search.workers.threads
     if math.isinf(search.deadline.at):
         return [starters]
@@ -58,7 +58,7 @@ def _waves(search: Search) -> list[list[CandidateFit]]:
 
 def _called_up(search: Search) -> list[CandidateFit]:
     """The specialists for which the others' errors show a need."""
-    waiting = [fit for fit in search.fits if fit.spec.needed_if]
+    waiting = [fit for fit in search.fits if fit.spec.waits]
     if not waiting or search.workers.deadline.passed:
         return []
     scorer, skills = search.problem.scorer, defaultdict[str, float](float)

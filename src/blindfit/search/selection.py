@@ -13,6 +13,7 @@ from blindfit.learners.user_estimator import UserEstimator
 from blindfit.problem.problem import Problem
 from blindfit.search.candidate import Candidate
 from blindfit.search.catalogue import CANDIDATES, LEARNERS, PRESETS, SHARED_ONLY
+from blindfit.search.options import Options
 from blindfit.search.profile import Profile
 from blindfit.search.representations import describe_representation, find_representation
 from blindfit.search.traits import CandidateSpec
@@ -20,16 +21,19 @@ from blindfit.search.traits import CandidateSpec
 _DEFAULT = "default"
 
 
-def split_candidates(candidates: Any) -> tuple[bool, list[Any]]:
-    """From the option `candidates`: whether it asks for the preset's, and what else it lists."""
+def as_list(candidates: Any) -> list[Any]:
+    """The option `candidates`, in the form that the other functions here expect."""
     if candidates is None:
-        return True, []
+        return [_DEFAULT]
     if isinstance(candidates, str | Candidate) or hasattr(candidates, "fit"):
-        candidates = [candidates]
+        return [candidates]
     if not isinstance(candidates, Iterable) or not (given := list(candidates)):
         raise InputError(f"candidates must list names or Candidate objects; got {candidates!r}.")
-    listed = [each for each in given if not (isinstance(each, str) and each == _DEFAULT)]
-    return len(listed) < len(given), listed
+    return given
+
+
+def uses_preset(options: Options) -> bool:
+    return any(isinstance(each, str) and each == _DEFAULT for each in options.candidates)
 
 
 def preset_candidates(problem: Problem, profile: Profile, preset: str) -> list[CandidateSpec]:
@@ -69,9 +73,10 @@ def shared_candidates(
 
 
 def with_listed(
-    specs: list[CandidateSpec], listed: list[Any], problem: Problem, preset: str
+    specs: list[CandidateSpec], problem: Problem, options: Options
 ) -> list[CandidateSpec]:
-    """`specs`, then what the user has `listed`. A specialist that is named does not wait."""
+    """`specs`, then what the user has listed. A specialist that is named does not wait."""
+    listed = [c for c in options.candidates if not (isinstance(c, str) and c == _DEFAULT)]
     names = {each for each in listed if isinstance(each, str)} & {spec.name for spec in specs}
     found = [replace(spec, needed_if=None) if spec.name in names else spec for spec in specs]
     for each in listed:
@@ -82,7 +87,7 @@ def with_listed(
                 f"There is no candidate {each!r}. Use one of {', '.join([_DEFAULT, *CANDIDATES])}."
             )
         elif each not in names:
-            found.append(replace(_built_in(each, CANDIDATES[each], preset), needed_if=None))
+            found.append(replace(_built_in(each, CANDIDATES[each], options.preset), needed_if=None))
     return found
 
 

@@ -66,6 +66,11 @@ class CandidateSpec:
     varied: Callable[[Any, float, float, float], Any] | None = None
     sign_blind: bool = False
 
+    @property
+    def waits(self) -> bool:
+        """Whether the others' results decide if it runs."""
+        return self.needed_if is not None
+
     def first_preset(self, profile: Profile) -> str | None:
         return (profile.few_labels and self.preset_for_few_labels) or self.preset
 

@@ -52,6 +52,8 @@ class Blender:
     heed the candidates' `priors`.
     """
 
+    description = "a weighted mean, with weights chosen on the held-out predictions"
+
     def __init__(
         self,
         predictions: Sequence[Array],

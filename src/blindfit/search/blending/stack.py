@@ -58,6 +58,8 @@ class Stacker(Blender):
     A mean of probabilities would follow whichever candidate is boldest.
     """
 
+    description = "a sum of log odds, with weights that the labels tilt away from equal ones"
+
     def choose(self, among: Array | None = None, rows: Array | None = None) -> Stack:
         log_odds = np.array([np.diff(np.log(p + _FLOOR))[:, 0] for p in self._sampled])
         spreads = np.maximum(log_odds.std(axis=1), 1e-6)
@@ -102,6 +104,8 @@ def _regression(scores: Array, y: Array, weights: Array) -> tuple[Array, float]:
 
 class PriorStacker(Blender):
     """For a handful of labels, which can tilt the candidates' priors but cannot choose anew."""
+
+    description = "a sum of log probabilities, with weights that start from what usually works"
 
     def choose(self, among: Array | None = None, rows: Array | None = None) -> Stack:
         used = np.flatnonzero(np.ones(len(self._priors)) if among is None else among)

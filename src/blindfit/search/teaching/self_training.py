@@ -39,6 +39,10 @@ class Student(CandidateSpec):
     graph: bool = False
     repeats: int = 1
 
+    @property
+    def waits(self) -> bool:
+        return self.sign_blind
+
 
 _SIGN_BLIND = Student(
     "directions_100",

@@ -120,7 +120,7 @@ def use(model) -> None:
     assert len(set(model.suggest(X, 2))) == 2
     if hasattr(model, "classes_"):
         assert np.allclose(model.predict_proba(X).sum(axis=1), 1)
-    if len(model.fitted_.scores):
+    if len(model.fitted_.head.conformal_scores):
         (model.predict_set if hasattr(model, "classes_") else model.predict_interval)(X, 0.5)
     assert model.summary_.findings() and len(model.leaderboard_.columns) == 7
     assert len(model.oof_predictions_)

@@ -28,7 +28,9 @@ def larger_model():
     """A few megabytes, so that writing them takes long enough to be hit."""
     model = load(OLD)
     rows = np.random.default_rng(0).normal(size=(100_000, model.fitted_.n_inputs))
-    model.fitted_ = replace(model.fitted_, embedding=chain(Distances(rows), Select(np.arange(2))))
+    model.fitted_ = model.fitted_.with_head(
+        replace(model.fitted_.head, representation=chain(Distances(rows), Select(np.arange(2))))
+    )
     return model
 
 

@@ -102,8 +102,8 @@ def rows_in_model(model, X, monkeypatch):
         patch.setattr(Distances, "apply", watching)
         model.predict(X), model.unfamiliar(X)
     for own in getattr(model, "targets_", {"": model}).values():
-        if (anchors := own.fitted_.embedded_rows) is not None:
-            found.append(n_same(own.fitted_.embed(own.schema_.encode(X)), anchors))
+        if (anchors := own.fitted_.head.anchors) is not None:
+            found.append(n_same(own.fitted_.represented(own.schema_.encode(X)), anchors))
     return sum(found)
 
 
@@ -182,19 +182,20 @@ def test_made_up_amounts_keep_the_errors_and_the_odd_label():
     X, _, amount = people(200)
     amount[7] *= 100
     model = BlindfitRegressor(candidates=["extra_trees"], **FAST).fit(X, amount)
-    fitted = model.fitted_
-    assert fitted.suspects[0] == 7
-    usual = ~np.isin(np.arange(200), fitted.suspects)
-    made_up, real = ((y - fitted.oof[:, 0])[usual] for y in (fitted.y, amount))
+    known = model.fitted_.head.evidence
+    assert known.suspects[0] == 7
+    usual = ~np.isin(np.arange(200), known.suspects)
+    made_up, real = ((y - known.oof[:, 0])[usual] for y in (known.y, amount))
     assert np.allclose([made_up.mean(), made_up.std()], [real.mean(), real.std()])
-    assert not np.isclose(fitted.y, amount).any()
+    assert not np.isclose(known.y, amount).any()
 
 
 def test_short_hashes_know_their_rows_and_no_others():
     X, kind, _ = people(200)
-    fitted = BlindfitClassifier(candidates=["linear"], **FAST).fit(X[["salary"]], kind).fitted_
-    assert fitted.key_bits == 24
+    model = BlindfitClassifier(candidates=["linear"], **FAST).fit(X[["salary"]], kind)
+    known = model.fitted_.head.evidence
+    assert known.key_bits == 24
     others = np.random.default_rng(0).integers(-(2**63), 2**63, 500_000)
-    assert np.isin(fitted.shortened(others), fitted.row_keys).any()
-    assert not fitted.recognises(others).any()
-    assert fitted.recognises(row_keys(X[["salary"]].to_numpy()[:1])).all()
+    assert np.isin(known.shortened(others), known.row_keys).any()
+    assert not known.recognises(others).any()
+    assert known.recognises(row_keys(X[["salary"]].to_numpy()[:1])).all()

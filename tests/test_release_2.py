@@ -63,5 +63,8 @@ def test_a_file_of_labels_gives_each_label_to_its_row(name, tmp_path, monkeypatc
         main(["fit", "pool.csv", *options, "-o", str(tmp_path / "m.blindfit")])
     assert not stopped.value.code
     model = blindfit.load(tmp_path / "m.blindfit")
-    rows, labels = np.flatnonzero(model.fitted_.labelled), model.classes_[model.fitted_.y]
+    rows, labels = (
+        np.flatnonzero(model.fitted_.head.evidence.labelled),
+        model.classes_[model.fitted_.head.evidence.y],
+    )
     assert dict(zip(map(str, rows), labels, strict=True)) == SHEETS[name]

@@ -79,7 +79,7 @@ def kept_system(run, name):
 
 def on_kept_features(run, name, columns=slice(None), **options):
     """Other nets on the kept model's sparse filters, which would come out the same if refitted."""
-    rows, features = replica(run, name), kept_model(run, name).fitted_.embedding
+    rows, features = replica(run, name), kept_model(run, name).fitted_.head.representation
     X, X_test = (evaluate(features, part.to_numpy())[:, columns] for part in (rows.X, rows.X_test))
     model = Romaszko("raw", random_state=0, **{"hidden_layer_sizes": (100,)} | options)
     return marks(model.fit(X, rows.y), X_test, rows.y_test)

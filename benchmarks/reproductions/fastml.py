@@ -131,7 +131,7 @@ def trees_against_nets(run, table):
     model = (JahrerRegressor if regression else Jahrer)(n_jobs=1, device="cpu", random_state=0)
     with recorded("tuned_boosting"), recorded("autoencoder_net"):
         model.fit(rows.X, rows.y)
-    ranked = evaluate(model.fitted_.embedding, model.schema_.encode(rows.X_test))
+    ranked = evaluate(model.fitted_.head.representation, model.schema_.encode(rows.X_test))
 
     def error_and_time(part, seconds):
         outputs = evaluate(part.operation, ranked)

@@ -17,7 +17,7 @@ from .features.sparse_filtering import SparseFiltering as SparseFiltering
 from .features.whitening import Whitening as Whitening
 from .learners.sigmoid_net import SigmoidNetClassifier as SigmoidNetClassifier
 from .loading import load as load
-from .model.labelling import suggest as suggest
+from .model.suggestion import suggest as suggest
 from .report import write_report as write_report
 from .search.candidate import Candidate as Candidate
 from .studies import compare as compare

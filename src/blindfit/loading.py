@@ -6,12 +6,13 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
+from sklearn.base import is_classifier
+from sklearn.utils import get_tags
+
 from blindfit.errors import InputError
 from blindfit.features.encoders import encoders_of
 from blindfit.inference.archive import read_archive
-from blindfit.model import TableClassifier
-from blindfit.model.several_storage import StoredTargets
-from blindfit.model.storage import Stored
+from blindfit.model.storage import ModelFile
 
 # A file names its kind, and only these modules are ever imported for it.
 KINDS = {
@@ -22,8 +23,8 @@ KINDS = {
     "Jahrer": "blindfit.recipes",
     "JahrerRegressor": "blindfit.recipes",
     "Romaszko": "blindfit.recipes",
-    "TableClassifier": "blindfit.model",
-    "TableRegressor": "blindfit.model",
+    "TableClassifier": "blindfit.estimators.table_model",
+    "TableRegressor": "blindfit.estimators.table_model",
 }
 
 
@@ -44,19 +45,20 @@ def load(path: str | os.PathLike[str], *, encoder: Any = None) -> Any:
             past a limit. The message says which.
     """
     with read_archive(path) as (manifest, arrays):
-        stored = (StoredTargets if "targets" in manifest else Stored).read(manifest, arrays)
+        stored = ModelFile.read(manifest, arrays)
         if stored.kind not in KINDS:
             raise InputError(f"{reprlib.repr(stored.kind)} is not a kind of model.")
         model = getattr(import_module(KINDS[stored.kind]), stored.kind)()
-        if isinstance(stored, StoredTargets):
-            if not hasattr(type(model), "targets_"):
+        if (fitted := stored.fitted).has_several:
+            if not get_tags(model).target_tags.multi_output:
                 raise InputError("This kind of model cannot have several targets.")
-        elif isinstance(model, TableClassifier) != (stored.classes is not None):
+        elif is_classifier(model) != bool(fitted.head.classes):
             raise InputError("The classes disagree with the kind of model.")
     for name in model.get_params(deep=False).keys() & stored.parameters.keys():
         setattr(model, name, stored.parameters[name])
     if encoder is not None:
-        stored = replace(stored, schema=stored.schema.with_encoders(encoder))
+        fitted = replace(fitted, schema=fitted.schema.with_encoders(encoder))
     if "encoders" in model.get_params(deep=False):
-        model.encoders = encoders_of(stored.schema)
-    return model._adopt(stored)
+        model.encoders = encoders_of(fitted.schema)
+    model.fitted_ = fitted
+    return model

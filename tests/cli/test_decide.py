@@ -1,11 +1,12 @@
 import json
+import re
 
 import numpy as np
 import polars as pl
 import pytest
 
 from blindfit.loading import load
-from blindfit.model.fitted import Fitted
+from blindfit.model.fitted import Head
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 
@@ -43,8 +44,8 @@ def test_every_column_comes_from_one_pass(run, monkeypatch):
     run("decide classes.blindfit --accuracy 0.93 -o d.blindfit")
     model, frame, passes = load("d.blindfit"), pl.read_csv("train.csv"), []
     review, sets = model.needs_review(frame), model.predict_set(frame, 0.9, by_class=True)
-    outputs = Fitted.outputs
-    monkeypatch.setattr(Fitted, "outputs", lambda *given: passes.append(1) or outputs(*given))
+    outputs = Head.outputs
+    monkeypatch.setattr(Head, "outputs", lambda *given: passes.append(1) or outputs(*given))
     rows = run("predict d.blindfit train.csv --coverage 0.9 --by-class --unfamiliar").rows
     assert len(passes) == 1
     assert list(rows[0]) == ["id", "label", "label_set", "review", "unfamiliar"]
@@ -54,7 +55,7 @@ def test_every_column_comes_from_one_pass(run, monkeypatch):
 
 def test_class_shares_need_no_aim(run):
     assert (
-        "'good': 3.0%"
+        "'good' 3.0%"
         in run("decide classes.blindfit --class-shares good=0.03 -o d.blindfit").stdout
     )
     wanted = load("classes.blindfit").with_class_shares([0.03, 0.97])
@@ -78,7 +79,7 @@ def test_a_suspect_label_is_named_by_its_id_and_the_model_holds_none(run, folder
     y = np.where((x > 0) ^ (x == -1), "high", "low")
     pl.DataFrame({"sample": ids, "x": x**3 + x, "y": y})[::-1].write_csv("t.csv")
     shown = run("fit t.csv --target y --id sample --candidates linear -o m.blindfit").stdout
-    assert "sample S000: labelled 'high', but looks like 'low'" in shown
+    assert re.search(r"sample S000 +high \(.*\) +low \(", shown)
     for flags, is_named in (("", False), ("--data t.csv", True)):
         run(f"report m.blindfit -o r.html {flags}")
         assert ("<td>S000</td>" in (folder / "r.html").read_text("utf-8")) == is_named

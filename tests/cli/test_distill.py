@@ -4,12 +4,12 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from blindfit.model.distillation import forms
+from blindfit.model.distillation import nets
 
 
 @pytest.fixture(autouse=True)
 def short_training(monkeypatch):
-    monkeypatch.setattr(forms, "_NETS", replace(forms._NETS, hidden=(16,), max_steps=100))
+    monkeypatch.setattr(nets, "_NETS", replace(nets._NETS, hidden=(16,), max_steps=100))
 
 
 def test_every_command_takes_a_copy_without_an_estimate(run, folder):

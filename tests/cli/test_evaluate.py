@@ -24,7 +24,7 @@ def test_scores_agree_with_scikit_learn(run):
     area = roc_auc_score(frame["label"], model.predict_proba(frame)[:, 1])
     assert scores["roc_auc"] == pytest.approx(area)
     error = mean_absolute_error(frame["count"], load("number.blindfit").predict(frame))
-    assert f"{error:.4g}" in run("evaluate number.blindfit train.csv --metric mae").stdout
+    assert f"{error:,.0f}" in run("evaluate number.blindfit train.csv --metric mae").stdout
 
 
 def test_labels_from_a_file_and_a_class_that_is_new(run):

@@ -17,7 +17,7 @@ def test_rows_with_one_id_are_held_out_together(run):
     rows, tube = np.random.default_rng(0).normal(size=(90, 3)), np.arange(90) // 3
     pl.DataFrame(rows).with_columns(tube=tube, label=tube % 2).write_csv("tubes.csv")
     run("fit tubes.csv --target label --id tube --candidates linear -o m.blindfit")
-    assert load("m.blindfit").fitted_.groups.tolist() == tube.tolist()
+    assert load("m.blindfit").fitted_.head.evidence.groups.tolist() == tube.tolist()
 
 
 def test_the_summary_says_what_was_read_chosen_found_and_saved(run):

@@ -79,7 +79,7 @@ def test_evaluate_scores_each_target_on_its_own_labels(run):
     assert scores[0]["value"] < 0.5 and scores[2]["value"] > 0.8
     pl.read_csv("all.csv").drop("flag").write_csv("seen.csv")
     notes = run("evaluate m seen.csv").stderr
-    assert "No row has a label of 'flag'" in notes and "in the model's training data" in notes
+    assert "No row has a label of 'flag'" in notes and "in the training data of m" in notes
 
 
 def test_a_file_of_labels_is_joined_to_the_target_that_it_names(run):

@@ -5,12 +5,12 @@ import onnx
 import onnxruntime
 import pytest
 
+from blindfit.estimators.table_model import TableClassifier, TableRegressor
 from blindfit.export import export_onnx
-from blindfit.model import TableClassifier, TableRegressor
+from blindfit.findings.summary import Summary
 from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
 from blindfit.search.result import Result
-from blindfit.search.summary import Estimate, Summary
 
 
 @pytest.fixture
@@ -20,13 +20,12 @@ def model_of():
     def build(X, y, predictor, decision_weights=None, **options):
         is_number = np.asarray(y).dtype.kind == "f"
         dataset = prepare(X, y, task="regression" if is_number else "classification", **options)
-        summary = Summary(len(y), 0, Estimate("none", 0, 0, 0), 0, True, (), 0)
+        summary = Summary(n_labelled=len(y), n_unlabeled=0)
         oof = np.ones((len(y), dataset.target.n_outputs))
-        return (TableRegressor() if is_number else TableClassifier())._finish(
-            build_problem(dataset, cv=2, seed=0),
-            Result(predictor, oof, summary, decision_weights),
-            time.time(),
-        )
+        problem = build_problem(dataset, cv=2, seed=0)
+        targets = [(problem, Result(predictor, oof, summary, decision_weights))]
+        model = TableRegressor() if is_number else TableClassifier()
+        return model._finish(problem, predictor, targets, time.time())
 
     return build
 

@@ -10,7 +10,7 @@ from blindfit.export import export_onnx
 from blindfit.inference.columns import Fill, Rescale
 from blindfit.inference.composite import Foreign, chain
 from blindfit.inference.rows import Affine, Softmax
-from blindfit.model.decision import Rule
+from blindfit.model.fitted import DecisionRule
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 
@@ -37,15 +37,15 @@ def test_labels_follow_the_decision_rule_and_keep_their_type(model_of, session_o
 @pytest.mark.parametrize(
     ("n_classes", "rule"),
     [
-        (2, Rule(flag_from=0.2)),
-        (3, Rule(costs=np.array([[0, 1, 1], [9, 0, 2], [1, 5, 0]]))),
-        (3, Rule(review_below=0.6)),
+        (2, DecisionRule(flag_from=0.2)),
+        (3, DecisionRule(costs=np.array([[0, 1, 1], [9, 0, 2], [1, 5, 0]]))),
+        (3, DecisionRule(review_below=0.6)),
     ],
 )
 def test_the_rule_from_decide_is_exported(model_of, session_of, n_classes, rule):
     options = {"positive": 0} if n_classes == 2 else {}
     model = model_of(X, np.arange(40) % n_classes, linear(3, n_classes), **options)
-    model.fitted_ = replace(model.fitted_, rule=rule)
+    model.fitted_ = model.fitted_.with_head(replace(model.fitted_.head, rule=rule))
     label, probabilities, *review = session_of(model).run(None, {"X": X})
     assert label.tolist() == model.predict(X).tolist()
     if rule.review_below:

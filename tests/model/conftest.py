@@ -5,15 +5,15 @@ import time
 import numpy as np
 import pytest
 
+from blindfit.estimators.table_model import TableClassifier, TableRegressor
+from blindfit.findings.summary import Standing, Summary
 from blindfit.inference.columns import Fill, Rescale
 from blindfit.inference.composite import chain, mean
 from blindfit.inference.rows import Affine, Softmax
-from blindfit.model import TableClassifier, TableRegressor
 from blindfit.problem.dataset import prepare
 from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.problem import build_problem
 from blindfit.search.result import Result
-from blindfit.search.summary import Estimate, Standing, Summary
 
 
 def least_squares(dataset, decision_weights=None):
@@ -38,12 +38,12 @@ def least_squares(dataset, decision_weights=None):
         )
         members.append(member if dataset.target.classes is None else chain(member, Softmax()))
         oof[rows] = members[-1].apply(Z[rows])
-    metric = "rmse" if dataset.target.classes is None else "accuracy"
     board = (Standing("ridge", 0.5, 0.4, 0.6, 1.0, 0.1, "ok"),)
-    summary = Summary(len(y), 0, Estimate(metric, 0.5, 0.4, 0.6), 0.3, True, board, 0.1)
+    summary = Summary(n_labelled=len(y), n_unlabeled=0, leaderboard=board)
     splits = [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held_out]
     result = Result(chain(features, mean(members)), oof, summary, decision_weights)
-    return build_problem(dataset, cv=splits, seed=0), result, time.time()
+    problem = build_problem(dataset, cv=splits, seed=0)
+    return problem, result.predictor, [(problem, result)], time.time()
 
 
 class Classifier(TableClassifier):
@@ -96,9 +96,9 @@ def calibrated():
     def build(X, y, share, gap=2.0, **options):
         logit = Affine(np.diag([gap, 0]), np.array([np.log(share / (1 - share)) - gap**2 / 2, 0]))
         problem = build_problem(prepare(X, y, task="classification", **options), cv=2, seed=0)
-        summary = Summary(len(y), 0, Estimate("accuracy", 0.5, 0.4, 0.6), 0.3, False, (), 0.1)
+        summary = Summary(n_labelled=len(y), n_unlabeled=0)
         predictor = chain(logit, Softmax())
         result = Result(predictor, predictor.apply(X), summary)
-        return TableClassifier()._finish(problem, result, time.time())
+        return TableClassifier()._finish(problem, predictor, [(problem, result)], time.time())
 
     return build

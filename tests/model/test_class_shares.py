@@ -50,8 +50,8 @@ def test_with_no_pool_the_odds_change_by_the_ratio_of_the_shares(shifted_rows, c
 def test_a_rule_for_balanced_accuracy_stays_where_it_was(shifted_rows, calibrated):
     model = calibrated(*shifted_rows(200, 0.5)[:2], 0.5)
     estimate = replace(model.estimate_, metric="balanced_accuracy")
-    model.summary_ = replace(model.summary_, estimate=estimate)
-    model.fitted_ = replace(model.fitted_, decision_weights=np.ones(2))
+    head = replace(model.fitted_.head, summary=replace(model.summary_, estimate=estimate))
+    model.fitted_ = model.fitted_.with_head(replace(head, decision_weights=np.ones(2)))
     X = shifted_rows(300, 0.5)[0]
     assert (model.with_class_shares({"fraud": 0.05}).predict(X) == model.predict(X)).all()
 

@@ -18,7 +18,7 @@ from blindfit import (
 )
 from blindfit.inference.composite import Foreign
 from blindfit.inference.rows import Distances
-from blindfit.model.distillation import forms, run
+from blindfit.model.distillation import copy, nets
 from blindfit.model.distillation.variations import variations
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
@@ -27,9 +27,9 @@ STORED = Path(__file__).parents[1] / "stored"
 
 @pytest.fixture(autouse=True)
 def short_training(monkeypatch):
-    nets = replace(forms._NETS, hidden=(32, 32), batch_size=128, min_steps=150, max_steps=150)
-    monkeypatch.setattr(forms, "_NETS", nets)
-    monkeypatch.setattr(run, "_WANTED_ROWS", 1500)
+    small = replace(nets._NETS, hidden=(32, 32), batch_size=128, min_steps=150, max_steps=150)
+    monkeypatch.setattr(nets, "_NETS", small)
+    monkeypatch.setattr(copy, "_WANTED_ROWS", 1500)
 
 
 def table(n_rows, seed):
@@ -66,7 +66,7 @@ def test_without_labels_a_copy_has_no_rows_no_estimate_and_no_error_bars(regress
     small = regressor.distill(table(60, 1)[0])
     assert np.abs(small.predict(X) - regressor.predict(X)).mean() < 0.08
     assert not any(isinstance(part, Distances) for part in small.fitted_.predictor.walk())
-    assert not len(small.fitted_.y) and small.fitted_.row_keys is None
+    assert not len(small.fitted_.head.evidence.y) and small.fitted_.head.evidence.row_keys is None
     assert small.feature_names_in_.tolist() == ["a", "city"]
     assert small.unfamiliar(X.assign(a=50.0)).all()
     assert "only 49 real rows" in small.summary_.notices[0]
@@ -122,8 +122,8 @@ def test_a_file_of_the_release_is_copied(name, tmp_path):
 
 
 def test_the_held_back_rows_and_their_copies_teach_nothing(regressor, monkeypatch):
-    taught, train_copy = [], run.train_copy
-    monkeypatch.setattr(run, "train_copy", lambda *a: taught.append(a[1]) or train_copy(*a))
+    taught, train_copy = [], copy.train_copy
+    monkeypatch.setattr(copy, "train_copy", lambda *a: taught.append(a[1]) or train_copy(*a))
     X = table(100, 1)[0].dropna()[:50]
     agreement = regressor.distill(pd.concat([X, X, X])).summary_.agreement
     assert agreement.n_rows == 30
@@ -148,6 +148,6 @@ def test_variations_keep_categories_flags_and_ties():
 
 def test_a_rare_class_that_the_copy_loses_is_named():
     theirs, classes = np.repeat([0, 1], [970, 30]), np.array(["no", "yes"])
-    (notice,) = run._weakest_class(theirs, theirs * (np.arange(1000) < 980), classes)
+    (notice,) = copy._weakest_class(theirs, theirs * (np.arange(1000) < 980), classes)
     assert "30 held-back rows that the original labels 'yes', the copy agrees on only 10" in notice
-    assert not run._weakest_class(theirs, theirs, classes)
+    assert not copy._weakest_class(theirs, theirs, classes)

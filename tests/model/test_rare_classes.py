@@ -5,9 +5,9 @@ import pytest
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 
 from blindfit.errors import BlindfitWarning
-from blindfit.model.evidence import a_column_differs, errors_above_chance
-from blindfit.model.rates import ScoredRows
-from blindfit.model.suspects import Suspects
+from blindfit.model.evidence import ScoredRows
+from blindfit.model.significance import a_column_differs, errors_above_chance
+from blindfit.model.suspects import training_suspects
 from blindfit.problem.dataset import prepare
 
 GAP_OF_AUC_08 = 1.19
@@ -71,7 +71,7 @@ def test_a_rare_label_is_suspect_only_where_it_looks_like_the_common_class(
     X[fraud, 0] = [-1.5, *np.linspace(0.8, 2, 11)]
     model = calibrated(X, y, 0.03)
     assert (model.predict_proba(X[fraud])[:, 0] < 0.25).all()
-    assert np.intersect1d(Suspects.of(model.fitted_).rows, fraud).tolist() == [fraud[0]]
+    assert np.intersect1d(training_suspects(model.fitted_.head), fraud).tolist() == [fraud[0]]
 
 
 def test_the_table_of_classes_agrees_with_scikit_learn(shifted_rows, calibrated):

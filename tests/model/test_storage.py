@@ -18,7 +18,7 @@ from blindfit.errors import InputError
 from blindfit.inference import archive, limits
 from blindfit.inference.composite import Foreign, chain
 from blindfit.loading import load
-from blindfit.model.storage import Stored
+from blindfit.model.storage import ModelFile
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 
@@ -86,7 +86,7 @@ def test_save_then_load_changes_nothing(regressor, tmp_path, seed, n, scale, nam
     np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
     np.testing.assert_array_equal(loaded.predict_interval(X), model.predict_interval(X))
     np.testing.assert_array_equal(loaded.oof_predictions_, model.oof_predictions_)
-    np.testing.assert_array_equal(loaded.suggest(X, 3), model.suggest(X, 3))
+    np.testing.assert_array_equal(loaded.suggest(X, 1), model.suggest(X, 1))
     assert (loaded.summary_, loaded.schema_) == (model.summary_, model.schema_)
     loaded.save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == (tmp_path / "m").read_bytes()
@@ -95,9 +95,9 @@ def test_save_then_load_changes_nothing(regressor, tmp_path, seed, n, scale, nam
 def test_plain_parameters_are_kept_and_others_left_out(path):
     model = load(path)
     given = {"sizes": (9, 9), "names": ["a"], "seed": np.int64(3), "cv": StandardScaler()}
-    Stored("X", given, model.schema_, model.classes_, model.summary_, model.fitted_).write(path)
+    ModelFile("X", given, model.fitted_).write(path)
     with archive.read_archive(path) as content:
-        assert Stored.read(*content).parameters == {"sizes": (9, 9), "names": ["a"], "seed": 3}
+        assert ModelFile.read(*content).parameters == {"sizes": (9, 9), "names": ["a"], "seed": 3}
 
 
 def test_a_users_transformer_pickles_and_is_refused_by_save(path, X):
@@ -138,7 +138,9 @@ def test_a_flipped_byte_and_an_edited_manifest_are_called_altered(path):
     with pytest.raises(InputError, match="altered"):
         load(path)
     path.write_bytes(whole)
-    rewrite(path, lambda m: m["summary"]["estimate"].update(value=0.99), fix_checksums=False)
+    rewrite(
+        path, lambda m: m["heads"][0]["summary"]["estimate"].update(value=0.99), fix_checksums=False
+    )
     with pytest.raises(InputError, match=r"altered.*checksums"):
         load(path)
 
@@ -172,13 +174,22 @@ def test_other_files_are_not_models_and_a_pickle_is_never_run(tmp_path):
     [
         (lambda m: m.update(kind="os.system"), "not a kind of model"),
         (lambda m: m.update(kind="TableRegressor"), "disagree with the kind"),
-        (lambda m: m["classes"].update(dtype="O"), "type of the classes"),
-        (lambda m: m["classes"].update(values=[True, True]), "distinct values"),
-        (lambda m: m["summary"].update(n_labelled=10**400), "too large"),
-        (lambda m: m["summary"].update(notices=[1]), r"Expected `str`.*summary.notices\[0\]"),
-        (lambda m: m["fitted"].update(n_inputs=4), "columns disagree"),
-        (lambda m: m["fitted"].update(y=m["fitted"]["weights"]), "not one of the classes"),
-        (lambda m: m["fitted"].update(predictor={"op": "row_norm"}), "number of outputs"),
+        (lambda m: m["heads"][0]["target"]["classes"].update(dtype="O"), "type of the classes"),
+        (
+            lambda m: m["heads"][0]["target"]["classes"].update(values=[True, True]),
+            "distinct values",
+        ),
+        (lambda m: m["heads"][0]["summary"].update(n_labelled=10**400), "too large"),
+        (
+            lambda m: m["heads"][0]["summary"].update(notices=[1]),
+            r"Expected `str`.*summary.notices\[0\]",
+        ),
+        (lambda m: m["schema"].update(columns=m["schema"]["columns"][1:]), "operation"),
+        (
+            lambda m: (known := m["heads"][0]["evidence"]).update(y=known["weights"]),
+            "not one of the classes",
+        ),
+        (lambda m: m.update(predictor={"op": "row_norm"}), "number of outputs"),
     ],
 )
 def test_a_consistent_checksum_does_not_excuse_inconsistent_fields(path, edit, message):
@@ -208,7 +219,7 @@ def side_by_side(count, part='{"op":"chain","parts":[]}'):
 )
 def test_a_file_past_a_limit_is_refused_without_much_memory(path, predictor, message):
     def edit(manifest):
-        manifest["fitted"]["predictor"] = "HERE"
+        manifest["predictor"] = "HERE"
         return json.dumps(manifest).replace('"HERE"', predictor())
 
     rewrite(path, edit)

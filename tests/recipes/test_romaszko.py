@@ -58,7 +58,7 @@ def test_each_system_learns_saves_and_loads(tmp_path, monkeypatch, features, nam
 def test_predicts_the_most_common_class_among_the_fold_nets():
     model = fitted(small())
     (vote,) = [part for part in model.fitted_.predictor.walk() if isinstance(part, Vote)]
-    features = model.fitted_.embedding.apply(X[TEST])
+    features = model.fitted_.head.representation.apply(X[TEST])
     ballots = np.array([net.apply(features).argmax(axis=1) for net in vote.parts])
     assert ballots.shape[0] == 5
     assert model.predict(X[TEST]).tolist() == [np.bincount(row).argmax() for row in ballots.T]

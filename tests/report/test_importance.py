@@ -11,8 +11,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning
 
 def measured(X, y, *, with_labels):
     model = BlindfitRegressor(candidates=["linear"], cv=3, random_state=0).fit(X, y)
-    sample = Given.of(model, X, y if with_labels else None, None).sample()
-    return importance(model.fitted_, model.schema_, RMSE, sample)
+    sample = Given.of(model.fitted_, X, y if with_labels else None, None).sample()
+    return importance(model.fitted_, RMSE, sample)
 
 
 @pytest.mark.parametrize("with_labels", [True, False])

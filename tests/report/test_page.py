@@ -11,7 +11,6 @@ import pytest
 
 from blindfit import BlindfitClassifier, BlindfitRegressor, load
 from blindfit.errors import InputError
-from blindfit.model.several import targets_of
 from blindfit.report import write_report
 from blindfit.report.drawing import short_names
 
@@ -154,7 +153,7 @@ def test_after_back_the_handle_and_the_command_agree(browser, pages):
     browser.press(*["ArrowRight"] * 10)
     browser.open(pages / "binary.html", 1200)
     browser.events.clear()
-    browser.evaluate("history.back()")
+    browser.evaluate("setTimeout(() => history.back())")
     browser.wait("location.href.endsWith('rare.html') && document.readyState == 'complete'")
     browser.call("Page.captureScreenshot")
     at_handle = browser.evaluate("points[slider.value].asked")
@@ -257,7 +256,7 @@ def test_shortened_names_stay_distinct(names):
 def test_the_report_on_one_of_several_targets_names_it(tmp_path):
     X = np.random.default_rng(0).normal(size=(40, 2))
     model = fitted(BlindfitRegressor, X, pd.DataFrame({"Y1": X[:, 0], "Y2": X[:, 1]}))
-    write_report(targets_of(model).find("Y2"), tmp_path / "r.html", title="m.blindfit")
+    write_report(model.targets_["Y2"], tmp_path / "r.html", title="m.blindfit")
     assert "Regression of 'Y2'" in html.unescape((tmp_path / "r.html").read_text("utf-8"))
 
 

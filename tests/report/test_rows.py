@@ -122,7 +122,7 @@ def test_importance_comes_from_rows_that_were_not_learned(report, order, n_value
     assert "Importance is not measured" in page and "Importance of the columns" not in page
     assert "on 200 rows whose labels the model has not seen" in report(model, X[200:], y[200:])
     if not n_values:
-        sample = Given.of(model, X[order], y[order], None).unlearned_sample()
+        sample = Given.of(model.fitted_, X[order], y[order], None).unlearned_sample()
         assert sorted(sample.y) == sorted(y[200:])
 
 

@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 
 import blindfit
+from blindfit.estimators.table_model import TableClassifier
+from blindfit.findings.summary import Standing, Summary
 from blindfit.inference.columns import FUNCTIONS, Clip, Elementwise, Equals, Fill, Rescale, Select
 from blindfit.inference.composite import Join, Mean, Vote, chain
 from blindfit.inference.knots import Knots
 from blindfit.inference.rows import Affine, Distances, RowNorm, Softmax
 from blindfit.inference.trees import Trees
-from blindfit.model import TableClassifier
 from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
 from blindfit.search.result import Result
-from blindfit.search.summary import Estimate, Standing, Summary
 
 HERE = Path(__file__).parent
 
@@ -69,10 +69,11 @@ def every_operation(X, labels):
     predictor = Mean(parts, np.array([0.3, 0.25, 0.2, 0.15, 0.1]))
     dataset = prepare(X, labels, task="classification")
     board = (Standing("arbitrary", np.nan, np.nan, np.nan, 1.0, 0.0, "not fitted"),)
-    summary = Summary(len(X), 0, Estimate("f1_macro", 0.0, 0.0, 1.0), 0.0, False, board, 0.0)
+    summary = Summary(n_labelled=len(X), n_unlabeled=0, leaderboard=board)
     oof, rule = predictor.apply(dataset.X.astype(float)), np.array([1.0, 1.3, 0.8])
     result = Result(predictor, oof, summary, rule, embedding=numbers)
-    return TableClassifier()._finish(build_problem(dataset, cv=2, seed=0), result, time.time())
+    problem = build_problem(dataset, cv=2, seed=0, metric="f1_macro")
+    return TableClassifier()._finish(problem, predictor, [(problem, result)], time.time())
 
 
 def fits():

@@ -20,9 +20,8 @@ def compare(
 ) -> None:
     """Find out whether a representation helps on this table."""
     from blindfit import studies
-    from blindfit.cli.describing import describe_task, show_data
-    from blindfit.cli.figures import figure, interval
-    from blindfit.cli.terminal import note, progress_bar, say, section, show_json, show_table
+    from blindfit.cli.terminal import note, progress_bar, section, show, show_json
+    from blindfit.findings import evaluation
 
     with options.cluster(scheduler), progress_bar(not machine.verbose):
         training = labelled.load(files, reading, study.metric)
@@ -35,21 +34,5 @@ def compare(
     if as_json:
         show_json({"task": training.task, "metric": metric, "representations": rows})
         return
-    show_data(training)
-    section("Task", [describe_task(training)])
-    show_table(
-        "Representations, on the same rows with the same budget",
-        ["representation", f">{metric}", ">95% interval", ">gain", ">95% interval", "status"],
-        (
-            [
-                row["candidate"],
-                figure(row["score"]),
-                interval(row["low"], row["high"]),
-                figure(row["gain"], "+") if position else "",
-                interval(row["gain_low"], row["gain_high"], "+") if position else "",
-                row["status"],
-            ]
-            for position, row in enumerate(rows)
-        ),
-    )
-    say("The gain is the lead over the first. If its interval holds 0, it may be chance.")
+    show(evaluation.representations(rows, metric))
+    section("Read", training.describe())

@@ -60,20 +60,21 @@ def decide(
 
     Give one aim. `predict` and `export` follow the rule of the saved copy.
     """
-    from blindfit.cli import describing
-    from blindfit.cli.several import chosen_target
-    from blindfit.cli.terminal import note, say, show_json
+    from blindfit.cli import models
+    from blindfit.cli.terminal import note, say, show, show_json, show_saved
+    from blindfit.findings.decision import costs_of_mistakes
     from blindfit.io.matching import model_columns, open_for
     from blindfit.io.rows import Rows
     from blindfit.loading import load
+    from blindfit.model.account import account_of
 
     if output:
         check_output(output, [model_file, unlabeled])
         check_suffix(output, "decide saves a model", ".blindfit")
     aim = given(precision=precision, recall=recall, share=share, accuracy=accuracy)
     aim |= given(costs=costs and _matrix(costs), confidence=confidence)
-    model = chosen_target(load(model_file, encoder=encoder), target, "decide")
-    if not describing.classes_of(model):
+    model = models.chosen_target(load(model_file, encoder=encoder), target, "decide")
+    if not model.fitted_.head.classes:
         raise InputError(
             f"decide needs a model of classes, and {model_file} predicts a number. For error bars, "
             "give `predict --coverage`."
@@ -94,14 +95,15 @@ def decide(
         with saving(output):
             model.save(output)
     if as_json:
-        show_json(describing.as_json(model, []) | {"model": output and str(output)})
+        show_json(models.as_json(model) | {"model": output and str(output)})
         return
-    describing.show_corrections(model)
+    (account,) = account_of(model.fitted_).targets
+    show(*account.corrections())
     if costs:
-        _show_costs(describing.classes_of(model), aim["costs"])
+        show(costs_of_mistakes(account.classes, aim["costs"]))
     if output:
-        what = "the model with this rule" if model.fitted_.decision else "the corrected model"
-        describing.show_saved(what, output)
+        what = "the model with this rule" if account.decision else "the corrected model"
+        show_saved(what, output)
     else:
         say("Nothing was saved. To keep this, give -o.")
 
@@ -124,16 +126,3 @@ def _shares(texts: list[str]) -> Any:
             f"pool; got {' '.join(texts)!r}."
         )
     return dict(pairs)
-
-
-def _show_costs(classes: list[Any], costs: list[list[str]]) -> None:
-    """So that a matrix that was typed the wrong way round is seen."""
-    from blindfit.cli.terminal import section
-
-    lines = [
-        f"A row of {true!r} that is taken for {said!r} costs {cost}."
-        for true, row in zip(classes, costs, strict=True)
-        for said, cost in zip(classes, row, strict=True)
-        if true != said
-    ]
-    section("Costs of mistakes", lines[:6] + ["..."] * (len(lines) > 6))

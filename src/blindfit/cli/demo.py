@@ -35,9 +35,10 @@ def demo(
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    from blindfit.cli import describing
-    from blindfit.cli.terminal import progress_bar, section, show_json, show_table
+    from blindfit.cli import models
+    from blindfit.cli.terminal import progress_bar, section, show, show_json, show_table
     from blindfit.estimators import BlindfitClassifier
+    from blindfit.model.account import account_of
 
     pixels, digits = load_digits(return_X_y=True)
     random = np.random.default_rng(seed)
@@ -61,9 +62,9 @@ def demo(
         "logistic regression": plain.fit(X[labelled], y[labelled]).score(X[test], y[test]),
     }
     if as_json:
-        show_json(describing.as_json(model, []) | {"test_accuracy": scores})
+        show_json(models.as_json(model) | {"test_accuracy": scores})
         return
-    describing.show_result(model, [])
+    show(*account_of(model.fitted_).result())
     rows = ([name, f"{score:.1%}"] for name, score in scores.items())
     show_table(f"On the {_TEST_ROWS} test rows", ["model", ">accuracy"], rows)
 

@@ -34,19 +34,19 @@ def distill(
 
     FILE holds rows like those that it will predict. They need no labels.
     """
-    from blindfit.cli import describing
-    from blindfit.cli.several import one_target, targets_of
-    from blindfit.cli.terminal import progress_bar, section, show_json
+    from blindfit.cli import models
+    from blindfit.cli.terminal import progress_bar, section, show, show_json, show_saved
     from blindfit.labelling.scoring import ScoringRows
     from blindfit.loading import load
+    from blindfit.model.account import account_of
 
     check_output(output, [model_file, file, validation])
     check_suffix(output, "distill saves a model", ".blindfit")
     check_replaceable(output)
     model = load(model_file, encoder=encoder)
-    if target and not validation and not targets_of(model):
+    if target and not validation and not model.fitted_.has_several:
         raise InputError("--target needs --validation, the rows that the labels belong to.")
-    model = one_target(model, target, "distill")
+    model = models.one_target(model, target, "distill")
     pool = ScoringRows(file, reading.options(), model.schema_, None, ())
     tables, labelled = [pool.table], None
     if validation:
@@ -60,12 +60,12 @@ def distill(
 
     notices = [notice for table in tables for notice in table.notices]
     if as_json:
-        show_json(describing.as_json(small, notices) | {"model": str(output)})
+        show_json(models.as_json(small, notices) | {"model": str(output)})
         return
+    show(*account_of(small.fitted_).result(notices))
     section("Read", [table.describe() for table in tables])
-    describing.show_result(small, notices)
     sizes = [f"{path.stat().st_size / 1e6:,.2f} MB" for path in (output, model_file)]
-    describing.show_saved("the copy", output, f"It takes {sizes[0]}, and the original {sizes[1]}.")
+    show_saved("the copy", output, f"It takes {sizes[0]}, and the original {sizes[1]}.")
 
 
 def _labelled(model: Any, rows: "ScoringRows") -> tuple[Any, ...]:
@@ -73,7 +73,7 @@ def _labelled(model: Any, rows: "ScoringRows") -> tuple[Any, ...]:
 
     if not rows.labelled.any():
         raise InputError(f"{rows.table.name} has no labels. Name their column with --target.")
-    y, classes = rows.codes(model._target.classes), model._target.classes
+    y = rows.codes(classes := model.fitted_.head.target.classes)
     if classes is not None:
         for label in (rows.labels[at] for at in np.flatnonzero(y >= len(classes))):
             assert label is not None

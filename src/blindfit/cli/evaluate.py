@@ -3,13 +3,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from blindfit.cli import figures, options
-from blindfit.cli.figures import figure, interval
+from blindfit.cli import options
 from blindfit.errors import InputError
 
 if TYPE_CHECKING:
-    from blindfit.model.evaluation import Answers, Evaluation
-    from blindfit.problem.metrics import Metric
+    from blindfit.findings.evaluation import RivalScore, TargetScore
+    from blindfit.labelling.scoring import ScoringRows
+    from blindfit.model.evaluation import Evaluation
+    from blindfit.model.fitted import Fitted
+
+_MOST_CLASSES, _MOST_PAIRS = 12, 3
 
 
 def evaluate(
@@ -35,127 +38,128 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score a model on labelled rows that it has not seen."""
-    from blindfit.cli.several import evaluate_each, one_target, targets_of
-    from blindfit.cli.terminal import note, section, show_json
+    from blindfit.cli.models import one_target
+    from blindfit.cli.terminal import note, section, show, show_json
+    from blindfit.findings import evaluation, notices
+    from blindfit.findings.account import classes_as_json
     from blindfit.labelling.scoring import ScoringRows
     from blindfit.loading import load
-    from blindfit.model.evaluation import Evaluation
 
     if against and file == "-":
         raise InputError("--against reads the rows twice, so it needs a file. Save them to one.")
-    model, rival = load(model_file, encoder=encoder), against and load(against)
-    if (several := targets_of(model)) and len(targets or ()) != 1:
-        for flag in options.given(against=against, positive=positive):
-            one_target(model, None, f"--{flag}")
-        rows = ScoringRows(file, reading.options(), model.schema_, None, labels or ())
-        return evaluate_each(several, rows, targets or (), metric, as_json)
-    if len(targets or ()) > 1:
+    model, rival, names = (
+        load(model_file, encoder=encoder),
+        against and load(against),
+        targets or [],
+    )
+    if len(names) > 1 and not model.fitted_.has_several:
         raise InputError(f"{model_file} predicts one target. Give one --target.")
-    target = targets[0] if targets else None
-    model = one_target(model, target)
-    rival = rival and one_target(rival, model.schema_.roles.target or target, "--against")
-    rows = ScoringRows(file, reading.options(), model.schema_, target, labels or ())
-    if not (mask := rows.labelled).any():
-        raise InputError(
-            f"{rows.table.name} has no labels. Name their column with --target, or give a file of "
-            "them with --labels."
-        )
-    y, n_rows = rows.codes(model._target.classes), int(mask.sum())
-    new_classes = rows.new_classes(model._target.classes)
-    with rows.locating(mask):
-        found = Evaluation(model, rows.batches(mask), y, *rows.weights_and_groups(), positive)
-    metrics, expected = found.metrics(metric), model.summary_.estimate
-    scores = [asdict(score) | {"baseline": base} for score, base in map(found.estimate, metrics)]
-    notices, comparison = _seen(found.answers, n_rows, model_file), None
-    if against and rival:
-        same_rows = ScoringRows(file, reading.options(), rival.schema_, None, ())
-        with same_rows.locating(mask):
-            answers = found.answers_of(rival, same_rows.batches(mask), new_classes)
-        notices += _seen(answers, n_rows, against)
-        if rival._target.n_classes != model._target.n_classes:
-            notices.append(
-                f"{model_file} has {model._target.n_classes:,} classes, and {against} has "
-                f"{rival._target.n_classes:,}. Each gets every row of a class that it lacks wrong."
-            )
-        comparison = _comparison(found, answers, metrics) | {"model": str(against)}
-    if not metric and model._metric.name != expected.metric:
-        notices.append(
-            f"The model was fitted for a scorer of your own ({expected.metric}), which its file "
-            "does not hold. These are the built-in metrics."
-        )
-    note(*dict.fromkeys(rows.table.notices), *notices)
-    table, decision = found.class_table(new_classes), found.decision()
-    classes = found.target.classes
-    sought = classes.tolist()[found.target.positive] if found.target.n_classes == 2 else None  # type: ignore[union-attr]
+    target = names[0] if len(names) == 1 else None
+    flag = "--against" if against else "--positive" if positive else ""
+    fitted = one_target(model, target, flag).fitted_
+    rows = ScoringRows(file, reading.options(), fitted.schema, target, labels or ())
+    each, n_rows, found = _evaluations(fitted, rows, names, positive)
+    n_seen = max(own.answers.n_seen for own in each)
+    found += [notices.seen_rows(n_seen, n_rows, str(model_file))] * bool(n_seen)
+    data: dict[str, Any] = {"n_rows": n_rows, "n_seen": n_seen}
+    if fitted.has_several:
+        by_target = [_target_score(own, metric, {e.target.task for e in each}) for own in each]
+        blocks: list[Any] = [evaluation.scores_by_target(by_target)]
+        data["targets"] = [
+            {
+                "target": t.target,
+                "n_rows": t.n_rows,
+                **asdict(t.score),
+                "expected": t.expected and asdict(t.expected),
+            }
+            for t in by_target
+        ]
+    else:
+        (own,), expected = each, fitted.head.summary.estimate
+        scores = list(map(own.score, own.metrics(metric)))
+        by_class, decision = own.class_scores(), own.decision()
+        if not metric and own.head.metric.name != expected.metric:
+            found.append(notices.scorer_not_stored(expected.metric))
+        blocks = [evaluation.scores(scores, n_rows, expected, own.positive)]
+        blocks += by_class.grids(_MOST_CLASSES, _MOST_PAIRS) if by_class else []
+        blocks += decision.blocks(own.head.positive, "On these rows") if decision else []
+        data |= asdict(scores[0]) | {"scores": list(map(asdict, scores)), "against": None}
+        data |= {"expected": None if math.isnan(expected.value) else asdict(expected)}
+        data |= {"positive": own.positive, **classes_as_json(by_class, decision)}
+        if against:
+            other = one_target(rival, own.head.name or target, "--against").fitted_
+            same_rows = ScoringRows(file, reading.options(), other.schema, None, ())
+            theirs, seen = _compared(own, other, same_rows, rows.labelled, metric)
+            found += [notices.seen_rows(seen, n_rows, str(against))] * bool(seen)
+            counts = len(own.head.classes), len(other.head.classes)
+            differing = notices.other_classes(str(model_file), counts[0], str(against), counts[1])
+            found += [differing] * (counts[0] != counts[1])
+            blocks.append(evaluation.comparison(scores, theirs, str(model_file), str(against)))
+            data["against"] = {
+                "n_seen": seen,
+                "scores": list(map(asdict, theirs)),
+                "model": str(against),
+            }
+    note(*dict.fromkeys(rows.table.notices), *found)
     if as_json:
-        promised = None if math.isnan(expected.value) else asdict(expected)
-        data = {"n_rows": n_rows, **scores[0], "scores": scores, "expected": promised}
-        data |= {"positive": sought, "n_seen": found.answers.n_seen, "against": comparison}
-        show_json(data | figures.classes_as_json(table, decision))
+        show_json(data)
         return
+    show(*blocks)
     section("Read", [rows.table.describe()])
-    _show_scores(scores, n_rows, expected, sought)
-    if table:
-        figures.show_classes(table)
-    if decision:
-        figures.show_decision(decision, model.positive_, "On these rows")
-    if comparison:
-        _show_comparison(comparison, scores, model_file)
 
 
-def _seen(answers: "Answers", n_rows: int, model_file: Path) -> list[str]:
-    return [
-        f"{answers.n_seen:,} of these {n_rows:,} rows were in the training data of {model_file}, "
-        "so its scores may be too good. Evaluate on rows that it has not seen."
-    ] * bool(answers.n_seen)
+def _evaluations(
+    fitted: "Fitted", rows: "ScoringRows", names: list[str], positive: str | None
+) -> "tuple[list[Evaluation], int, list[str]]":
+    """One for each target that the file labels, the number of labelled rows, and notices."""
+    import numpy as np
 
+    from blindfit.findings.notices import targets_without_labels
+    from blindfit.model.evaluation import Answers, Evaluation
 
-def _comparison(found: "Evaluation", rival: "Answers", metrics: "list[Metric]") -> dict[str, Any]:
-    pairs = ((metric.name, *found.against(rival, metric)) for metric in metrics)
-    scores = [{"metric": name, "value": value, "gain": asdict(gain)} for name, value, gain in pairs]
-    return {"n_seen": rival.n_seen, "scores": scores}
-
-
-def _show_scores(scores: list[dict[str, Any]], n_rows: int, expected: Any, positive: Any) -> None:
-    from blindfit.cli.terminal import show_table
-
-    remarks = ["A constant: the score of giving every row the same answer."]
-    if positive is not None:
-        remarks.append(f"The positive class is {positive!r}.")
-    if not math.isnan(expected.value):
-        span = interval(expected.low, expected.high)
-        remarks.append(
-            f"At training, the expected {expected.metric} was {figure(expected.value)} ({span})."
+    each = {fitted.heads[0]: rows}
+    if fitted.has_several:
+        each = {fitted.of_target(n).head: rows.of_target(n) for n in names or fitted.names}
+    if not (mask := np.any([own.labelled for own in each.values()], axis=0)).any():
+        how = f"Add columns named like the targets ({fitted.listed})"
+        how = how if fitted.has_several else "Name their column with --target"
+        raise InputError(
+            f"{rows.table.name} has no labels. {how}, or give a file of them with --labels."
         )
-    show_table(
-        f"Scores on {n_rows:,} labelled rows",
-        ["metric", ">score", ">95% interval", ">a constant"],
-        (
-            [s["metric"], figure(s["value"]), interval(s["low"], s["high"]), figure(s["baseline"])]
-            for s in scores
-        ),
-        remarks,
-    )
+    with rows.locating(mask):
+        answers = Answers.of(fitted, rows.batches(mask))
+    found = []
+    for said in answers:
+        if (own := each.get(said.head)) and own.labelled.any():
+            classes, said = said.head.target.classes, said.on(own.labelled[mask])
+            y, new_classes = own.codes(classes), own.new_classes(classes)
+            found.append(Evaluation(said, y, *own.weights_and_groups(), new_classes, positive))
+    unlabelled = [head.name or "" for head, own in each.items() if not own.labelled.any()]
+    return found, int(mask.sum()), [targets_without_labels(unlabelled)] * bool(unlabelled)
 
 
-def _show_comparison(comparison: dict[str, Any], scores: list[Any], model_file: Path) -> None:
-    from blindfit.cli.terminal import show_table
+def _target_score(own: "Evaluation", metric: str | None, tasks: set[str]) -> "TargetScore":
+    """`metric` applies to the targets of its task, or if there are none, to all."""
+    from blindfit.findings.evaluation import TargetScore
+    from blindfit.problem.several import naming
+    from blindfit.problem.tasks import task_of_metric
 
-    def cells(own: dict[str, Any], other: dict[str, Any]) -> list[str]:
-        lead, low, high = other["gain"].values()
-        values = map(figure, (own["value"], other["value"]))
-        return [own["metric"], *values, f"{lead:+.3g}", f"{low:+.3g} to {high:+.3g}"]
+    summary, name = own.head.summary, own.head.name or ""
+    expected, task = (summary.ranking or summary).estimate, metric and task_of_metric(metric)
+    used = own.target.metric_or_default(expected.metric)
+    if metric and (task == own.target.task or task not in tasks):
+        with naming(name):
+            used = own.target.metric(metric)
+    promised = expected if expected.metric == used.name else None
+    return TargetScore(name, len(own.answers.keys), own.score(used), promised)
 
-    first, rival = comparison["scores"][0], comparison["model"]
-    verdict = "neither model is clearly better"
-    if first["gain"]["low"] > 0 or first["gain"]["high"] < 0:
-        verdict = f"{model_file if first['gain']['low'] > 0 else rival} is better"
-    show_table(
-        f"Against {rival}, on the same rows",
-        ["metric", ">this", ">other", ">lead", ">95% interval"],
-        map(cells, scores, comparison["scores"]),
-        [
-            f"A lead above 0 favours {model_file}. If its interval holds 0, it may be chance.",
-            f"By {first['metric']}, {verdict}.",
-        ],
-    )
+
+def _compared(
+    own: "Evaluation", rival: "Fitted", rows: "ScoringRows", mask: Any, metric: str | None
+) -> "tuple[list[RivalScore], int]":
+    """The rival's scores on the same rows, and how many of them it has seen."""
+    from blindfit.model.evaluation import Answers
+
+    with rows.locating(mask):
+        (answers,) = Answers.of(rival, rows.batches(mask))
+    return [own.against(answers, each) for each in own.metrics(metric)], answers.n_seen

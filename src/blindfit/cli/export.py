@@ -22,9 +22,9 @@ def export(
     ] = Inputs.auto,
 ) -> None:
     """Write a model as ONNX, to run without Python."""
-    from blindfit.cli.describing import describe_stored_rows, show_saved
-    from blindfit.cli.terminal import section
+    from blindfit.cli.terminal import section, show_saved
     from blindfit.export import export_onnx
+    from blindfit.findings.summary import stored_rows
     from blindfit.loading import load
 
     check_output(output, [model_file])
@@ -35,5 +35,5 @@ def export(
     from blindfit.export.inputs import vector_inputs  # Export has checked that onnx is there.
 
     section("Inputs", vector_inputs(model.schema_))
-    section("Privacy", describe_stored_rows(model), "bold yellow")
+    section("Privacy", stored_rows(model.fitted_.overview), "bold yellow")
     show_saved("the ONNX graph", output)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,6 +14,12 @@ from blindfit.cli.options import given, listed, text_option
 from blindfit.cli.outputs import check_output, check_replaceable, check_suffix, partial_name, saving
 from blindfit.cli.running import INTERRUPTED
 from blindfit.errors import BlindfitWarning, InputError
+
+if TYPE_CHECKING:
+    from blindfit.labelling.training import Training
+    from blindfit.model.fitted import Fitted, Head
+
+_MOST_SUSPECTS = 3
 
 
 class Recipe(StrEnum):
@@ -68,8 +74,8 @@ def fit(
     as_json: options.Json = False,
 ) -> None:
     """Learn from a table and save the model."""
-    from blindfit.cli import describing
-    from blindfit.cli.terminal import progress_bar, section, show_json
+    from blindfit.cli.models import as_json as model_as_json
+    from blindfit.cli.terminal import progress_bar, show_json, show_saved
 
     tuned = [name for name in listed(candidates) or () if Path(name).is_file()]
     check_output(output, [*files, *labelled.files, *(extra or ()), *tuned])
@@ -113,17 +119,53 @@ def fit(
                 model.save(output)
 
     if as_json:
-        show_json(describing.as_json(model, training.notices) | {"model": str(output)})
+        show_json(model_as_json(model, training.notices) | {"model": str(output)})
     else:
-        describing.show_data(training, model.schema_)
-        section("Task", [*describing.describe_tasks(training), *describing.describe_rows(model)])
-        describing.show_result(model, training.notices, training)
-        section("Privacy", describing.describe_stored_rows(model), "bold yellow")
+        _show(model.fitted_, training, str(output), [*files, *(labelled.unlabeled or ())][-1])
         what = "the best model so far" if model.summary_.interrupted else "the model"
         hint = f"Fitting took {model.summary_.seconds:,.0f} s."
-        describing.show_saved(what, output, hint + f" {asked} is unchanged." * (output != asked))
+        show_saved(what, output, hint + f" {asked} is unchanged." * (output != asked))
     if model.summary_.interrupted:
         raise typer.Exit(INTERRUPTED)
+
+
+def _show(fitted: "Fitted", training: "Training", model_file: str, table_file: str) -> None:
+    """One screen, which opens with the result. `inspect` has the rest."""
+    from blindfit.cli.terminal import section, show
+    from blindfit.findings.summary import next_steps
+    from blindfit.model.account import account_of
+
+    account = account_of(fitted)
+    show(*account.result(training.notices))
+    if not fitted.has_several and fitted.head.summary.learned:
+        _show_suspects(fitted.head, training)
+    section("Read", [*training.describe(), *account.data()])
+    show(next_steps(fitted.overview, model_file, table_file))
+
+
+def _show_suspects(head: "Head", training: "Training") -> None:
+    import numpy as np
+
+    from blindfit.cli.terminal import show
+    from blindfit.findings import suspects
+    from blindfit.model.suspects import training_suspects
+
+    known, id_column, found = head.evidence, training.roles.id, training_suspects(head)
+    listed = found[:_MOST_SUSPECTS]
+    rows = np.flatnonzero(known.labelled)[listed]
+    names = [training.rows.place(row) for row in rows.tolist()]
+    if id_column and all(id_column in table.names for table, _ in training.rows.parts):
+        ids = np.asarray(training.rows.column(id_column, as_text=True))
+        names = [
+            n if ids[row] is None else f"{id_column} {ids[row]}"
+            for n, row in zip(names, rows, strict=True)
+        ]
+    # The model keeps each row's class, but not its amount.
+    y = known.y[listed] if head.classes else np.asarray(training.y)[rows]
+    outputs = known.oof[listed]
+    shown = suspects.verdicts(names, y, outputs, outputs.argmax(axis=1), head.target.classes)
+    more = f"These are the first {len(listed)} of {len(found):,}. `report --data` lists more."
+    show(suspects.suspect_labels(shown, "row", [more] * (len(found) > len(listed))))
 
 
 def _refuse(unused: dict[str, Any], where: str) -> None:
@@ -166,7 +208,7 @@ def _keeping_the_best(model: Any) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        if not hasattr(model, "summary_"):
+        if not hasattr(model, "fitted_"):
             raise
 
 

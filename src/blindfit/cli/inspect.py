@@ -1,5 +1,7 @@
 from blindfit.cli import options
 
+_MOST_COLUMNS = 12
+
 
 def inspect(
     *,
@@ -7,36 +9,33 @@ def inspect(
     target: options.OneTarget = None,
     as_json: options.Json = False,
 ) -> None:
-    """Show what a saved model found and which columns it needs."""
-    from blindfit.cli import describing
-    from blindfit.cli.several import chosen_target, targets_of
-    from blindfit.cli.terminal import section, show_json
+    """Show all that a saved model found, and which columns it needs."""
+    from blindfit.cli import models
+    from blindfit.cli.terminal import section, show, show_json
+    from blindfit.findings.blocks import listed
     from blindfit.loading import load
+    from blindfit.model.account import account_of
 
     whole = load(model_file)
-    model = chosen_target(whole, target)
+    model = models.chosen_target(whole, target)
     schema, parameters = model.schema_, whole.get_params(deep=False)
     if as_json:
-        show_json(describing.as_json(model, []) | schema.to_json() | {"parameters": parameters})
+        show_json(models.as_json(model) | schema.to_json() | {"parameters": parameters})
         return
-    needed = [column.name for column in schema.columns if column.width]
-    more = f" and {len(needed) - 12:,} more (--json lists them)" if len(needed) > 12 else ""
-    of = f" of {schema.roles.target!r}" if schema.roles.target else ""
-    of = f" of {len(schema.roles.targets):,} targets" if targets_of(model) else of
-    settings = (f"{name}={value}" for name, value in parameters.items() if value is not None)
+    account = account_of(model.fitted_)
+    only, needed = account.only, [column.name for column in schema.columns if column.width]
+    subject = only.name and repr(only.name) if only else f"{len(account.targets):,} targets"
+    settings = ", ".join(f"{k}={value}" for k, value in parameters.items() if value is not None)
+    more = " (--json lists them)" * (len(needed) > _MOST_COLUMNS)
+    show(*account.result())
     section(
         "Model",
         [
-            f"{model_file}: {type(whole).__name__}{of}",
-            *(
-                []
-                if getattr(model.summary_, "agreement", None)
-                else [f"Options: {', '.join(settings)}"]
-            ),
-            *describing.describe_rows(model),
-            describing.describe_columns(schema),
-            f"Needs: {', '.join(needed[:12])}{more}",
-            *describing.describe_stored_rows(model),
+            f"{model_file}: {type(whole).__name__}{f' of {subject}' * bool(subject)}",
+            *([] if only and only.summary.agreement else [f"Options: {settings}"]),
+            *account.data(),
+            f"Needs: {listed(needed, _MOST_COLUMNS)}{more}",
+            *([] if only else ["With --target NAME, this tells all about one target."]),
         ],
     )
-    describing.show_result(model, [])
+    show(*(only.details() if only else ()))

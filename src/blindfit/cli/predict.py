@@ -48,7 +48,9 @@ def predict(
     if (id_column := find_id(table, id_column, model.schema_.roles)) is None:
         table.keep_empty_rows()
     check_format(output, table.n_rows)
-    predictions = Predictions(model, id_column, proba, coverage, unfamiliar, by_class, positive)
+    predictions = Predictions(
+        model.fitted_, id_column, proba, coverage, unfamiliar, by_class, positive
+    )
     with options.cluster(scheduler), as_one_table():
         batches = predictions.on_cluster(table) if scheduler else predictions.of(table)
         save_table(batches, output, escape_formulas)

@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from blindfit.cli.describing import classes_of
-from blindfit.cli.several import targets_of
 from blindfit.errors import InputError
 from blindfit.io.matching import model_batches
 from blindfit.io.parquet import ParquetTable
 from blindfit.io.table import Table
+from blindfit.model.fitted import Fitted, Head
+from blindfit.model.prediction import Query, answer, sets_query
 from blindfit.runtime.cluster import current_client
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
@@ -19,7 +19,7 @@ from blindfit.runtime.parallel import Workers
 
 @dataclass(frozen=True)
 class Predictions:
-    model: Any
+    fitted: Fitted
     id_column: str | None
     proba: bool
     coverage: float | None
@@ -28,7 +28,7 @@ class Predictions:
     positive: str | None = None
 
     def __post_init__(self) -> None:
-        has_classes = any(map(classes_of, self._models))
+        has_classes = any(head.classes for head in self.fitted.heads)
         if self.proba and not has_classes:
             raise InputError("--proba needs a model of classes. For error bars, give --coverage.")
         if self.by_class and (self.coverage is None or not has_classes):
@@ -37,15 +37,15 @@ class Predictions:
             raise InputError(
                 "--positive chooses the class whose probability --proba writes. Give both."
             )
-        for model in self._binary or self._models:
-            self._positive(model)
+        for head in self._binary or self.fitted.heads:
+            self._positive(head)
 
     @property
     def notices(self) -> list[str]:
         named: dict[str, list[str]] = {}
-        for model in self._binary if self.proba else ():
-            positive = classes_of(model)[self._positive(model)]
-            named.setdefault(repr(positive), []).append(repr(_name(model)))
+        for head in self._binary if self.proba else ():
+            positive = head.classes[self._positive(head)]
+            named.setdefault(repr(positive), []).append(repr(_name(head)))
         return [
             f"{', '.join(names)} hold{'s' * (len(names) == 1)} the probability of {positive}."
             for positive, names in named.items()
@@ -53,7 +53,7 @@ class Predictions:
 
     def of(self, table: Table) -> Iterator[pl.DataFrame]:
         start = 0
-        for X, ids in model_batches(table, self.model.schema_, self.id_column):
+        for X, ids in model_batches(table, self.fitted.schema, self.id_column):
             with table.locating(start):
                 columns = [*([] if ids is None else [ids]), *self._columns(X)]
             named: dict[str, pl.Series] = {}
@@ -79,64 +79,50 @@ class Predictions:
                 yield from workers.map(_whole, [(shared, part) for part in parts[start:][:step]])
 
     @property
-    def _models(self) -> list[Any]:
-        """One for each target."""
-        return list(self.model.targets_.values()) if targets_of(self.model) else [self.model]
+    def _binary(self) -> list[Head]:
+        return [head for head in self.fitted.heads if len(head.classes) == 2]
 
-    @property
-    def _binary(self) -> list[Any]:
-        return [model for model in self._models if len(classes_of(model)) == 2]
-
-    def _positive(self, model: Any) -> int:
-        target = model._target
-        return int(
-            (target if self.positive is None else target.with_positive(self.positive)).positive
-        )
+    def _positive(self, head: Head) -> int:
+        target = head.target
+        return (target if self.positive is None else target.with_positive(self.positive)).positive
 
     def _columns(self, X: Any) -> Iterator[pl.Series]:
         """They all derive from one pass of the model."""
-        readings = list(map(self._readings, self._models))
+        queries: dict[str, Query] = {
+            "values": lambda p: p.outputs if self.proba and p.head.classes else p.values
+        }
+        if (coverage := self.coverage) is not None:
+            queries["sets"] = sets_query(self.fitted, coverage, self.by_class)
+            queries["intervals"] = lambda p: p.intervals(coverage)
+        queries["review"] = lambda p: p.needs_review
         if self.unfamiliar:
-            readings[-1]["unfamiliar"] = lambda p: p.unfamiliar
-        if several := targets_of(self.model):
-            found = several.derive(X, [list(own.values()) for own in readings])
-        else:
-            found = [self.model._derive(X, *readings[0].values())]
-        for model, names, values in zip(self._models, readings, found, strict=True):
-            yield from self._of_target(model, dict(zip(names, values, strict=True)))
+            last = self.fitted.heads[-1]
+            queries["unfamiliar"] = lambda p: p.chunk.unfamiliar if p.head is last else None
+        answers = answer(self.fitted, X, *queries.values())
+        for head, found in zip(self.fitted.heads, answers, strict=True):
+            for name, values in zip(queries, found, strict=True):
+                yield from () if values is None else self._of_answer(head, name, values)
 
-    def _readings(self, model: Any) -> dict[str, Any]:
-        classes = classes_of(model)
-        readings = {"outputs": lambda p: p.codes if classes and not self.proba else p.outputs}
-        if self.coverage is not None and classes:
-            readings["sets"] = model._sets(self.coverage, self.by_class)
-        elif self.coverage is not None:
-            readings["intervals"] = lambda p: p.intervals(self.coverage)
-        if classes and model._reviews:
-            readings["review"] = lambda p: p.needs_review
-        return readings
-
-    def _of_target(self, model: Any, found: dict[str, Any]) -> Iterator[pl.Series]:
-        target, classes, outputs = _name(model), classes_of(model), found.pop("outputs")
-        if not self.proba or not classes:
-            yield pl.Series(target, model.classes_[outputs].tolist() if classes else outputs[:, 0])
+    def _of_answer(self, head: Head, name: str, values: Any) -> Iterator[pl.Series]:
+        target, classes = _name(head), head.classes
+        if name == "sets":
+            members = ("|".join(str(classes[k]) for k in row.nonzero()[0]) for row in values)
+            yield pl.Series(f"{target}_set", list(members))
+        elif name == "intervals":
+            yield from map(pl.Series, (f"{target}_low", f"{target}_high"), values.T)
+        elif name != "values":
+            yield pl.Series(name, values)
+        elif not self.proba or not classes:
+            yield pl.Series(target, values.tolist() if classes else values)
         elif len(classes) == 2:
-            yield pl.Series(target, outputs[:, self._positive(model)])
+            yield pl.Series(target, values[:, self._positive(head)])
         else:
-            prefix = "" if model is self.model else f"{target}_"
-            yield from map(pl.Series, (f"{prefix}{label}" for label in classes), outputs.T)
-        for name, values in found.items():
-            if name == "sets":
-                members = ("|".join(str(classes[k]) for k in row.nonzero()[0]) for row in values)
-                yield pl.Series(f"{target}_set", list(members))
-            elif name == "intervals":
-                yield from map(pl.Series, (f"{target}_low", f"{target}_high"), values.T)
-            else:
-                yield pl.Series(name, values)
+            prefix = f"{target}_" * self.fitted.has_several
+            yield from map(pl.Series, (f"{prefix}{label}" for label in classes), values.T)
 
 
-def _name(model: Any) -> str:
-    return model.schema_.roles.target or "prediction"
+def _name(head: Head) -> str:
+    return head.name or "prediction"
 
 
 def _whole(predictions: Predictions, part: Table) -> pl.DataFrame:

@@ -22,9 +22,8 @@ def report(
     reading: options.Reading,
 ) -> None:
     """Write a report on a model, as one HTML page."""
-    from blindfit.cli.describing import show_saved
-    from blindfit.cli.several import chosen_target, targets_of
-    from blindfit.cli.terminal import note
+    from blindfit.cli.models import chosen_target
+    from blindfit.cli.terminal import note, show_saved
     from blindfit.labelling.scoring import ScoringRows
     from blindfit.loading import load
     from blindfit.report import write_report
@@ -45,8 +44,7 @@ def report(
             rows = ScoringRows(
                 data, reading.options(), model.schema_, None, labels or (), id_column
             )
-            several, classes = targets_of(model), getattr(model, "classes_", None)
-            y = rows.known_labels_of_each(several.models) if several else rows.known_labels(classes)
+            y = rows.known_labels({head.name: head.target.classes for head in model.fitted_.heads})
             with rows.table.locating():
                 write_report(model, output, rows.batches(), y, ids=rows.ids(id_column), **names)
             note(*rows.table.notices)

@@ -113,7 +113,7 @@ def _first_rows(
     from blindfit.labelling.label_files import LABEL_COLUMN, gather_labels, open_labels
     from blindfit.labelling.overwriting import is_a_model
     from blindfit.labelling.targets import choose_task
-    from blindfit.model.labelling import first_rows
+    from blindfit.model.suggestion import first_rows
     from blindfit.problem.encoding import vector_columns
 
     if is_a_model(Path(file)):
@@ -149,7 +149,7 @@ def _next_rows(
     count: int,
     find: str | None,
 ) -> "_Choice":
-    from blindfit.cli.several import chosen_target
+    from blindfit.cli.models import chosen_target
     from blindfit.labelling.scoring import ScoringRows
     from blindfit.loading import load
 

@@ -8,13 +8,16 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from textwrap import TextWrapper
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.padding import Padding
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
+
+if TYPE_CHECKING:
+    from blindfit.findings.blocks import Block
 
 # Control characters, and the marks that reverse the direction of the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -73,6 +76,21 @@ def show_table(
     for part in _wrapped(remarks):
         say(part, "dim")
     say()
+
+
+def show(*blocks: "Block") -> None:
+    from blindfit.findings.blocks import Section
+
+    for block in blocks:
+        if isinstance(block, Section):
+            section(block.title, block.lines, "bold yellow" if block.warns else "bold")
+        elif block.rows:
+            headings = [">" * (at in block.numeric) + h for at, h in enumerate(block.headings)]
+            show_table(block.title, headings, block.rows, block.remarks)
+
+
+def show_saved(what: str, path: object, hint: str = "") -> None:
+    say(f"Saved {what} to {path}.{hint and ' ' + hint}", "green")
 
 
 def show_json(data: Any) -> None:

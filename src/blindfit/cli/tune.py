@@ -35,8 +35,7 @@ def tune(
 ) -> None:
     """Tune a net, and save its settings for `fit --candidates`."""
     from blindfit import studies
-    from blindfit.cli.describing import describe_task, show_data, show_saved
-    from blindfit.cli.terminal import note, progress_bar, section, show_json
+    from blindfit.cli.terminal import note, progress_bar, section, show_json, show_saved
 
     if study.storage and is_same_file(output, Path(study.storage)):
         raise InputError(f"-o {output} would replace the study. Give --storage another name.")
@@ -62,8 +61,7 @@ def tune(
     if as_json:
         show_json(saved)
     else:
-        show_data(training)
-        section("Task", [describe_task(training)])
+        section("Read", training.describe())
         nets = (
             f"{name.replace('_', ' ')}: {f'{value:.3g}' if isinstance(value, float) else value}"
             for name, value in saved["nets"].items()

@@ -1,19 +1,15 @@
 """`fit`, for every estimator that runs the search."""
 
 import time
-import warnings
 from abc import abstractmethod
 from typing import Any, Self
 
 from sklearn.base import is_classifier
 
-from blindfit.errors import BlindfitWarning
-from blindfit.estimators.several import OfSeveralTargets
-from blindfit.model.several import Targets
+from blindfit.estimators.table_model import TableModel
 from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
 from blindfit.problem.several_reading import prepare_several
-from blindfit.report.notebook import ShownAsReport
 from blindfit.runtime import progress
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.device import resolve_device
@@ -23,7 +19,7 @@ from blindfit.tables.encoders.encoder import encoding_on
 from blindfit.tables.target_columns import count_targets
 
 
-class SearchModel(OfSeveralTargets, ShownAsReport):
+class SearchModel(TableModel):
     categorical_features: Any
     keep_features: Any
     encoders: Any = None
@@ -90,14 +86,24 @@ class SearchModel(OfSeveralTargets, ShownAsReport):
         with progress.shown(self.verbose):
             if is_several:
                 found = run_several(problem, options, task, deadline)
-                self._adopt(Targets.finished(problem, found, started))
-                for notice in self.summary_.notices:
-                    warnings.warn(notice, BlindfitWarning, stacklevel=2)
+                predictor, targets = (
+                    found.predictor,
+                    [*zip(found.problems, found.results, strict=True)],
+                )
             else:
-                self._finish(problem, run_search(problem, options, deadline), started)
+                result = run_search(problem, options, deadline)
+                predictor, targets = result.predictor, [(problem, result)]
+        self._finish(problem, predictor, targets, started)
         if self.summary_.interrupted:
             raise KeyboardInterrupt
         return self
 
     @abstractmethod
     def _options(self) -> Options: ...
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_label = True
+        return tags

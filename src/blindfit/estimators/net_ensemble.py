@@ -3,8 +3,8 @@
 from typing import Any
 
 from blindfit.estimators.base import SearchModel
+from blindfit.estimators.table_model import TableClassifier, TableRegressor
 from blindfit.learners.nets import Nets
-from blindfit.model import TableClassifier, TableRegressor
 from blindfit.runtime.options import layer_sizes
 from blindfit.search.candidate import Candidate
 from blindfit.search.options import Options

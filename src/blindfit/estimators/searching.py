@@ -4,7 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 from blindfit.estimators.base import SearchModel
-from blindfit.model import TableClassifier, TableRegressor
+from blindfit.estimators.table_model import TableClassifier, TableRegressor
 from blindfit.search.options import Options
 
 

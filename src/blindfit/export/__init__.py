@@ -2,17 +2,17 @@
 
 import os
 from importlib.util import find_spec
-from typing import Literal
+from typing import Any, Literal
 
 from blindfit.errors import InputError
-from blindfit.model import TableModel
+from blindfit.model.fitted import fitted_of
 from blindfit.runtime.atomic import replacing
 
 __all__ = ["export_onnx"]
 
 
 def export_onnx(
-    model: TableModel, path: str | os.PathLike[str], *, inputs: Literal["auto", "columns"] = "auto"
+    model: Any, path: str | os.PathLike[str], *, inputs: Literal["auto", "columns"] = "auto"
 ) -> None:
     """Write the whole model, from raw columns to predictions, with standard operators only.
 
@@ -26,12 +26,11 @@ def export_onnx(
     """
     if inputs not in ("auto", "columns"):
         raise InputError(f"inputs must be 'auto' or 'columns'; got {inputs!r}.")
-    if not isinstance(model, TableModel):
-        raise InputError(f"{type(model).__name__} cannot be exported: it is not a blindfit model.")
+    fitted = fitted_of(model)
     if find_spec("onnx") is None:
         raise InputError("Export needs the onnx package. Install it: pip install 'blindfit[onnx]'")
     from blindfit.export.assembly import to_onnx
 
-    content = to_onnx(model, by_column=inputs == "columns").SerializeToString()
+    content = to_onnx(fitted, by_column=inputs == "columns").SerializeToString()
     with replacing(path) as scratch:
         scratch.write_bytes(content)

@@ -13,19 +13,15 @@ from blindfit.export.graph import ML_DOMAIN, Graph
 from blindfit.export.inputs import encoded_inputs, vector_inputs
 from blindfit.export.operations import translate
 from blindfit.inference.composite import refuse_foreign
-from blindfit.model import TableModel
-from blindfit.model.fitted import Fitted
-from blindfit.model.several import targets_of
+from blindfit.model.fitted import Fitted, Head
 
 _OPSET, _ML_OPSET, _IR_VERSION = 18, 3, 9
 _MAX_BYTES = 2**31 - 2**24  # Protocol buffers stop at 2 GB.
 _LABEL_DTYPES = {"b": bool, "i": np.int64, "u": np.int64, "f": np.float64}
 
 
-def to_onnx(model: TableModel, *, by_column: bool) -> ModelProto:
-    several = targets_of(model)
-    predictor = several.stored.predictor if several else model._fitted().predictor
-    schema = model.schema_
+def to_onnx(fitted: Fitted, *, by_column: bool) -> ModelProto:
+    predictor, schema = fitted.predictor, fitted.schema
     refuse_foreign(predictor, "exported")
     names = [column.name for column in schema.columns]
     g = Graph(reserved=names)
@@ -34,14 +30,11 @@ def to_onnx(model: TableModel, *, by_column: bool) -> ModelProto:
     properties = {"columns": json.dumps(names)}
     if encoders := {column.name: column.encoder for column, _ in schema.encoded_spans}:
         properties["encoders"] = msgspec.json.encode(encoders).decode()
-    if several:
-        properties["targets"] = json.dumps(list(several.models))
-        width = predictor.width(len(schema.feature_names))
-        for (name, each), part in zip(several.models.items(), several.stored.parts, strict=True):
-            own = translate(part.fitted.predictor, g, outputs, width)
-            properties |= _add_outputs(g, own, each, f"{name}_")
-    else:
-        properties |= _add_outputs(g, outputs, model, "")
+    if fitted.has_several:
+        properties["targets"] = json.dumps(fitted.names)
+    for head in fitted.heads:
+        own = translate(head.output, g, outputs, predictor.width(fitted.n_inputs))
+        properties |= _add_outputs(g, own, head, f"{head.name}_" * fitted.has_several)
     if sum(n.ByteSize() for n in g.nodes) + sum(c.ByteSize() for c in g.constants) > _MAX_BYTES:
         raise InputError("The model is past ONNX's limit of 2 GB. Fit it with fewer candidates.")
     result = helper.make_model(
@@ -56,14 +49,14 @@ def to_onnx(model: TableModel, *, by_column: bool) -> ModelProto:
     return result
 
 
-def _add_outputs(g: Graph, outputs: str, model: TableModel, prefix: str) -> dict[str, str]:
+def _add_outputs(g: Graph, outputs: str, head: Head, prefix: str) -> dict[str, str]:
     """Returns the properties that describe them."""
-    if not model.fitted_.n_classes:
+    if head.target.classes is None:
         column = g.node("Squeeze", outputs, np.array([1], np.int64))
         g.add_output(f"{prefix}prediction", column, TensorProto.DOUBLE)
         return {}
-    labels = _labels(model.classes_)
-    _add_class_outputs(g, outputs, labels, model.fitted_, prefix)
+    labels = _labels(head.target.classes)
+    _add_class_outputs(g, outputs, labels, head, prefix)
     return {f"{prefix}classes": json.dumps(labels.tolist())}
 
 
@@ -73,27 +66,27 @@ def _labels(classes: Array) -> Array:
     return np.array([str(label) for label in classes], object)
 
 
-def _add_class_outputs(g: Graph, outputs: str, labels: Array, fitted: Fitted, prefix: str) -> None:
+def _add_class_outputs(g: Graph, outputs: str, labels: Array, head: Head, prefix: str) -> None:
     outputs = g.at_least(outputs, 0.0)
     probabilities = g.node("Div", outputs, g.row_sums(outputs))
-    label = g.node("Gather", labels, _codes(g, probabilities, fitted))
+    label = g.node("Gather", labels, _codes(g, probabilities, head))
     g.add_output(f"{prefix}label", label, helper.np_dtype_to_tensor_dtype(labels.dtype))
     g.add_output(f"{prefix}probabilities", probabilities, TensorProto.DOUBLE, len(labels))
-    if fitted.rule is not None and fitted.rule.review_below is not None:
+    if head.rule is not None and head.rule.review_below is not None:
         surest = g.node("ReduceMax", probabilities, np.array([1], np.int64), keepdims=0)
-        g.add_output("review", g.node("Less", surest, fitted.rule.review_below), TensorProto.BOOL)
+        g.add_output("review", g.node("Less", surest, head.rule.review_below), TensorProto.BOOL)
 
 
-def _codes(g: Graph, probabilities: str, fitted: Fitted) -> str:
-    """The same as `Fitted.decide`."""
-    rule, merits = fitted.rule, probabilities
+def _codes(g: Graph, probabilities: str, head: Head) -> str:
+    """The same as `Head.decide`."""
+    rule, merits = head.rule, probabilities
     if rule is not None and rule.flag_from is not None:
-        positive = np.array(1 if fitted.positive is None else fitted.positive, np.int64)
+        positive = np.array(head.target.positive, np.int64)
         column = g.node("Gather", probabilities, positive, axis=1)
         is_flagged = g.node("GreaterOrEqual", column, rule.flag_from)
         return g.node("Where", is_flagged, positive, np.array(1 - positive, np.int64))
     if rule is not None and rule.costs is not None:
         merits = g.node("MatMul", probabilities, -rule.costs.astype(float))
-    elif rule is None and fitted.decision_weights is not None:
-        merits = g.node("Mul", probabilities, g.floats(fitted.decision_weights))
+    elif rule is None and head.decision_weights is not None:
+        merits = g.node("Mul", probabilities, g.floats(head.decision_weights))
     return g.node("ArgMax", merits, axis=1, keepdims=0)

@@ -10,12 +10,13 @@ from msgspec import Struct
 
 from blindfit.arrays import Array
 from blindfit.features.points import squared_distances
+from blindfit.findings.suspects import ODD_MISS
 from blindfit.labelling.amounts import rounded
 from blindfit.labelling.quick_model import QuickModel
 from blindfit.labelling.source import label_text
 from blindfit.model.choosing import choose, class_doubt, likeliest
 from blindfit.model.pool_estimate import pool_accuracy
-from blindfit.model.suspects import ODD_MISS, class_excess, number_excess
+from blindfit.model.suspects import class_excess, number_excess
 from blindfit.problem.estimate import Estimate
 from blindfit.problem.rows import sample_positions
 from blindfit.problem.scorer import Scorer

@@ -97,20 +97,18 @@ class ScoringRows:
         named = dict(zip(self.codes(classes).tolist(), filter(None, self.labels), strict=True))
         return [named[code].given for code in sorted(named) if code >= len(classes)]
 
-    def known_labels(self, classes: Array | None) -> Array | None:
-        """One for each row, None where it is missing or new to the model; None if all are."""
-        y, found = np.full(self.table.n_rows, None, object), self.codes(classes).tolist()
-        y[self.labelled] = (
-            found if classes is None else list(map(dict(enumerate(classes)).get, found))
-        )
-        return y if any(label is not None for label in y) else None
-
-    def known_labels_of_each(self, models: dict[str, Any]) -> Array:
-        """The same, with a column for each of several targets."""
-        y = np.full((self.table.n_rows, len(models)), None, object)
-        for position, (name, model) in enumerate(models.items()):
-            y[:, position] = self.of_target(name).known_labels(getattr(model, "classes_", None))
-        return y
+    def known_labels(self, targets: dict[str | None, Array | None]) -> Array | None:
+        """From each target's classes: its column, with None for a missing or an unknown label."""
+        y = np.full((self.table.n_rows, len(targets)), None, object)
+        for column, (name, classes) in zip(y.T, targets.items(), strict=True):
+            own = self.of_target(name) if name and len(targets) > 1 else self
+            found = own.codes(classes).tolist()
+            column[own.labelled] = (
+                found if classes is None else list(map(dict(enumerate(classes)).get, found))
+            )
+        if all(label is None for label in y.flat):
+            return None
+        return y if len(targets) > 1 else y[:, 0]
 
     def ids(self, id_column: str | None) -> Array | None:
         """From that column or the training file's, if this file has it."""

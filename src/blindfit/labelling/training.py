@@ -84,6 +84,18 @@ class Training:
     def notices(self) -> list[str]:
         return [notice for table in self.tables for notice in table.notices]
 
+    def describe(self) -> list[str]:
+        """A line for each file, and one for each task and the reason for it."""
+        alike: dict[tuple[str, str], list[str]] = {}
+        for name, choice in self.tasks.items():
+            alike.setdefault(choice, []).append(repr(name))
+        lines = [table.describe() for table in self.tables]
+        for (task, reason), names in alike.items():
+            other = "regression" if task == "classification" else "classification"
+            doubt = f"; --task {other} overrides this" if "whole" in reason else ""
+            lines.append(f"{task.capitalize()} of {', '.join(names)} ({reason}{doubt})")
+        return lines
+
     def rows_of(self, sources: Sequence[str]) -> Any:
         """More files of unlabelled rows, as `fit` takes them."""
         return Rows(list(map(self._open, sources))).streamed(self.columns.features, self.text)

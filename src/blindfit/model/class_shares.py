@@ -8,15 +8,15 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.findings import notices
 from blindfit.inference.columns import Rescale
 from blindfit.inference.composite import chain
-from blindfit.model.fitted import Fitted, normalised
-from blindfit.model.rates import ScoredRows
+from blindfit.model.evidence import ScoredRows
+from blindfit.model.fitted import Head, normalised
 from blindfit.problem.classes import Classes
 from blindfit.problem.estimate import Estimate
-from blindfit.tables.cells import shown
+from blindfit.problem.target import Target
 
-UNFAIR = "The labelled rows are no fair sample"
 _CLEAR_ERRORS, _CLEAR_ODDS = 4.0, 1.5
 _BINS, _RAKINGS = 6, 30
 _EM_STEPS, _LARGEST_ERROR = 200, 0.15
@@ -34,21 +34,18 @@ def unfair_class(rows: ScoredRows, pool: Array) -> int | None:
     return int(np.where(is_clear, gaps, -np.inf).argmax()) if is_clear.any() else None
 
 
-def unfair_notice(fitted: Fitted, pool: Array | None, classes: Array) -> str | None:
-    rows = fitted.scored_rows
-    if pool is None or fitted.class_shares or (k := unfair_class(rows, pool)) is None:
-        return None
-    return (
-        f"{UNFAIR}: on average the model gives {shown(classes[k])} "
-        f"{rows.mean(rows.probabilities[:, k])[0]:.1%} among them, and {pool[:, k].mean():.1%} "
-        "among the unlabelled rows. Scores and probabilities may not hold for new rows. Give the "
-        "true class shares, or have them estimated: `decide --class-shares` (with_class_shares "
-        "in Python)."
-    )
+def unfair_notices(head: Head, pool: Array | None) -> list[str]:
+    if pool is None or head.class_shares:
+        return []
+    if (k := unfair_class(rows := head.evidence.scored_rows, pool)) is None:
+        return []
+    among_labelled = float(rows.mean(rows.probabilities[:, k])[0])
+    return [notices.unfair_sample(head.classes[k], among_labelled, float(pool[:, k].mean()))]
 
 
-def read_shares(given: Any, rows: ScoredRows, target: Classes) -> tuple[Estimate, ...]:
+def read_shares(given: Any, rows: ScoredRows, target: Target) -> tuple[Estimate, ...]:
     """From a list, or from a mapping whose unnamed classes divide the rest as their labels do."""
+    assert isinstance(target, Classes)
     shares = np.full(target.n_classes, np.nan)
     if hasattr(given, "items"):
         given = dict(given.items())
@@ -120,29 +117,39 @@ def _matching_the_mean(rows: ScoredRows, pool: Array) -> tuple[Array, Array]:
     return shares, errors
 
 
-def shifted(fitted: Fitted, pool: Array | None, shares: tuple[Estimate, ...]) -> Fitted:
-    """`fitted`, for rows that come in these `shares`. It has no rule, until one is set again."""
-    rows, wanted = fitted.scored_rows, np.array([share.value for share in shares])
-    held = np.bincount(fitted.y, fitted.weights, fitted.n_classes) / fitted.weights.sum()
+def shifted(
+    head: Head, pool: Array | None, shares: tuple[Estimate, ...]
+) -> tuple[Head, Array | None]:
+    """`head` and `pool`, for rows that come in these `shares`. The head has no rule."""
+    known = head.evidence
+    rows, wanted = known.scored_rows, np.array([share.value for share in shares])
+    held = np.bincount(known.y, known.weights, len(shares)) / known.weights.sum()
     factors = np.where(held > 0, wanted / np.maximum(held, 1e-300), 1)
-    weights = fitted.weights * factors[fitted.y]
+    weights = known.weights * factors[known.y]
     if pool is not None:
         # Rows chosen by their class need the whole correction, and rows chosen by their columns
         # none: their probabilities are right. The pool shows how much gives the wanted shares.
         options = [factors**power for power in np.linspace(1, 0, 41)]
         misses = [np.square(normalised(pool * f).mean(axis=0) - wanted) / wanted for f in options]
         factors = options[int(np.sum(misses, axis=1).argmin())]
-        weights[fitted.scored] = _raked(rows, pool, wanted, weights[fitted.scored])
+        weights[known.scored] = _raked(rows, pool, wanted, weights[known.scored])
+
+    def corrected(probabilities: Array | None) -> Any:
+        return None if probabilities is None else normalised(probabilities * factors)
+
+    unfair = notices.unfair_sample.__name__
+    kept = tuple(each for each in head.summary.notices if notices.kind_of(each) != unfair)
     return replace(
-        fitted,
-        predictor=chain(fitted.predictor, Rescale(np.zeros(len(factors)), factors)),
-        oof=normalised(fitted.oof * factors),
-        pool=None if fitted.pool is None else normalised(fitted.pool * factors),
-        weights=weights,
+        head,
+        output=chain(head.output, Rescale(np.zeros(len(factors)), factors)),
+        evidence=replace(
+            known, oof=corrected(known.oof), pool=corrected(known.pool), weights=weights
+        ),
+        summary=replace(head.summary, notices=kept),
         class_shares=shares,
         rule=None,
         decision=None,
-    )
+    ), corrected(pool)
 
 
 def _raked(rows: ScoredRows, pool: Array, shares: Array, weights: Array) -> Array:

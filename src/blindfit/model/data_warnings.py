@@ -3,8 +3,8 @@
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.findings import notices
 from blindfit.problem.dataset import Dataset
-from blindfit.tables.cells import shown
 
 _FEW_ROWS = 5
 _LEAK_ROWS, _LEAK_CLASSES, _LEAK_COLUMNS_AT_ONCE = 500, 50, 2048
@@ -14,14 +14,10 @@ _SCREENED_ROWS, _SCREENED_COLUMNS = 64, 200
 def data_warnings(dataset: Dataset) -> list[str]:
     """One sentence or two for each sign, with what to do about it."""
     rows = np.flatnonzero(dataset.weights > 0)
-    notices = [_leak(dataset, rows)]
+    found = [_leak(dataset, rows)]
     if dataset.target.classes is not None:
-        notices.append(_small_classes(dataset.target.classes, dataset.y[rows]))
-    return [notice for notice in notices if notice]
-
-
-def _listed(items: list[str]) -> str:
-    return ", ".join(items[:3]) + (f" and {len(items) - 3:,} more" if len(items) > 3 else "")
+        found.append(_small_classes(dataset.target.classes, dataset.y[rows]))
+    return [notice for notice in found if notice]
 
 
 def _small_classes(classes: Array, y: Array) -> str | None:
@@ -29,12 +25,7 @@ def _small_classes(classes: Array, y: Array) -> str | None:
     small = [k for k in np.argsort(counts, kind="stable") if 0 < counts[k] <= _FEW_ROWS]
     if len(small) in (0, np.count_nonzero(counts)):  # If all are small, the interval says so.
         return None
-    named = _listed([f"{shown(classes[k])} ({counts[k]})" for k in small])
-    return (
-        f"Too few labelled rows to score {'class' if len(small) == 1 else 'classes'} {named}. "
-        "Every class is kept, but no score says much about these: label more of their "
-        "rows, or merge them with another class."
-    )
+    return notices.small_classes({classes.tolist()[k]: int(counts[k]) for k in small})
 
 
 def _leak(dataset: Dataset, rows: Array) -> str | None:
@@ -68,14 +59,7 @@ def _leak(dataset: Dataset, rows: Array) -> str | None:
     leaks = np.argsort(unexplained)[: np.sum(unexplained < (0.05 if is_class else 0.01))]
     if not len(leaks):
         return None
-    names = _listed([shown(dataset.schema.feature_names[c]) for c in columns[leaks]])
-    subject = (
-        f"Column {names} alone predicts" if len(leaks) == 1 else f"Columns {names} each predict"
-    )
-    return (
-        f"{subject} the target almost perfectly. If that was recorded after the outcome or made "
-        "from it, the score is false: drop it (--drop) and fit again."
-    )
+    return notices.leaking_columns([dataset.schema.feature_names[c] for c in columns[leaks]])
 
 
 def _likely_leaks(dataset: Dataset, rows: Array, target: Array) -> tuple[Array, Array]:

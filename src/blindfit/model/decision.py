@@ -1,109 +1,213 @@
-"""A rule that turns probabilities into actions, and what to expect of it."""
+"""From an aim to a rule, and to the figures that the rule can be expected to reach."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.findings.decision import Decision
+from blindfit.model import thresholds
+from blindfit.model.class_shares import estimate_shares, read_shares, shifted, unfair_class
+from blindfit.model.error_bars import with_sets
+from blindfit.model.estimate import estimated
+from blindfit.model.evidence import Rate, ScoredRows
+from blindfit.model.fitted import DecisionRule, Head
+from blindfit.model.thresholds import HitRates
 from blindfit.problem.estimate import Estimate
+from blindfit.problem.scorer import wilson
+from blindfit.problem.target import Target
+from blindfit.search.decision import decision_weights
+from blindfit.tables.cells import shown
 
-FIGURES = ("precision", "recall", "share", "cost", "accuracy")
+_FLOORS = ("precision", "recall", "accuracy")
 
 
-@dataclass(frozen=True, eq=False)
-class Rule:
-    """Exactly one of the fields is set.
+def decided(head: Head, pool: Array | None, aims: dict[str, Any], confidence: Any = None) -> Head:
+    """`head`, with a rule that meets the one of `aims` that is not None."""
+    rule, decision = rule_for(head.evidence.scored_rows, pool, head.target, aims, confidence)
+    return _restated(replace(head, rule=rule, decision=decision))
 
-    Attributes:
-        flag_from: A row is positive if that class has at least this probability.
-        costs: (true, predicted). A row gets the class with the least expected cost.
-        review_below: A row gets its likeliest class, and needs review if that is less probable.
+
+def with_class_shares(head: Head, pool: Array | None, shares: Any, keep_aim: bool) -> Head:
+    """`head`, for rows whose classes come in these `shares`. Its rule is set again, or dropped."""
+    aim, rows = _aim_of(head.rule, head.decision) if keep_aim else {}, head.evidence.scored_rows
+    is_estimated = isinstance(shares, str) and shares == "pool"
+    found = estimate_shares(rows, pool) if is_estimated else read_shares(shares, rows, head.target)
+    head, pool = shifted(head, pool, found)
+    if head.decision_weights is not None:
+        probabilities = head.evidence.scored_rows.probabilities
+        weights = decision_weights(head.scoring(head.metric), probabilities)
+        head = replace(head, decision_weights=weights)
+    if not aim:
+        return _restated(head)
+    confidence = aim.pop("confidence")
+    try:
+        return decided(head, pool, aim, confidence)
+    except InputError as error:
+        raise InputError(
+            f"The model's rule cannot be set again under these shares. {error} Give another "
+            "aim with the shares (in Python, keep_aim=False and then decide)."
+        ) from None
+
+
+def _restated(head: Head) -> Head:
+    return replace(with_sets(head), summary=estimated(head))
+
+
+def rule_for(
+    rows: ScoredRows,
+    pool: Array | None,
+    target: Target,
+    aims: dict[str, Any],
+    confidence: float | None = None,
+) -> tuple[DecisionRule, Decision]:
+    """`pool` holds the model's probabilities for unlabelled rows, which stand for those to come."""
+    aim, asked = _the_aim(aims, confidence, target)
+    positive = target.positive
+    if aim == "costs":
+        # The probabilities are calibrated, and a threshold tuned on few labels would add noise.
+        rule = DecisionRule(costs=_cost_matrix(asked, target))
+        return rule, Decision(aim, **measured(rows, pool, rule, positive))
+    if aim in ("precision", "recall") and not (rows.y == positive).any():
+        raise InputError(
+            f"No row of the positive class was held out, so its {aim} is unknown. Label more of "
+            "its rows and fit again, or ask for a share."
+        )
+    if aim == "share":
+        return _by_share(rows, pool, positive, asked)
+    if aim == "recall":
+        threshold, rate = thresholds.for_recall(rows, positive, asked, confidence), None
+    elif aim == "precision":
+        threshold, rate = HitRates.of_precision(rows, positive).choose(asked, confidence)
+    else:
+        threshold, rate = HitRates.of_accuracy(rows).choose(asked, confidence)
+    rule = (
+        DecisionRule(review_below=threshold)
+        if aim == "accuracy"
+        else DecisionRule(flag_from=threshold)
+    )
+    figures = measured(rows, pool, rule, positive, chosen_on_labels=True)
+    figures |= {aim: rate.estimate(aim)} if rate else {}
+    return rule, Decision(aim, float(asked), confidence and float(confidence), threshold, **figures)
+
+
+def _aim_of(rule: DecisionRule | None, decision: Decision | None) -> dict[str, Any]:
+    """The arguments that set this rule; none if there is none."""
+    if rule is None or decision is None:
+        return {}
+    asked = decision.asked if rule.costs is None else rule.costs
+    return {decision.aim: asked, "confidence": decision.confidence}
+
+
+def _by_share(
+    rows: ScoredRows, pool: Array | None, positive: int, share: float
+) -> tuple[DecisionRule, Decision]:
+    source = (rows.probabilities, rows.weights) if pool is None else (pool, np.ones(len(pool)))
+    rule = DecisionRule(
+        flag_from=(threshold := thresholds.for_share(source[0][:, positive], source[1], share))
+    )
+    alike = DecisionRule(flag_from=among_labelled(rows, pool, positive, threshold))
+    figures = measured(rows, None, alike, positive)
+    figures["share"] = _share(rows, pool, lambda p: rule.codes(p, positive) == positive)
+    return rule, Decision("share", float(share), None, threshold, **figures)
+
+
+def among_labelled(rows: ScoredRows, pool: Array | None, positive: int, threshold: float) -> float:
+    """The threshold that flags as many of a fair sample as `threshold` does of the pool.
+
+    One fold's probabilities are more spread out than the mean of all, which the pool gets.
     """
+    if pool is None or unfair_class(rows, pool) is not None:
+        return threshold
+    share = float(np.mean(pool[:, positive] >= threshold))
+    return thresholds.nearest_share(rows.probabilities[:, positive], rows.weights, share)[0]
 
-    flag_from: float | None = None
-    costs: Array | None = None
-    review_below: float | None = None
 
-    def codes(self, probabilities: Array, positive: int) -> Array:
-        if self.flag_from is not None:
-            return np.where(probabilities[:, positive] >= self.flag_from, positive, 1 - positive)
-        merits = probabilities if self.costs is None else -(probabilities @ self.costs)
-        return np.asarray(merits.argmax(axis=1))
+def measured(
+    rows: ScoredRows,
+    pool: Array | None,
+    rule: DecisionRule,
+    positive: int,
+    *,
+    chosen_on_labels: bool = False,
+) -> dict[str, Any]:
+    """The figures that apply to `rule`, by their names in `Decision`."""
+    predicted, figures = rule.codes(rows.probabilities, positive), {}
+    passing = ~rule.needs_review(rows.probabilities)
+    rates = {"accuracy": rows.share(predicted == rows.y, passing)}
+    if rule.review_below is not None:
+        figures["share"] = _share(rows, pool, rule.needs_review)
+    elif rows.probabilities.shape[1] == 2:
+        rates["precision"] = rows.precision(predicted, positive)
+        rates["recall"] = rows.recall(predicted, positive)
+        figures["share"] = _share(rows, pool, lambda p: rule.codes(p, positive) == positive)
+    if rule.costs is not None:
+        figures["cost"] = _cost(rows, rule.costs, predicted)
+    for name, rate in rates.items():
+        figures[name] = (rate.with_miss() if chosen_on_labels else rate).estimate(name)
+    return figures
 
-    def needs_review(self, probabilities: Array) -> Array:
-        return np.asarray(probabilities.max(axis=1) < (self.review_below or 0))
 
-    def check(self, n_classes: int) -> None:
-        given = [part for part in vars(self).values() if part is not None]
+def _cost(rows: ScoredRows, costs: Array, predicted: Array) -> Estimate:
+    mean, error = rows.mean(costs[rows.y, predicted])
+    # A dear mistake that no labelled row happened to show is still possible.
+    unseen = np.ptp(costs) * wilson(0, rows.weights.sum() / rows.unit())[1] / 2
+    ends = np.clip([mean - 1.96 * error, mean + 1.96 * error + unseen], costs.min(), costs.max())
+    return Estimate("cost", float(mean), float(ends[0]), float(ends[1]))
+
+
+def _share(rows: ScoredRows, pool: Array | None, is_flagged: Callable[[Array], Array]) -> Estimate:
+    if pool is None:
+        return rows.share(is_flagged(rows.probabilities)).estimate("share")
+    n_flagged = int(is_flagged(pool).sum())
+    return Rate(n_flagged, len(pool) - n_flagged).estimate("share")
+
+
+def _the_aim(aims: dict[str, Any], confidence: Any, target: Target) -> tuple[str, Any]:
+    given = {name: value for name, value in aims.items() if value is not None}
+    if len(given) != 1:
+        raise InputError(
+            "Give exactly one aim: precision, recall, share, costs or accuracy; got "
+            f"{' and '.join(given) or 'none'}."
+        )
+    ((aim, asked),) = given.items()
+    for name, value in (given | {"confidence": confidence}).items():
         if (
-            len(given) != 1
-            or not np.isfinite(given[0]).all()
-            or not n_classes
-            or (self.flag_from is not None and n_classes != 2)
-            or (self.costs is not None and self.costs.shape != (n_classes, n_classes))
+            name != "costs"
+            and value is not None
+            and not (isinstance(value, Real) and 0 < float(value) < 1)
         ):
-            raise InputError("The decision rule does not suit the classes.")
-
-
-@dataclass(frozen=True)
-class Decision:
-    """What to expect of `predict` on new rows. A figure that does not apply is None.
-
-    Each figure has `metric`, `value`, and `low` and `high` at 95%.
-
-    Attributes:
-        aim: "precision", "recall", "share", "costs" or "accuracy".
-        asked: The floor or the share that was asked for.
-        confidence: The probability with which the floor is met; None if it is met on average.
-        threshold: The least probability at which a row is flagged, or needs no review.
-        precision: The share of the flagged rows that are positive.
-        recall: The share of the positive rows that are flagged.
-        share: The share of all rows that are flagged, or that need review.
-        cost: The mean cost of a row.
-        accuracy: The share of right labels, among the rows that need no review.
-    """
-
-    aim: str
-    asked: float | None = None
-    confidence: float | None = None
-    threshold: float | None = None
-    precision: Estimate | None = None
-    recall: Estimate | None = None
-    share: Estimate | None = None
-    cost: Estimate | None = None
-    accuracy: Estimate | None = None
-
-    def in_words(self, positive: object) -> str:
-        """The aim and the rule."""
-        if self.asked is None:
-            return "Each row gets the class with the least expected cost."
-        aim = f"To flag {100 * self.asked:.4g}% of the rows"
-        if self.aim != "share":
-            sure = f"with probability {self.confidence:g}" if self.confidence else "on average"
-            aim = f"To keep {self.aim} at {self.asked:g} or more {sure}"
-        if self.aim != "accuracy":
-            return (
-                f"{aim}, a row is flagged as {positive!r} if its probability is at least "
-                f"{self.threshold:.4g}."
-            )
-        if not self.threshold:
-            return f"{aim}, no row needs review."
-        return (
-            f"{aim}, a row needs review if its likeliest class has a probability below "
-            f"{self.threshold:.4g}."
+            raise InputError(f"{name} must be above 0 and below 1, such as 0.9; got {value!r}.")
+    if confidence is not None and aim not in _FLOORS:
+        raise InputError(
+            f"confidence applies to a floor ({', '.join(_FLOORS)}), not to {aim}. Leave it out."
         )
-
-    def figures(self, positive: object) -> list[tuple[Estimate, str]]:
-        """The figures that are known, each with its meaning."""
-        reviews = self.aim == "accuracy"
-        meanings = (
-            f"of the flagged rows are {positive!r}",
-            f"of the {positive!r} rows are flagged",
-            f"of all rows {'need review' if reviews else 'are flagged'}",
-            "is the mean cost of a row",
-            f"of {'the other' if reviews else 'all'} rows get the right label",
+    if aim not in ("costs", "accuracy") and target.n_classes != 2:
+        raise InputError(
+            f"{aim} needs two classes, and this model has {target.n_classes:,}. Aim at costs or "
+            "accuracy, or fit one class against the rest."
         )
-        pairs = zip((getattr(self, name) for name in FIGURES), meanings, strict=True)
-        return [pair for pair in pairs if pair[0] and not math.isnan(pair[0].value)]
+    return aim, asked
+
+
+def _cost_matrix(given: Any, target: Target) -> Array:
+    classes, size = np.asarray(target.classes).tolist(), target.n_classes
+    if hasattr(given, "loc") and {*given.index} == {*getattr(given, "columns", ())} == {*classes}:
+        given = given.reindex(index=classes, columns=classes)
+    try:
+        costs = np.array(given, float)
+    except (TypeError, ValueError):
+        costs = np.empty(0)
+    if costs.shape != (size, size) or not np.isfinite(costs).all():
+        order = ", ".join(map(shown, classes[:10])) + ", ..." * (size > 10)
+        raise InputError(
+            f"costs must be {size} rows of {size} finite numbers: a row for each true class and a "
+            f"column for each predicted one, both in the order {order}."
+        )
+    if not np.ptp(costs, axis=1).any():
+        raise InputError("With these costs every prediction is as good. Give mistakes a cost.")
+    return costs

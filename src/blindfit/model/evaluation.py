@@ -1,7 +1,7 @@
 """A fitted model scored on labelled rows, alone or beside another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import count
 from typing import Any, Self
 
@@ -9,136 +9,127 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.model.base import TableModel
-from blindfit.model.class_table import ClassTable
-from blindfit.model.deciding import measured
-from blindfit.model.decision import Decision
-from blindfit.model.rates import ScoredRows
+from blindfit.findings.classes import ClassScores
+from blindfit.findings.decision import Decision
+from blindfit.findings.evaluation import RivalScore, Score
+from blindfit.model.class_scores import scores_of
+from blindfit.model.decision import measured
+from blindfit.model.evidence import ScoredRows
+from blindfit.model.fitted import Fitted, Head
+from blindfit.model.prediction import answer
 from blindfit.problem.classes import Classes
-from blindfit.problem.estimate import Estimate, Gain
 from blindfit.problem.metrics import Metric
-from blindfit.problem.rows import row_keys
 from blindfit.problem.scorer import Scorer
-from blindfit.problem.target import Target
 
 
 @dataclass(frozen=True)
 class Answers:
-    """What a model says of some rows.
+    """What one head says of some rows: its `outputs`, and the rows' hashes."""
 
-    Attributes:
-        outputs: Probabilities, or a column of targets.
-        decisions: For classes, 1 for the predicted one and 0 for the others; else `outputs`.
-        n_seen: How many of the rows equal a labelled training row.
-    """
-
+    head: Head
     outputs: Array
-    decisions: Array
-    n_seen: int
-
-    READINGS = (lambda p: p.outputs, lambda p: row_keys(p.rows))
+    keys: Array
 
     @classmethod
-    def of(cls, model: TableModel, X: Any) -> Self:
-        return cls.from_readings(model, *model._derive(X, *cls.READINGS))
+    def of(cls, fitted: Fitted, X: Any) -> list[Self]:
+        """For each head, from one pass over `X`."""
+        found = answer(fitted, X, lambda p: p.outputs, lambda p: p.chunk.keys)
+        return [cls(head, *own) for head, own in zip(fitted.heads, found, strict=True)]
 
-    @classmethod
-    def from_readings(cls, model: TableModel, outputs: Array, keys: Array) -> Self:
-        fitted = model._fitted()
-        decisions = model._target.matrix(fitted.decide(outputs)) if fitted.n_classes else outputs
-        if fitted.row_keys is None or fitted.rows_agree_by_chance:
-            return cls(outputs, decisions, 0)
-        return cls(outputs, decisions, int(fitted.recognises(keys).sum()))
+    def on(self, rows: Array) -> Self:
+        return replace(self, outputs=self.outputs[rows], keys=self.keys[rows])
 
-    def placed(self, positions: Array, width: int) -> Self:
-        """With the classes at `positions`, among `width` of them."""
-        outputs, decisions = np.zeros((2, len(self.outputs), width))
-        outputs[:, positions], decisions[:, positions] = self.outputs, self.decisions
-        return replace(self, outputs=outputs, decisions=decisions)
+    @property
+    def n_seen(self) -> int:
+        """How many of the rows equal a labelled training row."""
+        known = self.head.evidence
+        return 0 if known.rows_agree_by_chance else int(known.recognises(self.keys).sum())
 
-    def suiting(self, metric: Metric) -> Array:
-        return self.decisions if metric.uses_decisions else self.outputs
+    def as_scored_by(self, metric: Metric, positions: Sequence[int], width: int) -> Array:
+        """With the head's classes at `positions`, among `width` of them."""
+        placed = np.zeros((len(self.outputs), width))
+        placed[:, positions] = self.head.as_scored_by(metric, self.outputs)
+        return placed
 
 
 class Evaluation:
-    """`y` holds targets, or positions in `classes_`; a class new to the model comes after those."""
+    """`y` holds amounts, or positions among the head's classes and then the `new_classes`."""
 
     def __init__(
         self,
-        model: TableModel,
-        X: Any,
+        answers: Answers,
         y: Array,
         weights: Array,
         groups: Array | None,
+        new_classes: Sequence[Any] = (),
         positive: Any = None,
     ) -> None:
-        self._model, self._labels = model, (y, weights, groups)
-        target = model._target if positive is None else model._target.with_positive(positive)
-        self.target: Target = target
-        if isinstance(target, Classes):
-            self.target = target.with_unknown(int(y.max()) + 1)
-        self.answers = self.answers_of(model, X)
+        self.answers, self.head, self._labels = answers, answers.head, (y, weights, groups)
+        self._classes = [*self.head.classes, *new_classes]
+        self._own = list(range(self.head.target.n_outputs))
+        target = self.head.target if positive is None else self.head.target.with_positive(positive)
+        self.target = (
+            target.with_unknown(len(self._classes)) if isinstance(target, Classes) else target
+        )
 
-    def answers_of(self, model: TableModel, X: Any, new_classes: Sequence[Any] = ()) -> Answers:
-        """Any model's, with its classes in the order of the first's. `X` may be its answers.
-
-        `new_classes` names those of `y` that the first lacks. Classes in neither come last.
-        """
-        own, other = self._model._target, model._target
-        if (own.classes is None) != (other.classes is None):
-            raise InputError(
-                "The two models predict different things: one a class, and the other a number. "
-                "Compare models of the same target."
-            )
-        positions, spare = list(range(own.n_outputs)), count(self.target.n_outputs)
-        if model is not self._model and own.classes is not None and other.classes is not None:
-            known = Classes(np.array([*own.classes.tolist(), *new_classes], object))
-            positions = []
-            for label in other.classes.tolist():
-                try:
-                    positions.append(known.position(label, "The other model's class"))
-                except InputError:
-                    positions.append(next(spare))
-        answers = X if isinstance(X, Answers) else Answers.of(model, X)
-        return answers.placed(np.array(positions), next(spare))
+    @property
+    def positive(self) -> Any:
+        return self._classes[self.target.positive] if len(self._classes) == 2 else None
 
     def metrics(self, wanted: str | None) -> list[Metric]:
         """The one that is wanted; or else the model's own, then the others."""
         if wanted:
             return [self.target.metric(wanted)]
-        own = self.target.metric_or_default(self._model.summary_.estimate.metric)
+        own = self.target.metric_or_default(self.head.summary.estimate.metric)
         return [own, *(metric for metric in self.target.metrics() if metric.name != own.name)]
 
-    def estimate(self, metric: Metric) -> tuple[Estimate, float]:
-        """The model's score, and that of the best constant."""
+    def score(self, metric: Metric) -> Score:
         scorer = Scorer(self.target, metric, *self._labels)
-        return scorer.estimate(self.answers.suiting(metric)), scorer.score(scorer.best_constant)
+        found = scorer.estimate(self.answers.as_scored_by(metric, self._own, self.target.n_outputs))
+        return Score(**asdict(found), baseline=scorer.score(scorer.best_constant))
 
-    def against(self, rival: Answers, metric: Metric) -> tuple[float, Gain]:
-        """The rival's score, and the model's paired lead over it."""
-        target, width = self.target, rival.outputs.shape[1]
-        ours = self.answers.placed(np.arange(target.n_outputs), width)
+    def against(self, rival: Answers, metric: Metric) -> RivalScore:
+        target, (positions, width) = self.target, self._positions_of(rival.head)
         if isinstance(target, Classes) and metric.is_users:  # A scorer is told the classes.
             metric = target.with_unknown(width).metric(metric.name)
-        scorer, theirs = Scorer(target, metric, *self._labels), rival.suiting(metric)
-        return scorer.score(theirs), scorer.gain(ours.suiting(metric), theirs)
+        ours = self.answers.as_scored_by(metric, self._own, width)
+        scorer, theirs = (
+            Scorer(target, metric, *self._labels),
+            rival.as_scored_by(metric, positions, width),
+        )
+        return RivalScore(metric.name, scorer.score(theirs), scorer.gain(ours, theirs))
 
-    def class_table(self, new_classes: Sequence[Any]) -> ClassTable | None:
-        """`new_classes` names those of `y` that the model lacks."""
-        if (classes := self._model._target.classes) is None:
+    def class_scores(self) -> ClassScores | None:
+        if not self._classes:
             return None
-        labels = [*classes.tolist(), *new_classes]
-        predicted = self.answers.decisions.argmax(axis=1)
-        return ClassTable.of(self._rows(), predicted, np.array(labels, object))
+        return scores_of(self._rows(), self.head.decide(self.answers.outputs), self._classes)
 
     def decision(self) -> Decision | None:
         """The model's decision, with the figures that it reaches on these rows."""
-        fitted = self._model.fitted_
-        if not fitted.rule or not fitted.decision or self.target.n_classes != fitted.n_classes:
+        head = self.head
+        if not head.rule or not head.decision or len(self._classes) != len(head.classes):
             return None
-        figures = measured(self._rows(), None, fitted.rule, self._model._target.positive)
-        return replace(fitted.decision, **figures)
+        return replace(
+            head.decision, **measured(self._rows(), None, head.rule, head.target.positive)
+        )
+
+    def _positions_of(self, other: Head) -> tuple[list[int], int]:
+        """Where another head's outputs stand, and among how many. Classes new here come last."""
+        if bool(self._classes) != bool(other.classes):
+            raise InputError(
+                "The two models predict different things: one a class, and the other a number. "
+                "Compare models of the same target."
+            )
+        known, positions = Classes(np.array(self._classes, object)), []
+        spare = count(self.target.n_outputs)
+        for label in other.classes:
+            try:
+                positions.append(known.position(label, "The other model's class"))
+            except InputError:
+                positions.append(next(spare))
+        return positions or [0], next(spare)
 
     def _rows(self) -> ScoredRows:
         y, weights, groups = self._labels
-        return ScoredRows.of(y, self.answers.outputs, weights, groups)
+        outputs = np.pad(self.answers.outputs, [(0, 0), (0, len(self._classes) - len(self._own))])
+        return ScoredRows.of(y, outputs, weights, groups)

@@ -1,186 +1,141 @@
-"""Everything that a fit leaves behind and that works on encoded rows."""
+"""The fitted record: one predictor, and a head for each target. One target is a list of one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
-from scipy.special import gammainc
+from sklearn.exceptions import NotFittedError
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.inference.evaluator import apply, evaluate
-from blindfit.inference.fusion import fuse
+from blindfit.findings.blocks import listed
+from blindfit.findings.decision import Decision
+from blindfit.findings.summary import Overview, Summary
+from blindfit.inference.composite import chain
+from blindfit.inference.evaluator import apply
 from blindfit.inference.limits import checked_width
 from blindfit.inference.operation import Operation
-from blindfit.model.decision import Decision, Rule
 from blindfit.model.error_model import ErrorModel
+from blindfit.model.evidence import Evidence, require
 from blindfit.model.familiarity import Familiarity
-from blindfit.model.rates import ScoredRows
-from blindfit.problem.agreement import NO_ESTIMATE
-from blindfit.problem.copies import agree_by_chance
 from blindfit.problem.estimate import Estimate
 from blindfit.problem.metrics import Metric
-from blindfit.problem.problem import Problem
-from blindfit.problem.rows import Rows, row_keys, sample_rows, stacked
+from blindfit.problem.rows import Rows
 from blindfit.problem.scorer import Scorer
-from blindfit.problem.stand_ins import FEWEST_ROWS, local_means
 from blindfit.problem.target import Target
-from blindfit.search.result import Result
+from blindfit.tables.cells import shown
+from blindfit.tables.schema import Schema
+from blindfit.tables.target_columns import MAX_TARGETS, schema_of
 
 _CHUNK_CELLS, _CHUNK_ROWS = 2**21, 1024
-_EMBEDDED_ROWS, _EMBEDDED_CELLS = 1000, 150_000
-_RARE_CHANCE = 0.01
-_FEWEST_POOL_ROWS, _MOST_POOL_ROWS, _POOL_CELLS, _POOL_OUTPUTS = 100, 1000, 500_000, 20_000
+
+
+class OneTargetOnly(InputError, AttributeError):
+    """So that `hasattr` is false for what a model of several targets lacks."""
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
-    """The operations, and what is kept of the labelled rows.
+class DecisionRule:
+    """Exactly one of the fields is set.
 
     Attributes:
-        predictor: Encoded rows to probabilities, or to one column of targets.
-        embedding: Encoded rows to the winning representation.
-        n_classes: 0 for regression.
-        decision_weights: The predicted class is the largest of probability times these.
-        labelled: A mask over the training rows. `y`, `weights` and `oof` cover its rows.
-        scores: The sorted conformal scores.
-        takes_sparse: Whether the predictor was made for sparse rows, and is quicker on them.
-        positive: Of two classes, the position of the one looked for; None as in `Classes`.
-        groups: For each labelled row, the number of its group.
-        row_keys: For each labelled row, the first `key_bits` of its hash.
-        rows_agree_by_chance: Whether the columns have so few values that equal rows mean nothing.
-        pool: The probabilities of a sample of the unlabelled rows.
-        class_shares: Those that the probabilities and `weights` were corrected to, if any.
-        rule: What `decide` set. It takes the place of `decision_weights`.
-        decision: What to expect of `rule`.
-        novelty: Encoded rows to one column, above 1 for a row in a cluster that holds no label.
-        embedded_rows: Where labels are in the `embedding`, so that `suggest` looks elsewhere.
-        suspects: Where the amounts in `y` are made up, the positions of those that looked wrong.
+        flag_from: A row is positive if that class has at least this probability.
+        costs: (true, predicted). A row gets the class with the least expected cost.
+        review_below: A row gets its likeliest class, and needs review if that is less probable.
     """
 
-    predictor: Operation
-    embedding: Operation | None
-    n_inputs: int
-    n_classes: int
-    decision_weights: Array | None
-    labelled: Array
-    y: Array
-    weights: Array
-    oof: Array
-    scores: Array
-    familiarity: Familiarity
-    error_model: ErrorModel | None
-    takes_sparse: bool = False
-    positive: int | None = None
-    groups: Array | None = None
-    row_keys: Array | None = None
-    rows_agree_by_chance: bool = False
-    pool: Array | None = None
-    class_shares: tuple[Estimate, ...] | None = None
-    rule: Rule | None = None
+    flag_from: float | None = None
+    costs: Array | None = None
+    review_below: float | None = None
+
+    def codes(self, probabilities: Array, positive: int) -> Array:
+        if self.flag_from is not None:
+            return np.where(probabilities[:, positive] >= self.flag_from, positive, 1 - positive)
+        merits = probabilities if self.costs is None else -(probabilities @ self.costs)
+        return np.asarray(merits.argmax(axis=1))
+
+    def needs_review(self, probabilities: Array) -> Array:
+        return np.asarray(probabilities.max(axis=1) < (self.review_below or 0))
+
+    def check(self, n_classes: int) -> None:
+        given = [part for part in vars(self).values() if part is not None]
+        if (
+            len(given) != 1
+            or not np.isfinite(given[0]).all()
+            or not n_classes
+            or (self.flag_from is not None and n_classes != 2)
+            or (self.costs is not None and self.costs.shape != (n_classes, n_classes))
+        ):
+            raise InputError("The decision rule does not suit the classes.")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Head:
+    """What a model has for one target.
+
+    Attributes:
+        output: From the predictor's outputs to this target's probabilities, or its one column.
+        decision_weights: The predicted class is the largest of probability times these.
+        rule: What `decide` set. It takes the place of `decision_weights`.
+        decision: What to expect of `rule`.
+        class_shares: Those that the probabilities and the evidence were corrected to, if any.
+        conformal_scores: Sorted. Sets and intervals are read off them.
+        representation: From encoded rows to the winning representation.
+        anchors: Where labels lie in the `representation`, so that `suggest` looks elsewhere.
+        novelty: From encoded rows to one column, above 1 in a cluster that holds no label.
+        scorer: The user's own, if the estimate is in its terms. A file does not hold it.
+    """
+
+    name: str | None
+    target: Target
+    summary: Summary
+    evidence: Evidence
+    output: Operation = field(default_factory=chain)
+    decision_weights: Array | None = None
+    rule: DecisionRule | None = None
     decision: Decision | None = None
+    class_shares: tuple[Estimate, ...] | None = None
+    conformal_scores: Array = field(default_factory=lambda: np.empty(0))
+    error_model: ErrorModel | None = None
+    representation: Operation | None = None
+    anchors: Array | None = None
     novelty: Operation | None = None
-    embedded_rows: Array | None = None
-    key_bits: int = 64
-    suspects: Array | None = None
+    scorer: Any = None
 
-    @classmethod
-    def build(cls, problem: Problem, result: Result) -> "Fitted":
-        """Without error bars, which each kind of model calibrates in its own way."""
-        n_classes, rule = problem.target.n_classes, result.decision_weights
-        oof = np.asarray(result.oof, float).reshape(len(problem.y), -1)
-        keys = row_keys(problem.X)
-        distinct = np.sort(np.unique(keys, return_index=True)[1])
-        fitted = cls(
-            predictor=fuse(result.predictor),
-            embedding=result.embedding,
-            n_inputs=problem.X.shape[1],
-            n_classes=n_classes,
-            decision_weights=None if rule is None else np.array(rule, float),
-            labelled=problem.labelled.copy(),
-            y=problem.y.copy(),
-            weights=problem.weights.copy(),
-            oof=normalised(oof) if n_classes else oof.copy(),
-            scores=np.empty(0),
-            familiarity=Familiarity.fit(problem),
-            error_model=None,
-            takes_sparse=problem.is_sparse,
-            positive=problem.target.positive if n_classes == 2 else None,
-            groups=None if problem.groups is None else problem.groups.astype(np.int64),
-            row_keys=keys,
-            novelty=result.novelty,
-            embedded_rows=_embedded_rows(problem, result),
-            rows_agree_by_chance=agree_by_chance(
-                problem.X if len(distinct) == len(keys) else problem.X[distinct]
-            ),
-        )
-        return (
-            replace(fitted, pool=fitted._sampled_outputs(problem.unlabeled))
-            if n_classes
-            else fitted
-        )
+    @property
+    def classes(self) -> list[Any]:
+        """Empty for a number."""
+        return [] if self.target.classes is None else list(self.target.classes.tolist())
 
-    @cached_property
-    def scored(self) -> Array:
-        """A mask of the labelled rows that count and have an out-of-fold prediction."""
-        return np.asarray((self.weights > 0) & np.isfinite(self.oof).all(axis=1))
+    @property
+    def positive(self) -> Any:
+        """Of two classes, the one that is looked for; otherwise None."""
+        return self.classes[self.target.positive] if self.target.n_classes == 2 else None
 
-    @cached_property
-    def scored_rows(self) -> ScoredRows:
-        """For classes: the rows in `scored`."""
-        self.require_labels()
-        rows = self.scored
-        groups = None if self.groups is None else self.groups[rows]
-        return ScoredRows.of(self.y[rows], self.oof[rows], self.weights[rows], groups)
+    @property
+    def metric(self) -> Metric:
+        """The estimate's metric; the default, if that was a user's scorer which is gone."""
+        if self.scorer is not None:
+            return self.target.metric(self.scorer)
+        return self.target.metric_or_default(self.summary.estimate.metric)
 
-    def scorer(self, target: Target, metric: Metric) -> Scorer:
-        """For the rows in `scored`."""
-        return Scorer(target, metric, self.y, self.weights, self.groups).on(self.scored)
+    @property
+    def reviews(self) -> bool:
+        return self.rule is not None and self.rule.review_below is not None
 
-    def shortened(self, keys: Array) -> Array:
-        """Hashes of rows, in the form of `row_keys`."""
-        return keys >> (64 - self.key_bits)
+    def scoring(self, metric: Metric) -> Scorer:
+        """Scores predictions for the rows in `evidence.scored`."""
+        known = self.evidence
+        return Scorer(self.target, metric, known.y, known.weights, known.groups).on(known.scored)
 
-    def recognises(self, keys: Array) -> Array:
-        """For each hash of a row, whether it is a labelled row's. Chance matches are no match."""
-        if self.row_keys is None:
-            return np.zeros(len(keys), bool)
-        matches = np.isin(self.shortened(keys), self.row_keys)
-        by_chance = len(keys) * len(self.row_keys) / 2.0**self.key_bits
-        return matches & (gammainc(len(np.unique(keys[matches])), by_chance) < _RARE_CHANCE)
-
-    def require_labels(self) -> None:
-        if not len(self.y):
-            raise InputError(NO_ESTIMATE)
-        if not self.scored.any():
-            raise InputError(
-                "This needs labels that were held back to test on, and a class with a single "
-                "labelled sample has none to spare. Label a second of each, and fit again."
-            )
-
-    @cached_property
-    def chunk_rows(self) -> int:
-        """How many rows to compute at once. The first use checks every field."""
-        return int(np.clip(_CHUNK_CELLS // self.check(), 1, _CHUNK_ROWS))
-
-    def chunks(self, rows: Rows, precision: DTypeLike = float) -> Iterator[Rows]:
-        """Encoded rows, dense or sparse, in pieces for `outputs`. No rows give one empty piece."""
-        # A sparse chunk is made dense only a part at a time, so its width does not matter.
-        step = _CHUNK_ROWS if sparse.issparse(rows) else self.chunk_rows
-        for start in range(0, max(rows.shape[0], 1), step):
-            yield rows[start : start + step].astype(precision, copy=False)
-
-    def all_outputs(self, rows: Rows, precision: DTypeLike = float) -> Array:
-        """`outputs` for any number of rows."""
-        return np.concatenate([*map(self.outputs, self.chunks(rows, precision))], dtype=float)
-
-    def outputs(self, rows: Rows) -> Array:
-        """Probabilities or a column of targets, for one of the `chunks`."""
-        outputs = apply(self.predictor, rows)
-        outputs = normalised(outputs) if self.n_classes else outputs
+    def outputs(self, of_predictor: Array) -> Array:
+        """Probabilities, or a column of amounts."""
+        outputs = self.output.apply(of_predictor)
+        outputs = normalised(outputs) if self.target.n_classes else outputs
         finite = np.isfinite(outputs).all(axis=1, keepdims=True)
         # Values near the end of the float range overflow; such a row gets the constant prediction.
         return outputs if finite.all() else np.where(finite, outputs, self._constant())
@@ -188,117 +143,168 @@ class Fitted:
     def decide(self, probabilities: Array) -> Array:
         """The predicted class codes."""
         if self.rule is not None:
-            return self.rule.codes(probabilities, 1 if self.positive is None else self.positive)
+            return self.rule.codes(probabilities, self.target.positive)
         weights = 1 if self.decision_weights is None else self.decision_weights
         return np.asarray((probabilities * weights).argmax(axis=1))
 
-    def embed(self, rows: Array) -> Array:
-        """The winning representation, or standardised columns where there is none."""
-        if self.embedding is None:
+    def as_scored_by(self, metric: Metric, outputs: Array) -> Array:
+        """The outputs; or for a metric of labels, 1 for each predicted class and 0 for others."""
+        is_of_labels = metric.uses_decisions and self.target.n_classes
+        return self.target.matrix(self.decide(outputs)) if is_of_labels else outputs
+
+    def check(self, n_inputs: int, n_predicted: int, familiarity: Familiarity) -> int:
+        """Raise `InputError` if the fields disagree; otherwise return the widest step."""
+        n_classes, scores = self.target.n_classes, self.conformal_scores
+        width, widest = checked_width(self.output, n_predicted)
+        require(width == self.target.n_outputs, "The predictor has the wrong number of outputs")
+        widths, width = [widest], 0
+        if self.representation is not None:
+            width, widest = checked_width(self.representation, n_inputs)
+            require(width > 0, "The representation is empty")
+            widths.append(widest)
+        if (rows := self.anchors) is not None:
+            fits = width and rows.shape[1:] == (width,) and rows.dtype == np.float32
+            require(fits, "The anchors are wrong")
+        if self.novelty is not None:
+            width, widest = checked_width(self.novelty, n_inputs)
+            require(width == 1, "The novelty is not one column")
+            widths.append(widest)
+        if self.error_model is not None:
+            widths.append(self.error_model.check(familiarity))
+        require(n_classes or self.error_model or not len(scores), "The errors have no model")
+        require(scores.ndim == 1 and scores.dtype == float, "The conformal scores are no vector")
+        require((scores[1:] >= scores[:-1]).all(), "The conformal scores are unsorted")
+        require((scores >= 0).all(), "A conformal score is negative")
+        if (weights := self.decision_weights) is not None:
+            require(weights.shape == (self.target.n_outputs,), "Each class needs a weight")
+        if self.class_shares is not None:
+            require(len(self.class_shares) == n_classes, "Each class needs a share")
+        if self.rule is not None:
+            self.rule.check(n_classes)
+        self.evidence.check(n_classes)
+        return max(widths)
+
+    def _constant(self) -> Array:
+        y, weights, n_classes = self.evidence.y, self.evidence.weights, self.target.n_classes
+        if not len(y):
+            return np.full(n_classes or 1, 1 / n_classes if n_classes else 0.0)
+        return np.asarray(np.average(self.target.matrix(y), axis=0, weights=weights))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fitted:
+    """Everything that a fit leaves behind.
+
+    Attributes:
+        predictor: From encoded rows to the outputs that the `heads` read.
+        takes_sparse: Whether the predictor was made for sparse rows, and is quicker on them.
+    """
+
+    schema: Schema
+    predictor: Operation
+    familiarity: Familiarity
+    heads: tuple[Head, ...]
+    takes_sparse: bool = False
+
+    @property
+    def n_inputs(self) -> int:
+        return len(self.schema.feature_names)
+
+    @property
+    def has_several(self) -> bool:
+        return len(self.heads) > 1
+
+    @property
+    def names(self) -> list[str]:
+        return [head.name or "" for head in self.heads]
+
+    @property
+    def listed(self) -> str:
+        """The targets, for a message."""
+        return listed([shown(name) for name in self.names], 5)
+
+    @property
+    def head(self) -> Head:
+        """The only one."""
+        if self.has_several:
+            raise OneTargetOnly(
+                f"This applies to one target, and the model has several: {self.listed}. Use the "
+                f"model of one, such as model.targets_[{self.names[0]!r}]."
+            )
+        return self.heads[0]
+
+    @cached_property
+    def overview(self) -> Overview:
+        n_labelled = int(np.any([head.evidence.labelled for head in self.heads], axis=0).sum())
+        return Overview.of({head.name or "": head.summary for head in self.heads}, n_labelled)
+
+    def of_target(self, name: str) -> Self:
+        """A whole model of one of the targets."""
+        if name not in self.names:
+            raise InputError(f"The model has no target {shown(name)}. It has {self.listed}.")
+        schema = schema_of(self.schema, name) if self.has_several else self.schema
+        return replace(self, schema=schema, heads=(self.heads[self.names.index(name)],))
+
+    def with_head(self, head: Head) -> Self:
+        return replace(self, heads=(head,))
+
+    @cached_property
+    def chunk_rows(self) -> int:
+        """How many rows to compute at once. The first use checks every field."""
+        return int(np.clip(_CHUNK_CELLS // self.check(), 1, _CHUNK_ROWS))
+
+    def chunks(self, rows: Rows, precision: DTypeLike = float) -> Iterator[Rows]:
+        """Encoded rows, dense or sparse, in pieces. No rows give one empty piece."""
+        # A sparse chunk is made dense only a part at a time, so its width does not matter.
+        step = _CHUNK_ROWS if sparse.issparse(rows) else self.chunk_rows
+        for start in range(0, max(rows.shape[0], 1), step):
+            yield rows[start : start + step].astype(precision, copy=False)
+
+    def predicted(self, rows: Rows, precision: DTypeLike = float) -> Array:
+        """The predictor's outputs for any number of encoded rows."""
+        parts = [apply(self.predictor, chunk) for chunk in self.chunks(rows, precision)]
+        return np.concatenate(parts, dtype=float)
+
+    def outputs(self, rows: Rows) -> Array:
+        """The only target's probabilities, or its column of amounts."""
+        return self.head.outputs(self.predicted(rows))
+
+    def represented(self, rows: Array) -> Array:
+        """In the only target's winning representation, or else as standardised columns."""
+        if (representation := self.head.representation) is None:
             return self.familiarity.standardised(rows)
-        return np.nan_to_num(self.embedding.apply(rows), posinf=0, neginf=0)
+        return np.nan_to_num(representation.apply(rows), posinf=0, neginf=0)
 
     def check(self) -> int:
         """Raise `InputError` if the fields disagree; otherwise return the widest step."""
-        n_outputs, n_rows = self.n_classes or 1, len(self.y)
-        width, widest = checked_width(self.predictor, self.n_inputs)
-        _require(width == n_outputs, "The predictor has the wrong number of outputs")
-        widths = [self.n_inputs, widest, self.familiarity.check(self.n_inputs)]
-        if self.embedding is not None:
-            width, widest = checked_width(self.embedding, self.n_inputs)
-            _require(width > 0, "The representation is empty")
-            widths.append(widest)
-        if (rows := self.embedded_rows) is not None:
-            fits = self.embedding is not None and rows.shape[1:] == (width,)
-            _require(fits and rows.dtype == np.float32, "The embedded rows are wrong")
-        if self.novelty is not None:
-            width, widest = checked_width(self.novelty, self.n_inputs)
-            _require(width == 1, "The novelty is not one column")
-            widths.append(widest)
-        if self.error_model is not None:
-            widths.append(self.error_model.check(self.familiarity))
-        _require(
-            self.n_classes or self.error_model or not len(self.scores), "The errors have no model"
-        )
-        if self.decision_weights is not None:
-            _require(self.decision_weights.shape == (n_outputs,), "Each class needs a weight")
-        _require(self.positive in (None, 0, 1), "The positive class is not one of two")
-        _require(self.labelled.dtype == bool and self.labelled.ndim == 1, "The row mask is wrong")
-        _require(self.labelled.sum() == n_rows, "The row mask disagrees with the labels")
-        _require(self.y.shape == self.weights.shape == (n_rows,), "Each label needs a weight")
-        _require(np.isfinite(self.y).all(), "A label is not finite")
-        _require(np.isfinite(self.weights).all(), "A weight is not finite")
-        _require(
-            (self.weights >= 0).all() and (self.weights.any() or not n_rows),
-            "The weights are wrong",
-        )
-        _require(self.oof.shape == (n_rows, n_outputs), "Each label needs a prediction")
-        _require(self.oof.dtype == self.scores.dtype == float, "The predictions are not float64")
-        _require(self.scores.ndim == 1, "The conformal scores are not a vector")
-        _require((self.scores[1:] >= self.scores[:-1]).all(), "The conformal scores are unsorted")
-        _require((self.scores >= 0).all(), "A conformal score is negative")
-        if self.n_classes:
-            known = self.y.dtype.kind == "i" and ((self.y >= 0) & (self.y < n_outputs)).all()
-            _require(known, "A label is not one of the classes")
-        self._check_what_decides()
-        return max(widths)
-
-    def _check_what_decides(self) -> None:
-        for codes in (self.groups, self.row_keys):
-            fits = codes is None or (codes.shape == self.y.shape and codes.dtype.kind == "i")
-            _require(fits, "The groups or the keys disagree with the labels")
-        _require(0 < self.key_bits <= 64, "The keys have the wrong length")
-        if (rows := self.suspects) is not None:
-            fits = rows.ndim == 1 and rows.dtype.kind == "i"
-            _require(fits and ((rows >= 0) & (rows < len(self.y))).all(), "A suspect is no row")
-        if (pool := self.pool) is not None:
-            fits = pool.shape[1:] == (self.n_classes,) and len(pool) > 0
-            _require(
-                fits and ((pool >= 0) & (pool <= 1)).all(),
-                "The unlabelled rows' probabilities are wrong",
-            )
-        if self.class_shares is not None:
-            _require(len(self.class_shares) == self.n_classes, "Each class needs a share")
-        if self.rule is not None:
-            self.rule.check(self.n_classes)
-
-    def _sampled_outputs(self, pool: Rows) -> Array | None:
-        if pool.shape[0] < _FEWEST_POOL_ROWS:
-            return None
-        most = min(_POOL_CELLS // self.n_inputs, _POOL_OUTPUTS // self.n_classes)
-        most = int(np.clip(most, 5 * _FEWEST_POOL_ROWS, _MOST_POOL_ROWS))
-        # In the rows' own precision, since float32 is three times as quick.
-        outputs = self.all_outputs(sample_rows(pool, most), pool.dtype)
-        return np.asarray(outputs[np.argsort(outputs[:, 0])])  # The order would tell which rows.
-
-    def _constant(self) -> Array:
-        if not len(self.y):
-            return np.full(self.n_classes or 1, 1 / self.n_classes if self.n_classes else 0.0)
-        if self.n_classes:
-            return np.asarray(
-                np.bincount(self.y, self.weights, self.n_classes) / self.weights.sum()
-            )
-        return np.array([np.average(self.y, weights=self.weights)])
+        names, n_inputs, outline = self.names, self.n_inputs, self.familiarity
+        are_named = not self.has_several or tuple(names) == self.schema.roles.targets
+        fits = 0 < len(names) == len(set(names)) <= MAX_TARGETS and are_named
+        require(fits, "The targets disagree with their names")
+        shapes = {head.evidence.labelled.shape for head in self.heads}
+        require(len(shapes) == 1, "The targets have different rows")
+        width, widest = checked_width(self.predictor, n_inputs)
+        widths = [n_inputs, widest, outline.check(n_inputs)]
+        return max(*widths, *(head.check(n_inputs, width, outline) for head in self.heads))
 
 
-def _embedded_rows(problem: Problem, result: Result) -> Array | None:
-    if result.embedding is None:
-        return None
-    most = min(_EMBEDDED_CELLS // result.embedding.width(problem.X.shape[1]), _EMBEDDED_ROWS)
-    own = sample_rows(problem.X[problem.weights > 0], most or 1)
-    both = stacked([own, sample_rows(problem.pool, max(most, FEWEST_ROWS))])
-    rows = np.nan_to_num(evaluate(result.embedding, both, dtype=np.float32))
-    return np.asarray(
-        local_means(rows, np.arange(own.shape[0]), problem.store_rows) @ rows, np.float32
-    )
+class HoldsFitted:
+    """An estimator that keeps its record in `fitted_`."""
+
+    fitted_: Fitted
+
+
+def fitted_of(model: object) -> Fitted:
+    """The record of an estimator that a user hands in."""
+    name = type(model).__name__
+    if not isinstance(model, HoldsFitted):
+        raise InputError(f"{name} is not a blindfit model. Give a fitted or loaded one.")
+    if "fitted_" not in vars(model):
+        raise NotFittedError(f"This {name} is not fitted yet. Call fit first.")
+    return model.fitted_
 
 
 def normalised(probabilities: Array) -> Array:
     """Float32 weights leave a sum that is off in the eighth digit, which metrics complain of."""
     probabilities = np.maximum(probabilities, 0)
     return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
-
-
-def _require(condition: object, problem: str) -> None:
-    if not condition:
-        raise InputError(f"{problem}.")

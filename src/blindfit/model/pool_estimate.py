@@ -8,11 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.model.fitted import Fitted, normalised
+from blindfit.model.fitted import Head, normalised
 from blindfit.problem.estimate import Estimate
 from blindfit.problem.metrics import Metric
 from blindfit.problem.scorer import Scorer, wilson
-from blindfit.problem.target import Target
 
 _SHARPENING = 1.5
 # Calibration on hard rows misses by about as much as a random sample of this size would.
@@ -26,19 +25,19 @@ def pool_accuracy(held_out: Array, pool: Array, sharpening: float = _SHARPENING)
     return Estimate("accuracy", value, *wilson(value, _worth(len(held_out))))
 
 
-def pool_estimate(fitted: Fitted, target: Target, metric: Metric) -> tuple[Estimate, float]:
+def pool_estimate(head: Head, metric: Metric) -> tuple[Estimate, float]:
     """In any metric, with the best constant's score, on labels drawn from the pool's chances."""
-    held_out, pool = fitted.scored_rows.probabilities, fitted.pool
+    held_out, pool = head.evidence.scored_rows.probabilities, head.evidence.pool
     assert pool is not None
     chances, rows = _chances(held_out, pool), np.arange(_IMAGINED_ROWS) % len(pool)
     draws = np.random.default_rng(0).random((len(rows), 1))
     y = (chances[rows].cumsum(axis=1)[:, :-1] < draws).sum(axis=1)
-    scorer, decided = Scorer(target, metric, y, np.ones(len(y))), fitted.decide(pool)
+    scorer, decided = Scorer(head.target, metric, y, np.ones(len(y))), head.decide(pool)
     baseline, worth = scorer.score(scorer.best_constant), _worth(len(held_out))
     if metric.name == "accuracy":
         value = float(chances[np.arange(len(pool)), decided].mean())
         return Estimate(metric.name, value, *wilson(value, worth)), baseline
-    found = scorer.estimate((target.matrix(decided) if metric.uses_decisions else pool)[rows])
+    found = scorer.estimate(head.as_scored_by(metric, pool)[rows])
     ends = found.value + np.sqrt(len(y) / worth) * (np.array([found.low, found.high]) - found.value)
     if not metric.is_users:
         ends = ends.clip(0, 1 if metric.higher_is_better else None)

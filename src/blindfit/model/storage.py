@@ -1,40 +1,44 @@
-"""A fitted estimator's place in the model file."""
+"""The fitted record in the model file."""
 
 import math
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.findings.notices import Notice, kind_of
 from blindfit.inference.archive import write_archive
 from blindfit.inference.composite import Foreign, refuse_foreign
 from blindfit.inference.limits import WHOLE_NUMBER, LimitError
+from blindfit.inference.operation import Operation
 from blindfit.inference.records import Packer, Unpacker
-from blindfit.model.fitted import Fitted
-from blindfit.search.summary import Summary
+from blindfit.model.familiarity import Familiarity
+from blindfit.model.fitted import Fitted, Head
+from blindfit.model.migration import migrated
+from blindfit.problem.classes import Classes
+from blindfit.problem.target import Target
+from blindfit.problem.tasks import TARGETS
 from blindfit.tables.schema import Schema
 
 _LABEL_TYPES: dict[str, type] = {"bool": bool, "str": str, "object": str}
 _LABEL_TYPES |= {f"{kind}{bits}": int for kind in ("int", "uint") for bits in (8, 16, 32, 64)}
 _LABEL_TYPES |= {f"float{bits}": float for bits in (16, 32, 64)}
 _MAX_PARAMETER_DEPTH = 8
-_RENAMED_SINCE_VERSION_1 = {"geometry": "familiarity", "spread": "error_model"}
 
 
 @dataclass(frozen=True)
-class Classes:
+class ClassLabels:
     """The class labels, with the name of the type that they were given in."""
 
     dtype: str
     values: list[Any]
 
     @classmethod
-    def of(cls, classes: Array) -> "Classes":
+    def of(cls, classes: Array) -> Self:
         dtype, values = "str" if classes.dtype.kind == "U" else classes.dtype.name, classes.tolist()
         if not all(isinstance(value, _LABEL_TYPES.get(dtype, ())) for value in values):
             raise InputError(
@@ -55,6 +59,52 @@ class Classes:
         return np.array(values, dtype)
 
 
+@dataclass(frozen=True)
+class StoredTarget:
+    """`task` names the kind of target. `positive` is a position among two `classes`."""
+
+    task: str
+    classes: ClassLabels | None = None
+    positive: int | None = None
+
+    @classmethod
+    def of(cls, target: Target) -> Self:
+        classes = None if target.classes is None else ClassLabels.of(target.classes)
+        return cls(target.task, classes, target.positive if target.n_classes == 2 else None)
+
+    def to_target(self) -> Target:
+        if self.task not in TARGETS or (self.task == Classes.task) != (self.classes is not None):
+            raise InputError("The classes disagree with the kind of target.")
+        if self.positive not in (None, 0, 1):
+            raise InputError("The positive class is not one of two.")
+        if self.classes is None:
+            return TARGETS[self.task]()
+        return Classes(self.classes.to_array(), self.positive)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StoredHead(Head):
+    """A head as plain data. `notice_kinds` belong to the summary's notices."""
+
+    target: StoredTarget  # type: ignore[assignment]
+    scorer: None = None
+    notice_kinds: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, head: Head) -> Self:
+        parts = head.representation.walk() if head.representation else ()
+        if any(isinstance(part, Foreign) for part in parts):  # Only the predictor must be whole.
+            head = replace(head, representation=None, anchors=None)
+        plain: dict[str, Any] = {"target": StoredTarget.of(head.target), "scorer": None}
+        return cls(**vars(head) | plain, notice_kinds=tuple(map(kind_of, head.summary.notices)))
+
+    def to_head(self) -> Head:
+        fields: dict[str, Any] = vars(self) | {"target": self.target.to_target()}
+        kinds = [*fields.pop("notice_kinds"), *[""] * len(self.summary.notices)]
+        notices = tuple(map(Notice, self.summary.notices, kinds))
+        return replace(Head(**fields), summary=replace(self.summary, notices=notices))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     """The keys of `manifest.json`. A new field, here or in a record inside, needs a default."""
@@ -63,85 +113,57 @@ class Manifest:
     kind: str
     parameters: dict[str, Any]
     schema: dict[str, Any]
-    classes: Classes | None = None
-    summary: Summary
-    fitted: Fitted
+    predictor: Operation
+    familiarity: Familiarity
+    takes_sparse: bool = False
+    heads: tuple[StoredHead, ...]
 
 
 @dataclass(frozen=True)
-class Stored:
-    """What a model file holds. `kind` is the estimator's class name."""
+class ModelFile:
+    """What a model file holds. `kind` and `parameters` are the estimator's."""
 
     kind: str
     parameters: dict[str, Any]
-    schema: Schema
-    classes: Array | None
-    summary: Summary
     fitted: Fitted
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        refuse_foreign(self.fitted.predictor, "saved")
+        fitted, packer = self.fitted, Packer()
+        refuse_foreign(fitted.predictor, "saved")
         manifest = Manifest(
             written_by=version("blindfit"),
             kind=self.kind,
-            parameters=parameters_to_json(self.parameters),
-            schema=self.schema.to_json(),
-            classes=None if self.classes is None else Classes.of(self.classes),
-            summary=self.summary,
-            fitted=without_foreign_embedding(self.fitted),
+            parameters=_parameters_to_json(self.parameters),
+            schema=fitted.schema.to_json(),
+            predictor=fitted.predictor,
+            familiarity=fitted.familiarity,
+            takes_sparse=fitted.takes_sparse,
+            heads=tuple(map(StoredHead.of, fitted.heads)),
         )
-        write_checked(path, manifest, self.read)
+        data = packer.pack(manifest)
+        try:
+            self.read(data, packer.arrays)  # Never write a file that would be refused.
+            write_archive(path, data, packer.arrays)
+        except LimitError as error:
+            raise InputError(f"This model cannot be saved: {error} Pickle it instead.") from None
 
     @classmethod
-    def read(cls, data: dict[str, Any], arrays: dict[str, Array]) -> "Stored":
+    def read(cls, data: dict[str, Any], arrays: dict[str, Array]) -> Self:
         """Check everything, before any of it is computed with."""
-        manifest = Unpacker(arrays).unpack(Manifest, _migrated(data))
-        stored = cls(
-            kind=manifest.kind,
-            parameters=parameters_from_json(manifest.parameters),
+        manifest = Unpacker(arrays).unpack(Manifest, migrated(data))
+        fitted = Fitted(
             schema=Schema.from_json(manifest.schema),
-            classes=None if manifest.classes is None else manifest.classes.to_array(),
-            summary=manifest.summary,
-            fitted=manifest.fitted,
+            predictor=manifest.predictor,
+            familiarity=manifest.familiarity,
+            heads=tuple(head.to_head() for head in manifest.heads),
+            takes_sparse=manifest.takes_sparse,
         )
-        stored.check()
-        return stored
-
-    def check(self) -> None:
-        if self.fitted.n_inputs != len(self.schema.feature_names):
-            raise InputError("The columns disagree with the operations.")
-        if self.fitted.n_classes != (0 if self.classes is None else len(self.classes)):
-            raise InputError("The classes disagree with the operations.")
-        self.fitted.check()
+        fitted.check()
+        parameters = {name: _from_plain(value) for name, value in manifest.parameters.items()}
+        return cls(manifest.kind, parameters, fitted)
 
 
-def write_checked(path: str | os.PathLike[str], manifest: Any, read: Callable[..., Any]) -> None:
-    """Never write a file that `read` would refuse."""
-    packer = Packer()
-    data = packer.pack(manifest)
-    try:
-        read(data, packer.arrays)
-        write_archive(path, data, packer.arrays)
-    except LimitError as error:
-        raise InputError(f"This model cannot be saved: {error} Pickle it instead.") from None
-
-
-def without_foreign_embedding(fitted: Fitted) -> Fitted:
-    """Only the predictor must be complete."""
-    if fitted.embedding and any(isinstance(part, Foreign) for part in fitted.embedding.walk()):
-        return replace(fitted, embedding=None, embedded_rows=None)
-    return fitted
-
-
-def _migrated(data: dict[str, Any]) -> dict[str, Any]:
-    """A manifest of any version, with today's keys."""
-    if data.get("format_version") != 1 or not isinstance(data.get("fitted"), dict):
-        return data
-    fitted = {_RENAMED_SINCE_VERSION_1.get(key, key): v for key, v in data["fitted"].items()}
-    return data | {"fitted": fitted}
-
-
-def parameters_to_json(parameters: dict[str, Any]) -> dict[str, Any]:
+def _parameters_to_json(parameters: dict[str, Any]) -> dict[str, Any]:
     """Parameters that are not plain data are left out, and come back as their defaults."""
     plain = {}
     for name, value in parameters.items():
@@ -150,10 +172,6 @@ def parameters_to_json(parameters: dict[str, Any]) -> dict[str, Any]:
         except TypeError:
             continue
     return plain
-
-
-def parameters_from_json(parameters: dict[str, Any]) -> dict[str, Any]:
-    return {name: _from_plain(value) for name, value in parameters.items()}
 
 
 def _to_plain(value: Any) -> Any:

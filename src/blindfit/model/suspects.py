@@ -1,40 +1,32 @@
 """The labels that look wrong to models that had not seen them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.model.fitted import Fitted, normalised
+from blindfit.findings.suspects import ODD_MISS
+from blindfit.model.fitted import Head, normalised
 
 _LEAD = 0.5
-ODD_MISS = 4
 
 
-@dataclass(frozen=True)
-class Suspects:
-    """The most suspect first.
+def training_suspects(head: Head) -> Array:
+    """Positions among the head's labelled rows, the most suspect first."""
+    known = head.evidence
+    if known.suspects is not None:
+        return known.suspects
+    scored = np.flatnonzero(known.scored)
+    return scored[suspects(head, known.y[scored], known.oof[scored])]
 
-    Attributes:
-        among_labelled: Positions in `Fitted.y`.
-        rows: Positions in the training table.
-    """
 
-    among_labelled: Array
-    rows: Array
-
-    @classmethod
-    def of(cls, fitted: Fitted) -> "Suspects":
-        if fitted.suspects is not None:
-            return cls(fitted.suspects, np.flatnonzero(fitted.labelled)[fitted.suspects])
-        scored = np.flatnonzero(fitted.scored)
-        if fitted.n_classes:
-            rows = fitted.scored_rows
-            excess = class_excess(rows.probabilities, rows.y, rows.class_shares())
-        else:
-            excess = number_excess(fitted.oof[scored, 0], fitted.y[scored])
-        found = scored[np.argsort(-excess, kind="stable")[: np.sum(excess > 0)]]
-        return cls(found, np.flatnonzero(fitted.labelled)[found])
+def suspects(head: Head, y: Array, outputs: Array) -> Array:
+    """Positions among labels `y` with these held-out `outputs`, the most suspect first."""
+    if not len(y):
+        return np.empty(0, int)
+    if head.target.n_classes:
+        excess = class_excess(outputs, y, head.evidence.scored_rows.class_shares())
+    else:
+        excess = number_excess(outputs[:, 0], y)
+    return np.argsort(-excess, kind="stable")[: np.sum(excess > 0)]
 
 
 def class_excess(probabilities: Array, y: Array, shares: Array) -> Array:

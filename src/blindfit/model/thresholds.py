@@ -8,7 +8,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.model.rates import Rate, ScoredRows
+from blindfit.model.evidence import Rate, ScoredRows
 
 _MOST_THRESHOLDS = 3000
 # A few hits in a row at the top may be luck, so the probabilities count as this many rows.

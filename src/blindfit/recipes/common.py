@@ -1,16 +1,18 @@
-"""What the recipes share: their folds, running their parts, and the summary."""
+"""What the recipes share: their folds, running their parts, and the leaderboard."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
+
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.findings.summary import Standing
 from blindfit.problem.dataset import Dataset
 from blindfit.problem.problem import Problem, build_problem
 from blindfit.runtime.options import whole_number
 from blindfit.runtime.parallel import Workers
 from blindfit.runtime.progress import report
-from blindfit.search.summary import Standing, Summary
 
 Result = TypeVar("Result")
 
@@ -44,27 +46,10 @@ def run_until_interrupted(
     return dict(sorted(results.items()))
 
 
-class Scores:
-    """Scores out-of-fold predictions on the rows in the mask `scored`."""
-
-    def __init__(self, problem: Problem, scored: Array) -> None:
-        self._problem, self._scored, self._scorer = problem, scored, problem.scorer.on(scored)
-
-    def standing(
-        self, name: str, oof: Array, weight: float, seconds: float, status: str
-    ) -> Standing:
-        found = self._scorer.estimate(oof[self._scored])
-        return Standing(name, found.value, found.low, found.high, weight, seconds, status)
-
-    def summary(self, oof: Array, leaderboard: list[Standing], **details: Any) -> Summary:
-        scorer, predictions = self._scorer, oof[self._scored]
-        details.setdefault("n_unlabeled", len(self._problem.unlabeled))
-        return Summary(
-            n_labelled=len(self._problem.y),
-            estimate=scorer.estimate(predictions),
-            baseline=scorer.score(scorer.best_constant),
-            learned=scorer.gain(predictions, scorer.best_constant).low > 0,
-            leaderboard=tuple(leaderboard),
-            seconds=0.0,
-            **details,
-        )
+def standing(
+    problem: Problem, name: str, oof: Array, weight: float, seconds: float, status: str
+) -> Standing:
+    """A row of the leaderboard, from out-of-fold predictions that are NaN where there are none."""
+    scored = np.isfinite(oof[:, 0])
+    found = problem.scorer.on(scored).estimate(oof[scored])
+    return Standing(name, found.value, found.low, found.high, weight, seconds, status)

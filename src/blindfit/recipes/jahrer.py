@@ -9,21 +9,21 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.estimators.table_model import TableClassifier, TableModel, TableRegressor
 from blindfit.features.autoencoder import DenoisingAutoencoder
 from blindfit.features.gauss_rank import GaussRank
+from blindfit.findings.summary import Summary
 from blindfit.inference.columns import Fill
 from blindfit.inference.composite import chain, mean
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, TrainingData
 from blindfit.learners.nets import Nets
-from blindfit.model import TableClassifier, TableRegressor
 from blindfit.problem.dataset import prepare
 from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.stand_ins import pooled_columns
 from blindfit.recipes.blend_parts import Part, autoencoder_net, tuned_boosting
-from blindfit.recipes.common import Scores, recipe_problem, run_until_interrupted
-from blindfit.report.notebook import ShownAsReport
+from blindfit.recipes.common import recipe_problem, run_until_interrupted, standing
 from blindfit.runtime import progress
 from blindfit.runtime.device import resolve_device
 from blindfit.runtime.options import draw_seed, layer_sizes, whole_number
@@ -35,7 +35,7 @@ _AUTOENCODER_STEPS, _AUTOENCODER_LEAST_EPOCHS = 2000, 3
 _NET_STEPS_AN_EPOCH = 10
 
 
-class _Blend(ShownAsReport):
+class _Blend(TableModel):
     _task: Literal["classification", "regression"]
 
     def __init__(
@@ -105,23 +105,24 @@ class _Blend(ShownAsReport):
                 pool, operator.call, tasks, "training nets and trees", 0.02
             )
 
-        scores = Scores(problem, problem.folds.scored)
         named = {f"{part.name} {i}" if i else part.name: part for i, part in parts.items()}
         leaderboard = [
-            scores.standing(name, part.oof, 1 / len(parts), part.seconds, "done")
+            standing(problem, name, part.oof, 1 / len(parts), part.seconds, "done")
             for name, part in named.items()
         ]
         oof = np.mean([part.oof for part in parts.values()], axis=0)
-        summary = scores.summary(
-            oof,
-            sorted(leaderboard, key=lambda standing: -problem.metric.sign * standing.score),
+        summary = Summary(
+            n_labelled=len(problem.y),
+            n_unlabeled=len(problem.unlabeled),
+            leaderboard=tuple(
+                sorted(leaderboard, key=lambda row: -problem.metric.sign * row.score)
+            ),
             interrupted=len(parts) < len(tasks),
             curves={name: part.curve for name, part in named.items() if part.curve},
         )
         blend = mean([part.operation for part in parts.values()])
-        return self._finish(
-            problem, Result(chain(ranked, blend), oof, summary, None, ranked), started
-        )
+        result = Result(chain(ranked, blend), oof, summary, None, ranked)
+        return self._finish(problem, result.predictor, [(problem, result)], started)
 
     def _nets(self) -> Nets:
         epochs = whole_number("max_epochs", self.max_epochs)

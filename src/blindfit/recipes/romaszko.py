@@ -8,20 +8,20 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.estimators.table_model import TableClassifier
 from blindfit.features.sparse_filtering import SparseFiltering
+from blindfit.findings.summary import Summary
 from blindfit.inference.columns import Fill, Rescale
 from blindfit.inference.composite import Join, Vote, chain
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Folds
 from blindfit.learners.sigmoid_net_training import SigmoidNet
-from blindfit.model import TableClassifier
 from blindfit.problem.column_moments import column_moments
 from blindfit.problem.dataset import Dataset, prepare
 from blindfit.problem.encoding import indicator_encoding
-from blindfit.recipes.common import Scores, recipe_problem, run_until_interrupted
+from blindfit.recipes.common import recipe_problem, run_until_interrupted, standing
 from blindfit.recipes.fold_vote import Voter, train_voter
-from blindfit.report.notebook import ShownAsReport
 from blindfit.runtime import progress
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.device import resolve_device
@@ -40,7 +40,7 @@ SYSTEMS = {
 _INPUT_SPREAD = 0.5
 
 
-class Romaszko(TableClassifier, ShownAsReport):
+class Romaszko(TableClassifier):
     """Sparse filtering, then a majority vote of sigmoid nets, one for each fold.
 
     Each fold keeps the best epoch of its best restart, judged on the rows it holds out. That
@@ -142,12 +142,13 @@ class Romaszko(TableClassifier, ShownAsReport):
 
         blind, selected = _one_hot_guesses(voters, folds, n_classes)
         # A fold's rows choose each other's nets, so the interval resamples whole folds.
-        by_fold = replace(problem, groups=folds.held_out.argmax(axis=0))
-        scores = Scores(by_fold, np.isfinite(blind[:, 0]))
+        problem = replace(problem, groups=folds.held_out.argmax(axis=0))
         name, seconds = "-".join(map(str, net.sizes)), time.time() - started
         leaderboard = [
-            scores.standing(name, blind, 1.0, seconds, "one net, chosen without the scored row"),
-            scores.standing(f"{name} as selected", selected, 0.0, 0.0, "chosen on the scored rows"),
+            standing(problem, name, blind, 1.0, seconds, "one net, chosen without the scored row"),
+            standing(
+                problem, f"{name} as selected", selected, 0.0, 0.0, "chosen on the scored rows"
+            ),
         ]
         notices = [
             f"The estimate is the accuracy of one fold net, chosen without the row it is scored "
@@ -157,16 +158,16 @@ class Romaszko(TableClassifier, ShownAsReport):
         ]
         if len(extra) and "whole" not in row_sets:
             notices.append("The extra rows were not used. Only 'whole' and 'joined' use them.")
-        summary = scores.summary(
-            blind,
-            leaderboard,
+        summary = Summary(
+            n_labelled=len(problem.y),
+            leaderboard=tuple(leaderboard),
             n_unlabeled=len(dataset.unlabeled) + (len(extra) if "whole" in row_sets else 0),
             interrupted=len(voters) < len(folds),
             notices=tuple(notices),
         )
         vote = Vote(tuple(voter.operation for voter in voters.values()))
         result = Result(chain(features, vote), blind, summary, None, features)
-        return self._finish(problem, result, started)
+        return self._finish(problem, result.predictor, [(problem, result)], started)
 
     def _extra_rows(self, dataset: Dataset, X_extra: Any, *, needed: bool) -> Array:
         try:

@@ -1,18 +1,16 @@
 """A fitted model as one HTML page that needs no network."""
 
+import html
 import os
 from typing import Any
 
 from blindfit.errors import InputError
-from blindfit.model import TableModel
-from blindfit.report.notebook import notebook_view
+from blindfit.model.fitted import Fitted, fitted_of
 from blindfit.runtime.atomic import replacing
-
-__all__ = ["notebook_view", "write_report"]
 
 
 def write_report(
-    model: TableModel,
+    model: Any,
     path: str | os.PathLike[str],
     X: Any = None,
     y: Any = None,
@@ -34,13 +32,22 @@ def write_report(
         ids: A name for each row of `X`, by which the report lists it.
         model_file: What the `decide` command in the page calls the model.
     """
-    if not isinstance(model, TableModel):
-        raise InputError(f"There is no report for {type(model).__name__}: not a blindfit model.")
+    fitted = fitted_of(model)
     if X is None and (y is not None or ids is not None):
         given = "ids were" if y is None else "y was"
         raise InputError(f"{given} given without X. Give the rows that they belong to.")
     from blindfit.report.page import render  # Matplotlib is loaded only now.
 
-    page = render(model, X, y, title, ids, model_file)
+    page = render(fitted, X, y, title, ids, model_file)
     with replacing(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")
+
+
+def notebook_view(fitted: Fitted) -> str:
+    """The report in a frame, which keeps its styles apart from the notebook's."""
+    from blindfit.report.page import render  # Matplotlib is loaded only now.
+
+    return (
+        f'<iframe sandbox title="blindfit report" srcdoc="{html.escape(render(fitted))}" '
+        'style="width:100%;height:640px;border:1px solid #d5dae0;resize:vertical"></iframe>'
+    )

@@ -1,19 +1,13 @@
 """Where a classifier goes wrong, from its out-of-fold predictions."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-
 import numpy as np
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 
 from blindfit.arrays import Array
-from blindfit.model.class_table import ClassScore, ClassTable
-from blindfit.model.deciding import among_labelled
-from blindfit.model.decision import Rule
-from blindfit.model.fitted import Fitted
-from blindfit.problem.classes import Classes
+from blindfit.model.class_scores import class_scores, held_out_codes
+from blindfit.model.fitted import Head
 from blindfit.report.drawing import (
     BLUE,
     GREY,
@@ -21,93 +15,29 @@ from blindfit.report.drawing import (
     PAPER,
     Panel,
     Picture,
-    Table,
     canvas,
     legend_below,
     picture,
     pooled,
     short,
     short_names,
-    with_interval,
 )
 
 _MAX_CLASSES, _MAX_NUMBERED, _MAX_PAIRS = 26, 10, 12
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 
 
-@dataclass(frozen=True)
-class ClassErrors:
-    """Under a rule from `decide`, every figure is the one that `decide` gave."""
-
-    fitted: Fitted
-    target: Classes
-
-    def in_words(self) -> list[str]:
-        if not self._pairs:
-            return []
-        weakest = self._weakest_first[0]
-        sentence = (
-            f"The weakest class is {weakest.label!r}, with {weakest.recall.value:.0%} of its rows "
-            "found"
-        )
-        if self.target.n_classes == 2:
-            return [f"{sentence}."]
-        first, second, one_way, other_way = self._pairs[0]
-        count = one_way + other_way
-        return [
-            f"{sentence}; the pair most confused is {first!r} and {second!r}, in {count:,} "
-            f"row{'s' * (count > 1)}."
-        ]
-
-    def panels(self) -> list[Panel]:
-        rows = self.fitted.scored_rows
-        calibration = _calibration(rows.y, rows.probabilities, rows.weights, self.target)
-        tables = [_each_class(self._weakest_first)]
-        if self.target.n_classes > 2 and self._pairs:
-            tables.append(_most_confused(self._pairs))
-        return [self.confusion(), *tables, *filter(None, [calibration])]
-
-    def confusion(self) -> Picture:
-        decision = self.fitted.decision
-        recall = decision.recall.value if decision and decision.recall else np.nan
-        return _confusion(self.fitted.scored_rows.y, self._predicted, self.target, recall)
-
-    @cached_property
-    def _predicted(self) -> Array:
-        fitted, rows, positive = self.fitted, self.fitted.scored_rows, self.target.positive
-        if fitted.decision and fitted.decision.aim == "share":
-            threshold = among_labelled(rows, fitted.pool, positive, fitted.decision.threshold or 0)
-            return Rule(flag_from=threshold).codes(rows.probabilities, positive)
-        return fitted.decide(rows.probabilities)
-
-    @cached_property
-    def _weakest_first(self) -> list[ClassScore]:
-        table = ClassTable.of(self.fitted.scored_rows, self._predicted, self.target.classes)
-        scores, decision = list(table.per_class), self.fitted.decision
-        if decision and decision.precision and decision.recall:
-            at = self.target.positive
-            scores[at] = replace(scores[at], precision=decision.precision, recall=decision.recall)
-        return sorted(scores, key=lambda c: (c.recall.value if c.n_labels else 2, -c.n_labels))
-
-    @cached_property
-    def _pairs(self) -> list[tuple[object, object, int, int]]:
-        """Two classes, and how often each was taken for the other. The commonest come first."""
-        y, names = self.fitted.scored_rows.y, self.target.classes.tolist()
-        wrong = np.column_stack([y, self._predicted])[y != self._predicted]
-        pairs, counts = np.unique(np.sort(wrong, axis=1), axis=0, return_counts=True)
-        found = []
-        for at in np.argsort(-counts, kind="stable")[:_MAX_PAIRS]:
-            ways = [
-                (int((wrong == p).all(axis=1).sum()), p[0]) for p in (pairs[at], pairs[at][::-1])
-            ]
-            (most, first), (fewest, second) = sorted(ways, key=lambda way: -way[0])
-            found.append((names[first], names[second], most, fewest))
-        return found
+def class_panels(head: Head) -> list[Panel]:
+    scores = class_scores(head)
+    grids = scores.grids(_MAX_CLASSES, _MAX_PAIRS) if scores else []
+    return [confusion(head), *grids, *filter(None, [_calibration(head)])]
 
 
-def _confusion(y: Array, predicted: Array, target: Classes, recall: float) -> Picture:
-    """With a rule's `recall` it shows shares, since counts flatter a rule that was set on them."""
-    classes, has_rule = target.classes, not np.isnan(recall)
+def confusion(head: Head) -> Picture:
+    """Under a rule it shows shares, since counts flatter a rule that was set on them."""
+    y, predicted, target = head.evidence.scored_rows.y, held_out_codes(head), head.target
+    recall = head.decision.recall.value if head.decision and head.decision.recall else np.nan
+    classes, has_rule = np.asarray(target.classes), not np.isnan(recall)
     mistakes = np.bincount(np.r_[y, predicted], np.tile(y != predicted, 2), len(classes))
     shown = np.sort(np.argsort(-mistakes, kind="stable")[:_MAX_CLASSES])
     counts = (y == shown[:, None]).astype(float) @ (predicted == shown[:, None]).T
@@ -150,11 +80,13 @@ def _confusion(y: Array, predicted: Array, target: Classes, recall: float) -> Pi
     return picture(figure, "Confusion matrix", caption)
 
 
-def _calibration(y: Array, oof: Array, weights: Array, target: Classes) -> Picture | None:
+def _calibration(head: Head) -> Picture | None:
+    rows, target = head.evidence.scored_rows, head.target
+    y, oof, weights = rows.y, rows.probabilities, rows.weights
     if target.n_classes == 2:
         stated, happened = oof[:, target.positive], y == target.positive
         names = (
-            f"probability given to {short(target.classes[target.positive])}",
+            f"probability given to {short(head.positive)}",
             "share of rows in that class",
         )
     else:
@@ -176,27 +108,3 @@ def _calibration(y: Array, oof: Array, weights: Array, target: Classes) -> Pictu
     axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), xlabel=names[0], ylabel=names[1])
     caption = "On the dashed line, probabilities can be taken at face value. Bars: 95% intervals."
     return picture(figure, "Calibration", caption)
-
-
-def _each_class(scores: list[ClassScore]) -> Table:
-    shown = scores[:_MAX_CLASSES]
-    rows: list[tuple[str, ...]] = [
-        (str(c.label), f"{c.n_labels:,}", with_interval(c.precision), with_interval(c.recall))
-        for c in shown
-    ]
-    caption = (
-        "The weakest first. Precision: how often the model is right when it names the class. "
-        "Recall: how many of its rows it finds. In brackets: 95% intervals."
-    )
-    if len(shown) < len(scores):
-        caption += f" These {len(shown)} of {len(scores):,} classes are found least often."
-    return Table("Each class", caption, ("Class", "Labels", "Precision", "Recall"), rows, (1, 2, 3))
-
-
-def _most_confused(pairs: list[tuple[object, object, int, int]]) -> Table:
-    rows: list[tuple[str, ...]] = [
-        (str(first), str(second), f"{one_way + other_way:,} ({one_way:,} + {other_way:,})")
-        for first, second, one_way, other_way in pairs
-    ]
-    caption = "Held-out rows. In brackets: the first taken for the second, and the reverse."
-    return Table("Pairs most confused", caption, ("Class", "Confused with", "Rows"), rows, (2,))

@@ -1,7 +1,6 @@
 """Matplotlib figures in the report's style, as inline SVG."""
 
 import io
-import math
 import re
 import warnings
 from collections import Counter
@@ -16,7 +15,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from blindfit.arrays import Array
-from blindfit.problem.estimate import Estimate
+from blindfit.findings.blocks import Grid
 
 BLUE, ORANGE, GREY, INK = "#2166ac", "#d9730d", "#9aa3ad", "#1f2933"
 PAPER = "#ffffff"
@@ -66,17 +65,6 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Table:
-    """`numeric` holds the positions of the columns that are set to the right."""
-
-    title: str
-    caption: str
-    header: tuple[str, ...]
-    rows: list[tuple[str, ...]]
-    numeric: tuple[int, ...]
-
-
-@dataclass(frozen=True)
 class Example:
     """One row. `pictures` are data addresses."""
 
@@ -94,7 +82,7 @@ class Gallery:
     examples: list[Example]
 
 
-Panel = Picture | Table | Gallery
+Panel = Picture | Grid | Gallery
 
 
 @contextmanager
@@ -179,18 +167,6 @@ def _shared(text: str, other: str) -> int:
     """The length of the beginning that they have in common."""
     differing = (at for at, (a, b) in enumerate(zip(text, other, strict=False)) if a != b)
     return next(differing, min(len(text), len(other)))
-
-
-def number(value: float, digits: int = 4) -> str:
-    if not math.isfinite(value):
-        return "\N{EN DASH}"
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"
-
-
-def with_interval(rate: Estimate | None) -> str:
-    if rate is None or math.isnan(rate.value):
-        return "\N{EN DASH}"
-    return f"{rate.value:.0%} ({100 * rate.low:.0f}\N{EN DASH}{100 * rate.high:.0f})"
 
 
 def pooled(values: Array, size: int, most: int) -> list[Array]:

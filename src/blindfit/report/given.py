@@ -9,8 +9,9 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.model import TableModel
-from blindfit.model.chunks import rows_at
+from blindfit.model.chunks import encoded_chunks, rows_at
+from blindfit.model.fitted import Fitted
+from blindfit.model.suspects import suspects
 from blindfit.problem.rows import row_keys, sample_rows
 from blindfit.tables import labels
 from blindfit.tables.cells import is_missing
@@ -46,16 +47,17 @@ class Judged:
 class Given:
     """For one target. `y` holds class codes or amounts, and NaN where a row has no label."""
 
-    model: TableModel
+    fitted: Fitted
     X: Any
     keys: Array
     ids: Array | None
     y: Array
 
     @classmethod
-    def of(cls, model: TableModel, X: Any, y: Any, ids: Any, keys: Array | None = None) -> Self:
+    def of(cls, fitted: Fitted, X: Any, y: Any, ids: Any, keys: Array | None = None) -> Self:
         if keys is None:
-            keys = np.concatenate([row_keys(chunk) for chunk in model._chunks(X)])
+            chunks = encoded_chunks(fitted.schema, X, fitted.chunk_rows)
+            keys = np.concatenate(list(map(row_keys, chunks)))
         if (n_rows := len(keys)) < _MIN_ROWS:
             raise InputError(
                 f"The report needs at least {_MIN_ROWS} rows of data; it got {n_rows}."
@@ -64,14 +66,14 @@ class Given:
         if y is not None and (known := labels.present(y := labels.aligned(y, "y", n_rows))).any():
             # Filling the gaps keeps the row numbers right in a message about a bad label.
             filled = y[np.where(known, np.arange(n_rows), known.argmax())]
-            values[known] = labels.encode_labels(filled, model._target.classes)[known]
+            values[known] = labels.encode_labels(filled, fitted.head.target.classes)[known]
         ids = None if ids is None else labels.aligned(ids, "ids", n_rows)
-        return cls(model, X, keys, ids, values)
+        return cls(fitted, X, keys, ids, values)
 
     @property
     def knows_its_rows(self) -> bool:
         """A distilled copy, and the oldest model files, keep no hashes of the rows learned from."""
-        return self.model.fitted_.row_keys is not None and not self.model.summary_.agreement
+        return self.fitted.head.evidence.row_keys is not None
 
     def sample(self) -> Sample:
         return self._sample(np.ones(len(self.keys), bool), use_labels=True)
@@ -83,15 +85,20 @@ class Given:
 
     @cached_property
     def judged(self) -> Judged:
-        fitted, y = self.model.fitted_, self.y.copy()
+        known, y = self.fitted.head.evidence, self.y.copy()
         trained, among_labelled = self._training_rows
-        if fitted.n_classes:  # A model keeps each row's class, but not its amount.
-            y[trained] = np.where(np.isnan(y[trained]), fitted.y[among_labelled], y[trained])
-        kept = fitted.scored[among_labelled] & ~np.isnan(y[trained])
+        if self.fitted.head.classes:  # A model keeps each row's class, but not its amount.
+            y[trained] = np.where(np.isnan(y[trained]), known.y[among_labelled], y[trained])
+        kept = known.scored[among_labelled] & ~np.isnan(y[trained])
         new = sample_rows(np.flatnonzero(~self._is_learned & ~np.isnan(y)), _MAX_PREDICTED)
-        outputs = [fitted.oof[among_labelled[kept]], *map(fitted.outputs, self._chunks_at(new))]
+        outputs = [known.oof[among_labelled[kept]], *map(self.fitted.outputs, self._chunks_at(new))]
         positions = np.r_[trained[kept], new]
         return Judged(positions, self._typed(y[positions]), np.vstack(outputs), int(kept.sum()))
+
+    @cached_property
+    def suspects(self) -> Array:
+        """Positions in `judged`, the most suspect first."""
+        return suspects(self.fitted.head, self.judged.y, self.judged.outputs)
 
     def name(self, position: int) -> str:
         if self.ids is None or is_missing(self.ids[position]):
@@ -100,7 +107,7 @@ class Given:
 
     def cells(self, column: Column, positions: Array) -> list[Any]:
         """As the user gave them."""
-        schema, found, start = self.model.schema_, {}, 0
+        schema, found, start = self.fitted.schema, dict[int, Any](), 0
         for frame in map(as_frame, self.X.read() if isinstance(self.X, Batches) else [self.X]):
             (at,) = match_names([column.name], frame.names or ()) if schema.named else (None,)
             if len(inside := positions[(positions >= start) & (positions < start + len(frame))]):
@@ -111,35 +118,35 @@ class Given:
 
     @cached_property
     def _training_rows(self) -> tuple[Array, Array]:
-        """The positions here, and in `Fitted.y`, of the rows that are beyond doubt the same."""
-        fitted = self.model.fitted_
-        if fitted.row_keys is not None:
-            places = np.flatnonzero(fitted.labelled)
+        """The positions here, and in the evidence, of the rows that are beyond doubt the same."""
+        known = self.fitted.head.evidence
+        if known.row_keys is not None:
+            places = np.flatnonzero(known.labelled)
             inside = np.flatnonzero(places < len(self.keys))
-            if len(inside) and (self._short_keys[places[inside]] == fitted.row_keys[inside]).all():
+            if len(inside) and (self._short_keys[places[inside]] == known.row_keys[inside]).all():
                 return places[inside], inside
-        if fitted.row_keys is None or fitted.rows_agree_by_chance:
+        if known.row_keys is None or known.rows_agree_by_chance:
             return np.empty(0, int), np.empty(0, int)
-        distinct, first, counts = np.unique(fitted.row_keys, return_index=True, return_counts=True)
+        distinct, first, counts = np.unique(known.row_keys, return_index=True, return_counts=True)
         # Copies may differ in their labels, and then only the table can tell which has which.
         is_told = np.isin(self._short_keys, distinct[counts == 1]) | ~np.isnan(self.y)
-        here = np.flatnonzero(fitted.recognises(self.keys) & is_told)
+        here = np.flatnonzero(known.recognises(self.keys) & is_told)
         return here, first[np.searchsorted(distinct, self._short_keys[here])]
 
     @cached_property
     def _short_keys(self) -> Array:
-        return self.model.fitted_.shortened(self.keys)
+        return self.fitted.head.evidence.shortened(self.keys)
 
     @cached_property
     def _is_learned(self) -> Array:
-        fitted, is_labelled = self.model.fitted_, ~np.isnan(self.y)
-        if fitted.row_keys is None:
+        known, is_labelled = self.fitted.head.evidence, ~np.isnan(self.y)
+        if known.row_keys is None:
             return np.zeros(len(self.keys), bool)
-        if not fitted.rows_agree_by_chance:
-            return fitted.recognises(self.keys)
+        if not known.rows_agree_by_chance:
+            return known.recognises(self.keys)
         # One equal row means nothing here, but a table of only such rows may be the training one.
         is_part = Counter(self._short_keys[is_labelled].tolist()) <= Counter(
-            fitted.row_keys.tolist()
+            known.row_keys.tolist()
         )
         return np.isin(np.arange(len(self.keys)), self._training_rows[0]) | is_labelled & is_part
 
@@ -152,7 +159,8 @@ class Given:
         return Sample(rows, self._typed(self.y[chosen][order]) if use_labels else None)
 
     def _chunks_at(self, positions: Array) -> list[Array]:
-        return list(rows_at(self.model._chunks(self.X), positions)) if len(positions) else []
+        chunks = encoded_chunks(self.fitted.schema, self.X, self.fitted.chunk_rows)
+        return list(rows_at(chunks, positions)) if len(positions) else []
 
     def _typed(self, y: Array) -> Array:
-        return y.astype(int) if self.model.fitted_.n_classes else y
+        return y.astype(int) if self.fitted.head.classes else y

@@ -8,12 +8,12 @@ from sklearn.manifold import TSNE
 from sklearn.utils.extmath import randomized_svd
 
 from blindfit.arrays import Array
+from blindfit.findings.blocks import figure as written
 from blindfit.report.drawing import (
     COLOURS,
     Picture,
     canvas,
     legend_below,
-    number,
     picture,
     short_names,
 )
@@ -79,10 +79,12 @@ def _classes(codes: Array, classes: Array) -> list[Group]:
 def _ranges(values: Array) -> list[Group]:
     edges = np.unique(np.quantile(values, np.linspace(0, 1, len(_RANGE_COLOURS) + 1)))
     if len(edges) == 1:
-        return [Group(number(edges[0]), np.ones(len(values), bool), _RANGE_COLOURS[0])]
-    digits = next((d for d in range(3, 15) if len({number(e, d) for e in edges}) == len(edges)), 15)
+        return [Group(written(edges[0]), np.ones(len(values), bool), _RANGE_COLOURS[0])]
+    digits = next(
+        (d for d in range(3, 15) if len({written(e, d) for e in edges}) == len(edges)), 15
+    )
     band = np.searchsorted(edges[1:-1], values)
     return [
-        Group(f"{number(low, digits)} to {number(high, digits)}", band == i, _RANGE_COLOURS[i])
+        Group(f"{written(low, digits)} to {written(high, digits)}", band == i, _RANGE_COLOURS[i])
         for i, (low, high) in enumerate(pairwise(edges))
     ]

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from blindfit.findings.summary import Summary
+from blindfit.problem.estimate import Estimate
 from blindfit.report.drawing import (
     BLUE,
     COLOURS,
@@ -11,26 +13,15 @@ from blindfit.report.drawing import (
     INK,
     ORANGE,
     Picture,
-    Table,
     canvas,
     legend_below,
-    number,
     picture,
     short,
     short_names,
 )
-from blindfit.search.summary import Estimate, Summary
 
 _MAX_BARS, _MAX_CURVES = 24, 6
 _ERRORS = ("log_loss", "mae", "rmse")
-
-
-def what_won(summary: Summary) -> str | None:
-    kept = sorted((s for s in summary.leaderboard if s.weight > 0), key=lambda s: -s.weight)
-    if len(kept) < 2:
-        return f"The model is {kept[0].title} alone." if kept else None
-    shares = "; ".join(f"{s.weight:.0%} {s.title}" for s in kept[:3])
-    return f"The model is a blend: {shares}" + (f"; and {len(kept) - 3} more." if kept[3:] else ".")
 
 
 def leaderboard_picture(summary: Summary) -> Picture | None:
@@ -64,20 +55,6 @@ def leaderboard_picture(summary: Summary) -> Picture | None:
     if len(scored) > _MAX_BARS:
         caption += f" These are the best {_MAX_BARS} of {len(scored)}."
     return picture(figure, "Leaderboard", caption)
-
-
-def leaderboard_table(summary: Summary) -> Table:
-    rows: list[tuple[str, ...]] = [
-        (
-            s.title if s.status == "done" else f"{s.title}: {s.status}",
-            number(s.score),
-            f"{s.weight:.0%}" if s.weight > 0 else "",
-            f"{s.seconds:.1f}",
-        )
-        for s in summary.leaderboard
-    ]
-    header = ("Candidate", "Score", "Weight", "Seconds")
-    return Table("Candidates", "Weight is the share of the blend.", header, rows, (1, 2, 3))
 
 
 def curves_picture(summary: Summary) -> Picture | None:

@@ -5,28 +5,29 @@ from typing import Any
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.model.fitted import Fitted
-from blindfit.model.suspects import Suspects
+from blindfit.model.fitted import Head
+from blindfit.model.suspects import training_suspects
 from blindfit.report.drawing import BLUE, GREY, ORANGE, Panel, canvas, picture, pooled, some
 from blindfit.report.given import Given
-from blindfit.report.mistakes import MOST_LISTED, suspects
+from blindfit.report.mistakes import MOST_LISTED
 
 _FEWEST_DOTS, _ROWS_A_GROUP, _MOST_GROUPS = 10, 12, 20
 
 
-def target_panels(fitted: Fitted, given: Given | None) -> list[Panel]:
+def target_panels(head: Head, given: Given | None) -> list[Panel]:
     (first, against), (second, residuals) = canvas(), canvas()
     if given and len(given.judged.y) >= _FEWEST_DOTS:
         y, predicted = given.judged.y, given.judged.outputs[:, 0]
-        odd = suspects(given)[:MOST_LISTED]
+        odd = given.suspects[:MOST_LISTED]
         _dots(against, predicted, y, odd)
         _dots(residuals, predicted, y - predicted, odd)
         meaning = "Each dot is a labelled row of the data."
         meaning += " Orange: the label looks wrong." * bool(len(odd))
     else:
-        y, predicted = fitted.y[fitted.scored], fitted.oof[fitted.scored, 0]
+        known = head.evidence
+        y, predicted = known.y[known.scored], known.oof[known.scored, 0]
         # A label that is far off could be worked out from its group's mean and spread.
-        usual = ~np.isin(np.flatnonzero(fitted.scored), Suspects.of(fitted).among_labelled)
+        usual = ~np.isin(np.flatnonzero(known.scored), training_suspects(head))
         y, predicted = y[usual], predicted[usual]
         if not (groups := pooled(predicted, _ROWS_A_GROUP, _MOST_GROUPS)):
             return []

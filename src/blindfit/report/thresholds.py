@@ -9,10 +9,10 @@ from scipy.special import logit
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.model.deciding import decide
-from blindfit.model.decision import Decision
-from blindfit.model.fitted import Fitted
-from blindfit.problem.classes import Classes
+from blindfit.findings.blocks import rate
+from blindfit.findings.decision import Decision
+from blindfit.model.decision import rule_for
+from blindfit.model.fitted import Head
 from blindfit.problem.estimate import Estimate
 from blindfit.report.drawing import (
     BLUE,
@@ -23,7 +23,6 @@ from blindfit.report.drawing import (
     legend_below,
     picture,
     short,
-    with_interval,
 )
 
 _SHARES = [n / 1000 for n in (*range(1, 20), *range(20, 100, 5), *range(100, 1000, 10))]
@@ -47,24 +46,24 @@ class Slider:
     among: str
 
 
-def slider(fitted: Fitted, target: Classes, n_unlabeled: int) -> Slider | None:
+def slider(head: Head) -> Slider | None:
     """Each position is what `decide --share` would set, but one is the model's own rule."""
-    rows = fitted.scored_rows
+    rows, target, n_unlabeled = head.evidence.scored_rows, head.target, head.summary.n_unlabeled
     decisions: dict[Any, Decision] = {}
     for share in _SHARES:
         with suppress(InputError):
-            found = decide(rows, fitted.pool, target, {"share": share})[1]
+            found = rule_for(rows, head.evidence.pool, target, {"share": share})[1]
             earlier = decisions.get(found.threshold)
             if found.threshold and (earlier is None or _miss(found) < _miss(earlier)):
                 decisions[found.threshold] = found
     if len(decisions) < 2 or not (rows.y == target.positive).any():
         return None
-    points, own = list(decisions.values()), _own_rule(fitted, target.positive)
+    points, own = list(decisions.values()), _own_rule(head, target.positive)
     if own:
         points = [own, *(point for point in points if _is_in_order(point, own))]
         points.sort(key=lambda point: -(point.threshold or 0))
     places = logit(np.clip([point.threshold or 0 for point in points], 1e-12, 1 - 1e-12))
-    drawn, across = _curves(points, places, str(target.classes[target.positive]))
+    drawn, across = _curves(points, places, str(head.positive))
     texts = [
         _texts(point, n_unlabeled or _NEW_ROWS) | {"x": f"{x:.2f}%", "own": "yes" * (point is own)}
         for point, x in zip(points, across, strict=True)
@@ -73,14 +72,14 @@ def slider(fitted: Fitted, target: Classes, n_unlabeled: int) -> Slider | None:
     usual = int(np.abs(shares - rows.class_shares()[target.positive]).argmin())
     start = points.index(own) if own else usual
     listed = sorted({start, *(int(np.abs(shares - share).argmin()) for share in _LISTED)})
-    label = f"'{short(target.classes[target.positive], 40)}'"
+    label = f"'{short(head.positive, 40)}'"
     among = f"the {n_unlabeled:,} unlabelled" if n_unlabeled else f"every {_NEW_ROWS:,} new"
     return Slider(drawn, texts, start, [texts[at] for at in listed], label, among)
 
 
-def _own_rule(fitted: Fitted, positive: int) -> Decision | None:
+def _own_rule(head: Head, positive: int) -> Decision | None:
     """The model's decision, if it flags rows from some probability up."""
-    rule, decision = fitted.rule, fitted.decision
+    rule, decision = head.rule, head.decision
     if not rule or not decision or not decision.recall:
         return None
     if rule.costs is None:
@@ -104,8 +103,8 @@ def _texts(point: Decision, n_rows: int) -> dict[str, str]:
         "asked": f"{share:.3g}",
         "threshold": f"{point.threshold:.3g}",
         "share": f"{100 * share:.3g}%",
-        "precision": with_interval(point.precision),
-        "recall": with_interval(point.recall),
+        "precision": rate(point.precision),
+        "recall": rate(point.recall),
         "queue": f"{queue:,}",
         "right": "\N{EN DASH}" if np.isnan(_value(point.precision)) else f"{right:,}",
     }

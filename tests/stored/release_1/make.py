@@ -20,19 +20,10 @@ from blindfit.studies import save_candidate
 
 HERE = Path(__file__).parent
 METHODS = ("predict", "predict_proba", "predict_set", "predict_interval", "unfamiliar")
-# Besides the top-level names: every import path that the manual names.
+# Besides the top-level names, those that the user docs show.
 PATHS = """
-errors.BlindfitWarning errors.InputError estimators.BlindfitClassifier estimators.BlindfitRegressor
-estimators.NetEnsembleClassifier estimators.NetEnsembleRegressor export.export_onnx
-features.autoencoder.DenoisingAutoencoder features.gauss_rank.GaussRank
-features.scaling.RobustStandardizer features.sparse_filtering.SparseFiltering
-features.whitening.Whitening inference.composite.chain inference.operation.Operation
-inference.rows.Affine inference.rows.Softmax learners.contract.Run learners.contract.Trained
-learners.contract.TrainingData learners.contract.train_each_fold
-learners.sigmoid_net.SigmoidNetClassifier loading.load model.base.TableModel
-model.classifier.TableClassifier model.regressor.TableRegressor recipes.Jahrer
-recipes.JahrerRegressor recipes.Romaszko report.write_report search.candidate.Candidate
-search.summary.Summary studies.compare studies.load_candidate studies.save_candidate studies.tune
+recipes.Jahrer recipes.JahrerRegressor recipes.Romaszko
+studies.compare studies.load_candidate studies.save_candidate studies.tune
 """
 TUNING = {"max_epochs": 3, "n_trials": 3, "cv": 2, "random_state": 0, "n_jobs": 1}
 TUNING_FLAGS = ["--max-epochs=3", "--n-trials=3", "--cv=2", "--n-jobs=1"]

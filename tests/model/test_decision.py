@@ -49,15 +49,17 @@ def test_a_share_of_given_rows_is_exact(model, shifted_rows):
 
 
 def test_a_shares_figures_allow_for_held_out_probabilities_being_more_spread_out(model):
-    wanted, fitted = model.decide(share=0.03).decision_, model.fitted_
-    model.fitted_ = replace(fitted, oof=normalised(fitted.oof**1.4))
+    wanted, head = model.decide(share=0.03).decision_, model.fitted_.head
+    evidence = replace(head.evidence, oof=normalised(head.evidence.oof**1.4))
+    model.fitted_ = model.fitted_.with_head(replace(head, evidence=evidence))
     assert model.decide(share=0.03).decision_ == wanted
 
 
 def test_a_model_of_version_1_flags_the_class_with_a_plus_sign(classifier, shifted_rows):
     X, y, _ = shifted_rows(200, 0.6)
     model = classifier.fit(X, np.where(y == "fraud", "+", "-"))
-    model.fitted_ = replace(model.fitted_, positive=None)
+    head = model.fitted_.head
+    model.fitted_ = model.fitted_.with_head(replace(head, target=replace(head.target, sought=None)))
     assert np.mean(model.decide(recall=0.9).predict(X[y == "fraud"]) == "+") > 0.85
 
 

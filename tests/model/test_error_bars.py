@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from blindfit.errors import BlindfitWarning, InputError
-from blindfit.model.conformal import threshold
+from blindfit.model.error_bars import threshold
 
 
 def overlapping_classes(rng, n):

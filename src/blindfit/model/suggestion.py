@@ -3,6 +3,7 @@
 import numbers
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,18 @@ from scipy import sparse
 
 from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning, InputError
-from blindfit.model.choosing import choose, highest, points_of, row_weights, weighted_sample
-from blindfit.model.chunks import rows_at
+from blindfit.model.choosing import (
+    choose,
+    class_doubt,
+    highest,
+    points_of,
+    row_weights,
+    weighted_sample,
+)
+from blindfit.model.chunks import encoded_chunks, rows_at
 from blindfit.model.fitted import Fitted
+from blindfit.model.prediction import Prediction, answer
+from blindfit.problem.classes import Classes
 from blindfit.problem.copies import samples_of
 from blindfit.problem.encoding import vector_columns
 from blindfit.problem.number import Number
@@ -22,10 +32,9 @@ from blindfit.problem.tasks import TARGETS
 from blindfit.runtime.options import draw_seed, one_of
 from blindfit.tables.frames import SparseFrame, as_frame
 from blindfit.tables.kinds import infer_schema
-from blindfit.tables.schema import Schema
 
 _MOST_DENSE_CELLS, _COMPARED_CELLS = 2**21, 2**25
-_EMBEDDED_ROWS = 10_000
+_REPRESENTED_ROWS = 10_000
 _FARTHEST = 1e9  # Sums of its square fit in a float32.
 
 
@@ -99,22 +108,48 @@ def first_rows(
     return choose(points_of(topics.labelled), n, labelled=labelled, seed=seed)
 
 
-def unlabelled_rows(
-    fitted: Fitted, schema: Schema, chunks: Iterator[Array], keys: Array, n: int, labelled: Any
+def next_rows(fitted: Fitted, X: Any, n: int, find: Any = None, labelled: Any = None) -> Array:
+    """With a model: the positions in the user's table `X`, as the estimators' `suggest` says."""
+    target, n = fitted.head.target, checked_count(n)
+    sought = None
+    if find is not None:
+        if not isinstance(target, Classes):
+            raise InputError("find needs a model of classes. Leave it out.")
+        sought = target.position(find, "The class to find")
+
+    def interest(prediction: Prediction) -> Array | None:
+        if (probabilities := prediction.probabilities) is None:
+            return None
+        return class_doubt(probabilities) if sought is None else probabilities[:, sought]
+
+    ((scores, keys),) = answer(fitted, X, interest, lambda p: p.chunk.keys, warn=False)
+    chunks = partial(encoded_chunks, fitted.schema, X, fitted.chunk_rows)
+    free = _unlabelled_rows(fitted, chunks(), keys, n, labelled)
+    if scores is None:  # For a number, chosen rows have taught no more than random ones.
+        free = np.random.default_rng(len(fitted.head.evidence.y)).permutation(free)
+        return free[highest(np.zeros(len(free)), keys[free], n)]
+    if sought is not None:
+        return free[highest(scores[free], keys[free], n)]
+    return _doubtful_rows(fitted, chunks(), scores, keys, free, n)
+
+
+def _unlabelled_rows(
+    fitted: Fitted, chunks: Iterator[Array], keys: Array, n: int, labelled: Any
 ) -> Array:
     """The positions of the rows of no labelled sample. There must be `n`, and `keys` hashes all."""
+    known = fitted.head.evidence
     checked_count(n, len(keys))
-    is_known = np.isin(fitted.shortened(keys), () if fitted.row_keys is None else fitted.row_keys)
+    is_known = np.isin(known.shortened(keys), () if known.row_keys is None else known.row_keys)
     labelled = np.zeros(len(keys), bool) if labelled is None else np.asarray(labelled)
     if labelled.dtype != bool or labelled.shape != keys.shape:
         raise InputError(f"labelled must be True or False for each of the {len(keys):,} rows.")
     is_known |= np.isin(keys, keys[labelled])
-    if fitted.rows_agree_by_chance:  # Then a row that equals a labelled one may well be new.
+    if known.rows_agree_by_chance:  # Then a row that equals a labelled one may well be new.
         is_known = is_known if np.count_nonzero(~is_known) >= n else labelled
     elif is_known.any() and len(keys) * fitted.n_inputs <= _COMPARED_CELLS:
         # The model has only hashes, but here are the labelled rows to compare the others with.
         rows = np.concatenate(list(chunks))
-        samples = samples_of([rows[is_known], rows[~is_known]], schema)
+        samples = samples_of([rows[is_known], rows[~is_known]], fitted.schema)
         own, others = np.split(samples, [np.count_nonzero(is_known)])
         is_known[np.flatnonzero(~is_known)] = np.isin(others, own)
     if len(free := np.flatnonzero(~is_known)) < n:
@@ -125,19 +160,19 @@ def unlabelled_rows(
     return free
 
 
-def next_rows(
+def _doubtful_rows(
     fitted: Fitted, chunks: Iterator[Array], doubt: Array, keys: Array, free: Array, n: int
 ) -> Array:
-    """With a model, among the rows of `chunks` at `free`, in the order of their `doubt`."""
+    """Among the rows of `chunks` at `free`, in the order of their `doubt`."""
     distinct = free[np.unique(keys[free], return_index=True)[1]]
     if len(distinct) <= n:
         return free[highest(doubt[free], keys[free], n)]
-    size, rng = max(_EMBEDDED_ROWS, 2 * n), np.random.default_rng(0)
+    size, rng = max(_REPRESENTED_ROWS, 2 * n), np.random.default_rng(0)
     sample, weights = weighted_sample(distinct, row_weights(doubt), size, rng)
     sample, weights = np.sort(sample), weights[np.argsort(sample)]
     with np.errstate(all="ignore"):
-        parts = [fitted.embed(rows).astype(np.float32) for rows in rows_at(chunks, sample)]
-        parts += [] if fitted.embedded_rows is None else [fitted.embedded_rows]
+        parts = [fitted.represented(rows).astype(np.float32) for rows in rows_at(chunks, sample)]
+        parts += [] if fitted.head.anchors is None else [fitted.head.anchors]
         points = points_of(np.nan_to_num(np.concatenate(parts).clip(-_FARTHEST, _FARTHEST)))
     labelled = np.arange(len(points)) >= len(sample)
     weights = np.pad(weights, (0, len(points) - len(sample)))

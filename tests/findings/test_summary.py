@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from blindfit.search.summary import Estimate, Gain, Summary
+from blindfit.findings.leaderboard import leaderboard
+from blindfit.findings.summary import Summary
+from blindfit.problem.estimate import Estimate, Gain
 
 SUMMARY = Summary(
     n_labelled=300,
@@ -38,7 +40,7 @@ def test_a_representation_leads_only_if_its_interval_excludes_zero(gain, ending)
         rival_representation="standard",
         representation_gain=gain,
     )
-    assert summary.findings()[1] == f"The best method worked on 'gauss_rank'{ending}"
+    assert leaderboard(summary).remarks[1] == f"The best method worked on 'gauss_rank'{ending}"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
-"""The shapes that a copy may take: what its net sees, and the net's settings."""
+"""The net of a distilled copy: the forms that it may take, and the choice among them."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,10 +18,15 @@ from blindfit.inference.composite import Join, chain
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, RowNorm
+from blindfit.learners.contract import Run, TrainingData
 from blindfit.learners.nets import Nets
 from blindfit.problem.encoding import indicator_encoding
+from blindfit.problem.folds import Folds
 from blindfit.problem.rows import Rows, sample_positions, sample_rows
+from blindfit.runtime import progress
 
+_TRIAL_SHARE = 0.1
+_JUDGING_STRIDE = 20
 # What is left of a megabyte for the first layer and the outline of the training rows, which
 # takes as much for each input as `_OUTLINE_UNITS` units do. It grows beyond `_BUDGET_COLUMNS`.
 _FIRST_LAYER_BYTES, _BUDGET_COLUMNS, _OUTLINE_UNITS = 640_000, 400, 64
@@ -112,3 +118,40 @@ def _standard(axes: Array, rows: Rows) -> Affine:
     projected = rows @ axes
     scale = 1 / np.maximum(projected.std(axis=0), 1e-6)
     return Affine(np.ascontiguousarray(axes * scale, np.float32), -projected.mean(axis=0) * scale)
+
+
+@dataclass(frozen=True)
+class _Taught(TrainingData):
+    """Rows whose targets are the original's outputs, doubts included."""
+
+    outputs: Array | None = None
+
+    def targets(self) -> Array:
+        return np.asarray(self.outputs)
+
+
+def train_copy(
+    forms: Iterable[Form], rows: Rows, outputs: Array, n_classes: int, run: Run
+) -> tuple[Operation, str]:
+    """The operation from encoded rows to the like of `outputs`, and its description."""
+    judging = np.arange(len(outputs)) % _JUDGING_STRIDE == 0
+    folds, weights = Folds(~judging[None], judging[None]), np.ones(len(outputs))
+    y = outputs.argmax(axis=1) if n_classes else outputs[:, 0]
+
+    def trial(form: Form) -> tuple[float, Form, _Taught]:
+        progress.report(f"trying: {form.description.lower()}", 0.3)
+        X = evaluate(form.inputs, rows, precision=rows.dtype, dtype=np.float32)
+        data = _Taught(X, y, n_classes, weights, folds, outputs=outputs)
+        # A schedule of its own, since a net in the middle of a long one is too noisy to judge.
+        steps = math.ceil(_TRIAL_SHARE * form.nets.total_steps(len(X)))
+        trained = replace(form.nets, min_steps=steps, max_steps=steps).train(data, run)
+        gap = _gap(outputs[judging], trained.oof[judging])
+        return gap, form, data
+
+    _, form, data = min(map(trial, forms), key=lambda tried: tried[0])
+    progress.report(f"training: {form.description.lower()}", 0.5)
+    return chain(form.inputs, form.nets.train(data, run).members[0]), form.description
+
+
+def _gap(outputs: Array, copied: Array) -> float:
+    return float(np.nan_to_num(np.square(outputs - copied).mean(), nan=np.inf))

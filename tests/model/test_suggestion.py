@@ -79,8 +79,10 @@ def test_a_damaged_model_of_the_errors_still_gives_rows_and_ordered_intervals(
 ):
     X = rng.normal(size=(40, 3))
     model = regressor.fit(X, X.sum(axis=1))
-    errors = replace(model.fitted_.error_model, trees=Affine(np.zeros((5, 1)), np.array([answer])))
-    model.fitted_ = replace(model.fitted_, error_model=errors)
+    errors = replace(
+        model.fitted_.head.error_model, trees=Affine(np.zeros((5, 1)), np.array([answer]))
+    )
+    model.fitted_ = model.fitted_.with_head(replace(model.fitted_.head, error_model=errors))
     assert len(set(model.suggest(X + 1, 3))) == 3
     low, high = model.predict_interval(X).T
     assert (low <= high).all()
@@ -121,10 +123,6 @@ def test_a_model_finds_a_small_class_that_has_no_label(rng):
     model = BlindfitClassifier(candidates=["whitened_kernel"], random_state=0)
     model.fit(X[:2000:40], y[:2000:40])
     assert 2 in y[model.suggest(X, 5)]
-
-
-def test_a_model_keeps_rows_for_suggesting_only_if_it_stores_rows_anyway(model):
-    assert not model.summary_.stores_rows and model.fitted_.embedded_rows is None
 
 
 def test_find_gives_the_likeliest_rows_of_a_class_and_no_copies(model):

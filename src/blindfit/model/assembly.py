@@ -1,0 +1,144 @@
+"""From what a search or a recipe found to the fitted record."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from blindfit.arrays import Array
+from blindfit.inference.columns import Select
+from blindfit.inference.composite import chain
+from blindfit.inference.evaluator import evaluate
+from blindfit.inference.fusion import fuse
+from blindfit.inference.operation import Operation
+from blindfit.inference.rows import Distances
+from blindfit.model.class_shares import unfair_notices
+from blindfit.model.data_warnings import data_warnings
+from blindfit.model.error_bars import with_error_bars
+from blindfit.model.estimate import judged
+from blindfit.model.evidence import Evidence
+from blindfit.model.familiarity import Familiarity
+from blindfit.model.fitted import Fitted, Head, normalised
+from blindfit.model.without_rows import without_rows
+from blindfit.problem.copies import agree_by_chance
+from blindfit.problem.problem import Problem
+from blindfit.problem.rows import Rows, row_keys, sample_rows, stacked
+from blindfit.problem.stand_ins import FEWEST_ROWS, local_means
+from blindfit.search.result import Result
+
+_ANCHORS, _ANCHOR_CELLS = 1000, 150_000
+_FEWEST_POOL_ROWS, _MOST_POOL_ROWS, _POOL_CELLS, _POOL_OUTPUTS = 100, 1000, 500_000, 20_000
+
+
+def assemble(
+    whole: Problem,
+    predictor: Operation,
+    targets: Sequence[tuple[Problem, Result]],
+    started: float,
+    scorer: Any = None,
+) -> Fitted:
+    """`predictor` gives the outputs of all `targets` side by side. `scorer` is the user's."""
+    with np.errstate(all="ignore"):
+        keys = row_keys(whole.X)
+        distinct = np.sort(np.unique(keys, return_index=True)[1])
+        by_chance = agree_by_chance(whole.X if len(distinct) == len(keys) else whole.X[distinct])
+        ends = accumulate((problem.target.n_outputs for problem, _ in targets), initial=0)
+        heads = []
+        for (problem, result), span in zip(targets, pairwise(ends), strict=True):
+            head = _head(problem, result, keys[problem.labelled[whole.labelled]], by_chance)
+            output = Select(np.arange(*span)) if len(targets) > 1 else chain()
+            is_users = callable(scorer) and problem.metric.is_users
+            heads.append(replace(head, output=output, scorer=scorer if is_users else None))
+        fitted = Fitted(
+            schema=whole.schema,
+            predictor=fuse(predictor),
+            familiarity=Familiarity.fit(whole),
+            heads=tuple(heads),
+            takes_sparse=whole.is_sparse,
+        )
+        fitted = with_pool(fitted, whole.unlabeled)
+        heads = [
+            _finished(fitted, head, *own) for head, own in zip(fitted.heads, targets, strict=True)
+        ]
+    seconds = time.time() - started
+    heads = [replace(head, summary=replace(head.summary, seconds=seconds)) for head in heads]
+    return replace(fitted, heads=tuple(heads))
+
+
+def with_pool(fitted: Fitted, rows: Rows) -> Fitted:
+    """`fitted`, with each head's probabilities for a sample of these unlabelled rows."""
+    n_classes = max(head.target.n_classes for head in fitted.heads)
+    if not n_classes or rows.shape[0] < _FEWEST_POOL_ROWS:
+        return fitted
+    most = min(_POOL_CELLS // fitted.n_inputs, _POOL_OUTPUTS // n_classes)
+    most = int(np.clip(most, 5 * _FEWEST_POOL_ROWS, _MOST_POOL_ROWS))
+    # In the rows' own precision, since float32 is three times as quick.
+    predicted, heads = fitted.predicted(sample_rows(rows, most), rows.dtype), []
+    for head in fitted.heads:
+        pool = head.outputs(predicted) if head.target.n_classes else None
+        pool = (
+            None if pool is None else pool[np.argsort(pool[:, 0])]
+        )  # Or it would tell which rows.
+        heads.append(replace(head, evidence=replace(head.evidence, pool=pool)))
+    return replace(fitted, heads=tuple(heads))
+
+
+def _head(problem: Problem, result: Result, keys: Array, by_chance: bool) -> Head:
+    oof, summary = np.array(result.oof, float).reshape(len(problem.y), -1), result.summary
+    evidence = Evidence(
+        labelled=problem.labelled.copy(),
+        y=problem.y.copy(),
+        weights=problem.weights.copy(),
+        oof=normalised(oof) if problem.target.n_classes else oof,
+        groups=None if problem.groups is None else problem.groups.astype(np.int64),
+        is_chosen=summary.is_corrected,
+        row_keys=keys,
+        rows_agree_by_chance=by_chance,
+    )
+    weights = result.decision_weights
+    return Head(
+        name=problem.schema.roles.target,
+        target=problem.target,
+        summary=replace(summary, estimate=replace(summary.estimate, metric=problem.metric.name)),
+        evidence=evidence,
+        decision_weights=None if weights is None else np.array(weights, float),
+        representation=result.embedding,
+        anchors=_anchors(problem, result.embedding),
+        novelty=result.novelty,
+    )
+
+
+def _finished(fitted: Fitted, head: Head, problem: Problem, result: Result) -> Head:
+    """With its estimate, error bars and notices, and with no more of the rows than it may keep."""
+    notices = [*problem.notices, *data_warnings(problem), *head.summary.notices]
+    if head.evidence.scored.any():
+        head = with_error_bars(head, problem, fitted.familiarity)
+        head = replace(head, summary=judged(head, problem))
+        notices += unfair_notices(head, head.evidence.pool)
+    summary = replace(head.summary, notices=tuple(dict.fromkeys(notices)))
+    if not problem.store_rows:
+        return without_rows(replace(head, summary=summary))
+    n_stored = _stored_rows(fitted, head, problem)
+    return replace(head, summary=replace(summary, stores_rows=True, n_stored_rows=n_stored))
+
+
+def _anchors(problem: Problem, representation: Operation | None) -> Array | None:
+    if representation is None:
+        return None
+    most = min(_ANCHOR_CELLS // representation.width(problem.X.shape[1]), _ANCHORS)
+    own = sample_rows(problem.X[problem.weights > 0], most or 1)
+    both = stacked([own, sample_rows(problem.pool, max(most, FEWEST_ROWS))])
+    rows = np.nan_to_num(evaluate(representation, both, dtype=np.float32))
+    means = local_means(rows, np.arange(own.shape[0]), problem.store_rows) @ rows
+    return np.asarray(means, np.float32)
+
+
+def _stored_rows(fitted: Fitted, head: Head, problem: Problem) -> int:
+    """How many rows a model that may store them holds: the labelled ones, and its landmarks."""
+    parts = [*fitted.predictor.walk(), *(head.novelty.walk() if head.novelty else ())]
+    sizes = {len(part.rows) for part in parts if isinstance(part, Distances)}
+    landmarks = sum(size for size in sizes if size > len(problem.y))
+    return len(problem.y) + min(landmarks, int(problem.unlabeled.shape[0]))

@@ -137,7 +137,8 @@ def _show(fitted: "Fitted", training: "Training", model_file: str, table_file: s
 
     account = account_of(fitted)
     show(*account.result(training.notices))
-    if not fitted.has_several and fitted.head.summary.learned:
+    # One mistyped amount can be why nothing was learned.
+    if account.only and (account.only.summary.learned or not account.only.classes):
         _show_suspects(fitted.head, training)
     section("Read", [*training.describe(), *account.data()])
     show(next_steps(fitted.overview, model_file, table_file))

@@ -76,7 +76,7 @@ class Ranking:
     def __str__(self) -> str:
         return (
             f"{self.label!r} is rare ({100 * self.share:.2g}% of the rows), so what counts is the "
-            f"ranking. {_expected(self.estimate)}. Chance scores {self.chance:.3g}."
+            f"ranking. {_expected(self.estimate)}. Chance scores {figure(self.chance, 3)}."
             + _meaning(self.estimate.metric)
         )
 
@@ -185,7 +185,7 @@ class Summary:
         ):
             sentences.append(
                 f"{_expected(self.estimate)}. Giving every row the same answer scores "
-                f"{self.baseline:.4g}.{_meaning(self.estimate.metric)}"
+                f"{figure(self.baseline)}.{_meaning(self.estimate.metric)}"
             )
         if self.is_corrected:
             sentences[-1] += _CORRECTED
@@ -230,7 +230,7 @@ class Summary:
         return [
             *sentences,
             f"The copy's expected {metric} on new rows: {_spelled(self.estimate)}. A constant "
-            f"prediction scores {self.baseline:.4g}. Measured on {self.validation}.",
+            f"prediction scores {figure(self.baseline)}. Measured on {self.validation}.",
         ]
 
 
@@ -334,7 +334,7 @@ def stored_rows(overview: Overview) -> list[str]:
 
 
 def _spelled(estimate: Estimate) -> str:
-    return f"{estimate.value:.4g} (95% interval {estimate.low:.4g} to {estimate.high:.4g})"
+    return f"{figure(estimate.value)} (95% interval {interval(estimate.low, estimate.high)})"
 
 
 def _expected(estimate: Estimate) -> str:

@@ -1,7 +1,7 @@
 """A score, and a difference of scores, each with its interval."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 
 @dataclass(frozen=True)
@@ -26,4 +26,6 @@ class Gain:
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:+.3g} (95% interval {self.low:+.3g} to {self.high:+.3g})"
+        noise = 1e-6 * (self.high - self.low)
+        value, low, high = (f"{v * (abs(v) > noise) + 0:+.3g}" for v in astuple(self))
+        return f"{value} (95% interval {low} to {high})"

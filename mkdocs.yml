@@ -68,5 +68,6 @@ nav:
       - reproductions.md
       - rerunning.md
   - Inside:
+      - methods.md
       - architecture.md
       - contributing.md

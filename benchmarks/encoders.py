@@ -15,7 +15,6 @@ from benchmarks.harness import SEEDS, Split, error_of, fitted
 from benchmarks.manual import markdown
 from blindfit import ImageEncoder, TextEncoder
 
-PAGE = "encoders.md"
 LABELS = {"banking77": 5, "ag_news": 8, "customer_reviews": 8}
 PUBLISHED = {"banking77": "82.4% (FastFit)", "ag_news": "82.9% (SetFit)"}
 PUBLISHED |= {"customer_reviews": "88.5% (SetFit)"}
@@ -54,7 +53,7 @@ def raw_texts(run, seeds=SEEDS):
         found = over_seeds(run, table, partial(from_raw_texts, run, table), seeds)
         each = ", ".join(f"{value:.1%}" for value in found)
         lines.append((table, labels, f"{np.mean(found):.1%}", each, PUBLISHED[table]))
-    run.publish(PAGE, "marks", markdown(header, lines))
+    run.publish("benchmarks.md", "marks", markdown(header, lines))
 
 
 def beside_columns(run, signal, size, arm, seed):
@@ -87,7 +86,7 @@ def texts_and_columns(run, seeds=SEEDS):
                 found = arm and over_seeds(run, f"{signal}-{size}-{arm}", measure, seeds)
                 cells.append(f"{np.mean(found):.1%}" if found else "")
             lines.append((signal, size, *cells))
-    run.publish(PAGE, "mixed", markdown(header, lines))
+    run.publish("benchmarks.md", "mixed", markdown(header, lines))
 
 
 def few_shot(encoder, cells, y, labels):
@@ -110,7 +109,7 @@ def text_encoders(run):
             rows = rows.sample(frac=1, random_state=0).groupby("target").head(size)
             cells.append(few_shot(TextEncoder(name), rows.text, rows.target, LABELS[table]))
         lines.append((f"`{name}`", *cells))
-    run.publish(PAGE, "texts", markdown(("Encoder", *SAMPLED), lines))
+    run.publish("benchmarks.md", "texts", markdown(("Encoder", *SAMPLED), lines))
 
 
 def image_encoders(run):
@@ -129,4 +128,4 @@ def image_encoders(run):
         lines = [
             (f"`{name}`", few_shot(ImageEncoder(name), paths, y, 5)) for name in IMAGE_ENCODERS
         ]
-    run.publish(PAGE, "pictures", markdown(("Encoder", "Fashion-MNIST"), lines))
+    run.publish("benchmarks.md", "pictures", markdown(("Encoder", "Fashion-MNIST"), lines))

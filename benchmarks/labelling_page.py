@@ -93,7 +93,7 @@ def page_estimate(run, seed=1, tables=()):
         ends = f"{miss.min():+.2f} to {miss.max():+.2f}"
         rows.append([count, f"{np.abs(miss).mean():.3f}", ends, f"{held} of {len(truth)}"])
     header = ["Labels", "Mean miss", "Estimate minus test accuracy", "The interval holds it"]
-    run.publish("labelling.md", "estimate", markdown(header, rows))
+    run.publish("benchmarks.md", "estimate", markdown(header, rows))
 
 
 def make_tables(folder):
@@ -155,7 +155,7 @@ def page_latency(run):
         ]
     header = ["Table", "Labels at the start", "The next row, 95th percentile"]
     header += ["Until a label is learned, at worst", "A restart"]
-    run.publish("labelling.md", "latency", markdown(header, rows))
+    run.publish("benchmarks.md", "latency", markdown(header, rows))
 
 
 def serve(folder, pipe):
@@ -202,6 +202,6 @@ def page_kills(run, count=50):
     with tempfile.TemporaryDirectory() as folder:
         counts = kill_often(count, Path(folder))
     header = ["Kills", "In the middle of a write", "Labels confirmed", "Lost or changed"]
-    run.publish("labelling.md", "kills", markdown(header, [[f"{n:,}" for n in counts]]))
+    run.publish("benchmarks.md", "kills", markdown(header, [[f"{n:,}" for n in counts]]))
     if counts[-1]:
         sys.exit("Confirmed labels were lost.")

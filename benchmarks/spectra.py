@@ -57,4 +57,4 @@ def spectra(run, seeds=SEEDS):
         fits = run.each(f"spectra/{name}", partial(measure, name), CASES, seeds)
         errors = fits.groupby("table").error.mean()
         lines.append([f"`{name}`", *(f"{errors[case]:.3f}" for case in CASES)])
-    run.publish("jobs/spectra.md", "spectra", markdown(("Candidates", *CASES), lines))
+    run.publish("benchmarks.md", "spectra", markdown(("Candidates", *CASES), lines))

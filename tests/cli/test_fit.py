@@ -205,3 +205,24 @@ def test_a_scorers_name_settles_the_task(run, metric, task):
     line = f"fit train.csv --target count --metric {metric} --candidates linear -o m --json"
     found = json.loads(run(line).stdout)
     assert (found["task"], found["estimate"]["metric"]) == (task, metric)
+
+
+@pytest.mark.parametrize("targets", ["--target label", "--target label --target count"])
+def test_a_dry_run_says_what_the_fit_then_does_and_writes_nothing(run, targets):
+    line, before = f"fit train.csv {targets} --id id --preset fast --seed 0", set(Path().iterdir())
+    words, plan = run(f"{line} --dry-run -o m.blindfit"), run(f"{line} --dry-run --json")
+    assert set(Path().iterdir()) == before
+    assert "Learn from 40 labelled rows." in words.stdout
+    assert "Gaussian process on ranked columns (ranked_kernel)" in words.stdout
+    plan = json.loads(plan.stdout)
+    assert len(plan["targets"]) == targets.count("--target")
+    run(f"{line} -o m.blindfit")
+    planned = plan["shared"] + [each for own in plan["targets"] for each in own["candidates"]]
+    assert {each["name"] for each in planned} == set(load("m.blindfit").leaderboard_.candidate)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"), [("", "-o model.blindfit"), ("--dry-run --recipe jahrer", "--dry-run")]
+)
+def test_only_a_dry_run_of_the_search_needs_no_output(run, flags, message):
+    assert message in run(f"fit train.csv --target label {flags}", status=2).stderr

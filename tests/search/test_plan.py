@@ -1,4 +1,4 @@
-"""What is planned for each kind of problem. No test here needs a fit, but the last."""
+"""What is planned for each kind of problem."""
 
 import json
 from dataclasses import asdict
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from blindfit import Candidate, InputError
+from blindfit import BlindfitClassifier, Candidate, InputError
 from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
 from blindfit.problem.several_reading import prepare_several
@@ -87,3 +87,10 @@ def test_the_outline_names_just_what_the_fit_then_runs(y):
         assert all(f"({name})" in str(outline) for name in names)
         assert result.is_rare == ("rare" in own["traits"])
     assert results[0].is_rare and "One class is rare." in str(outline)
+
+
+def test_an_estimator_gives_its_plan_and_stays_unfitted():
+    model = BlindfitClassifier(preset="fast", cv=3)
+    outline = model.plan(X[:200], RARE, X_unlabeled=X[200:])
+    assert [student["name"] for student in outline.targets[0]["students"]] == RARE_STUDENTS
+    assert vars(model) == vars(BlindfitClassifier(preset="fast", cv=3))

@@ -11,7 +11,7 @@ from blindfit.runtime.deadline import Deadline
 from blindfit.search import refinement
 from blindfit.search.catalogue import PRESETS, Preset
 from blindfit.search.options import Options
-from blindfit.search.run import run_targets
+from blindfit.search.run import run_search
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +36,7 @@ def test_students_are_taught_again_and_what_is_averaged_is_what_is_scored(monkey
     X, y = load_digits(n_class=5, return_X_y=True)
     dataset = prepare(X[:60, 20:40], y[:60], task=None, X_unlabeled=X[60:, 20:40])
     problem, options = build_problem(dataset, cv=3, seed=0), Options(preset="best", time_limit=3600)
-    (result,) = run_targets(problem, options, "classification", Deadline.after(3600)).results
+    (result,) = run_search(problem, options, "classification", Deadline.after(3600)).results
     averaged = [fit for fit in result.candidates if isinstance(fit.trained.members[0], Mean)]
     assert any(fit.is_student for fit in averaged)
     folds = problem.folds.held_out.argmax(axis=0)

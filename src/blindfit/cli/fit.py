@@ -2,7 +2,7 @@ import signal
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,6 +18,7 @@ from blindfit.errors import BlindfitWarning, InputError
 if TYPE_CHECKING:
     from blindfit.labelling.training import Training
     from blindfit.model.fitted import Fitted, Head
+    from blindfit.search.outline import Outline
 
 _MOST_SUSPECTS = 3
 
@@ -30,7 +31,9 @@ class Recipe(StrEnum):
 def fit(
     *,
     files: options.TableFiles,
-    output: Annotated[Path, text_option("MODEL", "Where to save the model.", "-o", "--output")],
+    output: Annotated[
+        Path | None, text_option("MODEL", "Where to save the model.", "-o", "--output")
+    ] = None,
     labelled: options.LabelledWithTargets,
     weight: Annotated[str | None, text_option("COLUMN", "How much each row counts.")] = None,
     preset: Annotated[
@@ -68,6 +71,9 @@ def fit(
     settings: Annotated[
         list[str] | None, text_option("NAME=VALUE", "An option of the recipe. Repeatable.", "--set")
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what the fit would do, and train nothing.")
+    ] = False,
     machine: options.Machine,
     scheduler: options.Scheduler = None,
     reading: options.Reading,
@@ -78,22 +84,26 @@ def fit(
     from blindfit.cli.terminal import progress_bar, show_json, show_saved
 
     tuned = [name for name in listed(candidates) or () if Path(name).is_file()]
-    check_output(output, [*files, *labelled.files, *(extra or ()), *tuned])
-    check_suffix(output, "fit saves a model", ".blindfit")
-    check_replaceable(output)
+    if output is not None:
+        check_output(output, [*files, *labelled.files, *(extra or ()), *tuned])
+        check_suffix(output, "fit saves a model", ".blindfit")
+        check_replaceable(output)
+    elif not dry_run:
+        raise InputError("Say where to save the model, as in -o model.blindfit.")
     searching = given(preset=preset and preset.value, time_limit=time_limit, candidates=candidates)
     searching |= given(store_rows=store_rows)
     if recipe and len(labelled.target or ()) > 1:
         raise InputError(f"--recipe {recipe} takes one --target. The search takes several.")
     if recipe:
         unused = searching | given(weight=weight, group=labelled.group, time=time)
+        unused |= given(dry_run=dry_run or None)
         _refuse(
             unused | given(metric=metric if recipe == "romaszko" else None), f"--recipe {recipe}"
         )
     else:
         _refuse(given(extra=extra, set=settings), "the search; it needs --recipe")
 
-    with options.cluster(scheduler), progress_bar(not machine.verbose):
+    with options.cluster(None if dry_run else scheduler), progress_bar(not machine.verbose):
         unlabeled = [*(labelled.unlabeled or ()), *(extra or () if recipe == "jahrer" else ())]
         sources = replace(labelled, unlabeled=unlabeled)
         training = sources.load(files, reading, metric, weight, time)
@@ -112,12 +122,21 @@ def fit(
         # The summary lists the notices.
         with training.locating(), warnings.catch_warnings(), _keeping_the_best(model):
             warnings.simplefilter("ignore", BlindfitWarning)
-            model.fit(training.X, training.y, X_unlabeled=training.X_unlabeled, **rows)
-        with _uninterrupted():
-            asked, output = output, partial_name(output) if model.summary_.interrupted else output
-            with saving(output):
-                model.save(output)
+            act = model.plan if dry_run else model.fit
+            outline = act(training.X, training.y, X_unlabeled=training.X_unlabeled, **rows)
+        if output is not None and not dry_run:
+            with _uninterrupted():
+                asked, output = (
+                    output,
+                    partial_name(output) if model.summary_.interrupted else output,
+                )
+                with saving(output):
+                    model.save(output)
 
+    if dry_run:
+        _show_plan(outline, training, as_json)
+        return
+    assert output is not None
     if as_json:
         show_json(model_as_json(model, training.notices) | {"model": str(output)})
     else:
@@ -127,6 +146,17 @@ def fit(
         show_saved(what, output, hint + f" {asked} is unchanged." * (output != asked))
     if model.summary_.interrupted:
         raise typer.Exit(INTERRUPTED)
+
+
+def _show_plan(outline: "Outline", training: "Training", as_json: bool) -> None:
+    from blindfit.cli.terminal import section, show_json
+
+    if as_json:
+        show_json(asdict(outline) | {"notices": list(training.notices)})
+        return
+    section("Read", [*training.describe(), *training.notices])
+    for heading, lines in outline.sections():
+        section(heading, lines)
 
 
 def _show(fitted: "Fitted", training: "Training", model_file: str, table_file: str) -> None:

@@ -1,14 +1,15 @@
 """`fit`, for every estimator that runs the search."""
 
+import math
 import time
 from abc import abstractmethod
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import is_classifier
 
 from blindfit.estimators.table_model import TableModel
 from blindfit.problem.dataset import prepare
-from blindfit.problem.problem import build_problem
+from blindfit.problem.problem import Problem, build_problem
 from blindfit.problem.several_reading import prepare_several
 from blindfit.runtime import progress
 from blindfit.runtime.deadline import Deadline
@@ -17,6 +18,9 @@ from blindfit.runtime.options import draw_seed, number_between, one_of
 from blindfit.search.options import Options
 from blindfit.tables.encoders.encoder import encoding_on
 from blindfit.tables.target_columns import count_targets
+
+if TYPE_CHECKING:
+    from blindfit.search.outline import Outline
 
 
 class SearchModel(TableModel):
@@ -49,21 +53,59 @@ class SearchModel(TableModel):
         """
         started = time.time()
         # Imported here so that a loaded model predicts without the training code.
-        from blindfit.search.catalogue import PRESETS
         from blindfit.search.run import run_search
-        from blindfit.search.several.run import run_several
 
-        options, deadline = self._options(), Deadline()
+        options = self._options()
+        problem = self._problem(options, X, y, X_unlabeled, sample_weight, groups)
+        deadline = Deadline(
+            started + (math.inf if options.time_limit is None else options.time_limit)
+        )
+        with progress.shown(self.verbose):
+            found = run_search(problem, options, self._task, deadline)
+        targets = [*zip(found.problems, found.results, strict=True)]
+        self._finish(problem, found.predictor, targets, started)
+        if self.summary_.interrupted:
+            raise KeyboardInterrupt
+        return self
+
+    def plan(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        X_unlabeled: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+    ) -> "Outline":
+        """What `fit` would do with the same arguments. Print the result to read it.
+
+        Nothing is trained, but the table is read and checked, and texts or pictures are encoded.
+        """
+        from blindfit.search.outline import Outline
+        from blindfit.search.plan import make_plans
+
+        options = self._options()
+        problem = self._problem(options, X, y, X_unlabeled, sample_weight, groups)
+        return Outline.of(make_plans(problem, options, self._task))
+
+    @property
+    def _task(self) -> str:
+        return "classification" if is_classifier(self) else "regression"
+
+    def _problem(
+        self, options: Options, X: Any, y: Any, X_unlabeled: Any, sample_weight: Any, groups: Any
+    ) -> Problem:
+        from blindfit.search.catalogue import PRESETS
+
         preset = PRESETS[one_of("preset", options.preset, PRESETS)]
         if options.time_limit is not None:
-            deadline = Deadline(started + number_between("time_limit", options.time_limit, 0))
+            number_between("time_limit", options.time_limit, 0)
         device, is_several = resolve_device(options.device), count_targets(y) > 1
-        task = "classification" if is_classifier(self) else "regression"
         with progress.shown(self.verbose), encoding_on(device, options.n_jobs):
             dataset = (prepare_several if is_several else prepare)(
                 X,
                 y,
-                task=task,
+                task=self._task,
                 X_unlabeled=X_unlabeled,
                 sample_weight=sample_weight,
                 groups=groups,
@@ -75,7 +117,7 @@ class SearchModel(TableModel):
                 encoders=self.encoders,
                 store_rows=options.store_rows,
             )
-        problem = build_problem(
+        return build_problem(
             dataset,
             cv=preset.folds if options.cv is None else options.cv,
             time_column=options.time_column,
@@ -83,20 +125,6 @@ class SearchModel(TableModel):
             seed=draw_seed(options.random_state),
             device=device,
         )
-        with progress.shown(self.verbose):
-            if is_several:
-                found = run_several(problem, options, task, deadline)
-                predictor, targets = (
-                    found.predictor,
-                    [*zip(found.problems, found.results, strict=True)],
-                )
-            else:
-                result = run_search(problem, options, deadline)
-                predictor, targets = result.predictor, [(problem, result)]
-        self._finish(problem, predictor, targets, started)
-        if self.summary_.interrupted:
-            raise KeyboardInterrupt
-        return self
 
     @abstractmethod
     def _options(self) -> Options: ...

@@ -59,7 +59,8 @@ class _NetEnsemble(SearchModel):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _learner(self) -> Nets:
+    def as_learner(self) -> Nets:
+        """These settings, as the search trains them."""
         automatic = self.max_epochs is None
         return Nets(
             hidden=layer_sizes("hidden_layer_sizes", self.hidden_layer_sizes, allow_none=True),
@@ -80,7 +81,7 @@ class _NetEnsemble(SearchModel):
 
     def _options(self) -> Options:
         return Options(
-            candidates=[Candidate("nets", "standard", self._learner())],
+            candidates=[Candidate("nets", "standard", self.as_learner())],
             cv=self.cv,
             device=self.device,
             n_jobs=self.n_jobs,

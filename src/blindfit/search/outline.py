@@ -87,7 +87,8 @@ def _listed(specs: Iterable[CandidateSpec]) -> list[dict[str, Any]]:
 def _steps(own: dict[str, Any], has_shared: bool) -> list[str]:
     rows = f"Learn from {own['n_labelled']:,} labelled rows"
     if own["n_unlabeled"]:
-        rows += f" and {own['n_pool']:,} of the {own['n_unlabeled']:,} unlabelled ones"
+        some = f"{own['n_pool']:,} of the " * (own["n_pool"] < own["n_unlabeled"])
+        rows += f" and {some}{own['n_unlabeled']:,} unlabelled ones"
     lines = [f"{rows}.", *(_TRAITS[trait] for trait in own["traits"])]
     if own["candidates"]:
         compared = f" in {own['n_folds']} folds, and compare by {own['compared_by']}"

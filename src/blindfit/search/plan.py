@@ -42,6 +42,10 @@ _FEWEST_TO_TEACH = 50
 _COPIES_OF_THE_TABLE = 12
 # Where a target has fewer of its cells than this, the shared fits learn mostly from guesses.
 _MOSTLY_KNOWN = 0.75
+_NO_EARLIER_POOL = (
+    "Too few unlabelled rows are known to be earlier than the rows that were scored, so it cannot "
+    "be tested whether self-training on them helps, and it was left out."
+)
 
 
 def _blend_can_teach(profile: Profile) -> bool:
@@ -141,20 +145,15 @@ def _plan(
     stand_in = None if is_best or estimation is Estimation.FROM_POOL else sharing
     specs, notices = _candidates(problem, profile, options, stand_in)
 
-    teaches = (
-        selection.uses_preset(options) and bool(specs) and not stand_in and _can_be_taught(problem)
-    )
-    if sharing and not teaches:  # With one pool, the targets can share their representations.
-        problem, warnings = sharing.with_its_pool(problem), list(sharing.notices)
+    teaches = selection.uses_preset(options) and bool(specs) and not stand_in
+    if sharing and not (teaches and _can_be_taught(problem)):
+        # With one pool, the targets can share their representations.
+        problem, pool_notices = sharing.with_its_pool(problem), list(sharing.notices)
     else:
-        problem, warnings = sampled_pool(problem, _pool_size(profile, options))
+        problem, pool_notices = sampled_pool(problem, _pool_size(profile, options))
     teaches = teaches and _can_be_taught(problem)
     if teaches and profile.timed and not _has_earlier_pool(problem):
-        teaches = False
-        notices.append(
-            "Too few unlabelled rows are known to be earlier than the rows that were scored, so "
-            "it cannot be tested whether self-training on them helps, and it was left out."
-        )
+        teaches, notices = False, [*notices, _NO_EARLIER_POOL]
     stages = [
         stage.planned(profile, PRESETS[options.preset], specs)
         for stage, suits in TEACHING.items()
@@ -178,8 +177,8 @@ def _plan(
         blending=Blender if pools_weights else _blending(profile, problem.metric, students),
         pools_weights=pools_weights,
         estimation=estimation,
-        pool_is_alike=not warnings and not profile.chosen,
-        notices=(*warnings, *notices),
+        pool_is_alike=not pool_notices and not profile.chosen,
+        notices=(*pool_notices, *notices),
     )
 
 

@@ -17,7 +17,7 @@ from blindfit.search.contender import CandidateFit, Outcome, Status
 from blindfit.search.estimate import estimate
 from blindfit.search.options import Options
 from blindfit.search.plan import Plan, make_plans
-from blindfit.search.result import Result, Results
+from blindfit.search.result import Results
 from blindfit.search.state import Search
 from blindfit.search.traits import CandidateSpec
 
@@ -29,16 +29,12 @@ _CONSTANT = CandidateSpec(
 )
 
 
-def run_targets(problem: Problem, options: Options, task: str, deadline: Deadline) -> Results:
+def run_search(problem: Problem, options: Options, task: str, deadline: Deadline) -> Results:
     """For each target, the best blend that can be found by `deadline` or until Ctrl-C.
 
     `task` is that of the estimator.
     """
     return carry_out(make_plans(problem, options, task), options.n_jobs, deadline)
-
-
-def run_search(problem: Problem, options: Options, deadline: Deadline) -> Result:
-    return run_targets(problem, options, problem.target.task, deadline).results[0]
 
 
 def carry_out(plans: list[Plan], n_jobs: int | None, deadline: Deadline) -> Results:

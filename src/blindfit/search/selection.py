@@ -160,8 +160,8 @@ def _learner(candidate: Candidate, problem: Problem) -> Any:
     learner = candidate.learner
     if isinstance(learner, str) and learner in LEARNERS:
         return LEARNERS[learner]
-    if hasattr(learner, "_learner"):
-        return learner._learner()
+    if hasattr(learner, "as_learner"):
+        return learner.as_learner()
     if isinstance(learner, type) or not (hasattr(learner, "train") or hasattr(learner, "predict")):
         raise InputError(
             f"Candidate {candidate.name!r}: the learner must be one of {', '.join(LEARNERS)}, or a "

@@ -1,1 +1,0 @@
-"""The search for several targets at once."""

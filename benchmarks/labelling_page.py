@@ -20,11 +20,11 @@ import polars as pl
 
 from benchmarks.manual import markdown
 from blindfit.cli import main as command
+from blindfit.io.datasets import TrainingData
 from blindfit.io.table import ReadOptions
-from blindfit.labelling.advice import Adviser, Question
+from blindfit.labelling.adviser import Adviser, Question
 from blindfit.labelling.source import Inputs, Source
-from blindfit.labelling.store import Store
-from blindfit.labelling.training import Training
+from blindfit.labelling.store import LabelStore
 from blindfit.model.choosing import points_of
 from blindfit.tables.encoders.cache import Cache
 from blindfit.tables.encoders.encoder import Encoder
@@ -114,7 +114,7 @@ def make_tables(folder):
 def save_labels(file, roles, path, labels):
     source = Source(Inputs(str(file), ReadOptions(), roles))
     source.encode()
-    store = Store(path, source)
+    store = LabelStore(path, source)
     store.save({row: store.line(row, label) for row, label in enumerate(labels)})
 
 
@@ -167,7 +167,7 @@ def serve(folder, pipe):
 def on_disk(folder):
     """The labels by row, as `fit` reads them."""
     files = [str(folder / "labels.csv")]
-    y = Training([str(folder / "rows.csv")], ReadOptions(), Roles(), label_files=files).y
+    y = TrainingData([str(folder / "rows.csv")], ReadOptions(), Roles(), label_files=files).y
     return {row: label for row, label in enumerate(y) if label}
 
 
@@ -175,7 +175,7 @@ def kill_often(count, folder):
     rng, confirmed, lost, mid_write = np.random.default_rng(0), {}, set(), 0
     pl.DataFrame(rng.normal(size=(ROWS_TO_KILL_OVER, 8))).write_csv(folder / "rows.csv")
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["blindfit.labelling.serving"])
+    context.set_forkserver_preload(["blindfit.labelling.server"])
     for _ in range(count):
         ours, theirs = context.Pipe()
         server = context.Process(target=serve, args=(folder, theirs))

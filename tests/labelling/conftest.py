@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
+from blindfit.io.datasets import TrainingData
 from blindfit.io.table import ReadOptions
-from blindfit.labelling.serving import prepare, serving
+from blindfit.labelling.server import prepare, serving
 from blindfit.labelling.source import Inputs, Source
-from blindfit.labelling.training import Training
 from blindfit.tables.roles import Roles
 
 SETTINGS = {"candidates": ["linear"], "device": "cpu", "n_jobs": 1, "random_state": 0}
@@ -121,11 +121,13 @@ def fruit(write):
 
 @pytest.fixture
 def as_fit_reads(tmp_path, monkeypatch):
-    """The labels by row, as `fit FILE --labels LABELS` takes them, and the `Training`."""
+    """The labels by row, as `fit FILE --labels LABELS` takes them, and the `TrainingData`."""
     monkeypatch.chdir(tmp_path)
 
     def as_fit_reads(file="rows.csv", labels="labels.csv", **roles):
-        training = Training([str(file)], ReadOptions(), Roles(**roles), label_files=[str(labels)])
+        training = TrainingData(
+            [str(file)], ReadOptions(), Roles(**roles), label_files=[str(labels)]
+        )
         return {row: y for row, y in enumerate(training.y) if y is not None and y == y}, training
 
     return as_fit_reads

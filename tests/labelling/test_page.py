@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from blindfit.errors import InputError
-from blindfit.labelling.serving import private_link
+from blindfit.labelling.server import private_link
 
 MARKUP = "<img src=x onerror=alert(1)></script><b>{{ 7*7 }}</b>"
 OVERFLOWS = "document.documentElement.scrollWidth > innerWidth"

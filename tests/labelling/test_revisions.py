@@ -14,7 +14,7 @@ from blindfit.errors import InputError
 from blindfit.io.table import ReadOptions
 from blindfit.labelling.labels import Labels
 from blindfit.labelling.source import Inputs, Source
-from blindfit.labelling.store import Store
+from blindfit.labelling.store import LabelStore
 from blindfit.tables.roles import Roles
 
 RELEASE = Path(__file__).parents[1] / "stored" / "release_2"
@@ -49,7 +49,7 @@ def restart(tmp_path, monkeypatch):
 
     def restart(task=None):
         source.task = task
-        return Labels(Store(PATH, source))
+        return Labels(LabelStore(PATH, source))
 
     restart.n_rows = len(rows) + 2
     return restart

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from blindfit.errors import InputError
-from blindfit.labelling import saved_labels
+from blindfit.io.labels import page_file
 
 STORED = Path(__file__).parents[1] / "stored" / "labels"
 AWKWARD = ["NA", "007", "7", "=1+1", "'=1+1", "-", "10-20", "TRUE", 'a,"b";c', "<b>é</b>", "Total"]
@@ -162,7 +162,7 @@ def test_a_label_that_cannot_be_written_is_not_confirmed(fruit, start, monkeypat
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(saved_labels, "write_table", full)
+        patch.setattr(page_file, "write_table", full)
         reply = page.ask("label", row=1, was=None, label="apple")
     assert "Not saved" in reply["problem"] and "row" not in reply
     assert page.labels == start().labels == {0: "apple"}

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from blindfit.errors import BlindfitWarning, InputError
 from blindfit.model.chunks import as_one_table, encoded_chunks
 from blindfit.problem.encoding import indicator_encoding
-from blindfit.tables import spellings
+from blindfit.tables import parsing
 from blindfit.tables.frames import as_frame
 from blindfit.tables.kinds import infer_schema
 from blindfit.tables.schema import Schema
@@ -61,7 +61,7 @@ def test_text_in_a_frame_is_read_as_in_a_file(cells, kind, expected):
 def test_text_is_typed_once_for_the_schema_and_its_rows(monkeypatch):
     frame = as_frame(pd.DataFrame({"c": ["1,5", "2,25"]}))
     schema, _ = infer(frame)
-    monkeypatch.setattr(spellings, "read", None)
+    monkeypatch.setattr(parsing, "read_spellings", None)
     assert schema.encode(frame).tolist() == [[1.5], [2.25]]
 
 

@@ -15,7 +15,7 @@ def compare(
     study: options.Study,
     machine: options.Machine,
     scheduler: options.Scheduler = None,
-    reading: options.Reading,
+    reading: options.FileOptions,
     as_json: options.Json = False,
 ) -> None:
     """Find out whether a representation helps on this table."""

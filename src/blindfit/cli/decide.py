@@ -53,7 +53,7 @@ def decide(
     ] = None,
     target: options.OneTarget = None,
     encoder: options.ModelEncoder = None,
-    reading: options.Reading,
+    reading: options.FileOptions,
     as_json: options.Json = False,
 ) -> None:
     """Set a rule that meets a floor, a budget or costs.
@@ -63,8 +63,8 @@ def decide(
     from blindfit.cli import models
     from blindfit.cli.terminal import note, say, show, show_json, show_saved
     from blindfit.findings.decision import costs_of_mistakes
-    from blindfit.io.matching import model_columns, open_for
-    from blindfit.io.rows import Rows
+    from blindfit.io.columns import model_columns, open_for
+    from blindfit.io.table import RowSelection
     from blindfit.loading import load
     from blindfit.model.account import account_of
 
@@ -84,7 +84,7 @@ def decide(
         table = open_for(unlabeled, reading.options(), model.schema_)
         if not table.n_rows:
             raise InputError(f"{table.name} has no rows. Give some, or leave out --unlabeled.")
-        X = Rows([table]).streamed(*model_columns(model.schema_))
+        X = RowSelection([table]).streamed(*model_columns(model.schema_))
     with table.locating() if unlabeled is not None else nullcontext():
         if class_shares:
             model = model.with_class_shares(_shares(class_shares), X_unlabeled=X, keep_aim=not aim)

@@ -56,7 +56,7 @@ def label(
     preset: Annotated[options.Preset, typer.Option(help="For Finish.")] = options.Preset.balanced,
     time_limit: Annotated[float | None, text_option("SECONDS", "For Finish.")] = None,
     machine: options.Machine,
-    reading: options.Reading,
+    reading: options.FileOptions,
 ) -> None:
     """Label rows in your browser, and get a model.
 
@@ -93,8 +93,8 @@ def run_page(
             "The labelling page needs more packages. Install them: pip install 'blindfit[label]'"
         )
     from blindfit.cli.terminal import note, progress_bar
-    from blindfit.labelling.finishing import result_paths
-    from blindfit.labelling.serving import keep_learning, prepare, private_link, serving
+    from blindfit.labelling.full_fit import result_paths
+    from blindfit.labelling.server import keep_learning, prepare, private_link, serving
     from blindfit.labelling.source import Source
     from blindfit.labelling.store import read_saved, sole_writer
 

@@ -13,8 +13,8 @@ from typer import Argument, Option
 from blindfit.errors import InputError
 
 if TYPE_CHECKING:
+    from blindfit.io.datasets import TrainingData
     from blindfit.io.table import ReadOptions
-    from blindfit.labelling.training import Training
     from blindfit.tables.roles import Roles
 
 
@@ -108,7 +108,7 @@ Validation = Annotated[
 
 
 @dataclass(frozen=True)
-class Reading:
+class FileOptions:
     na: Annotated[list[str] | None, text_option("TEXT", "Also means missing. Repeatable.")] = None
     format: Annotated[
         str | None, text_option("NAME", "Such as csv, libsvm or fann. Default: from the file.")
@@ -141,7 +141,7 @@ class Reading:
     encoding: Annotated[str | None, text_option("NAME", "Such as utf-8 or cp1251.")] = None
 
     def options(self) -> "ReadOptions":
-        from blindfit.io.separators import SEPARATORS
+        from blindfit.io.formats.delimited import SEPARATORS
         from blindfit.io.table import ReadOptions
 
         separator = self.separator and (SEPARATORS | {"\\t": "\t"}).get(
@@ -194,16 +194,16 @@ class Labelled:
     def load(
         self,
         files: list[str],
-        reading: Reading,
+        reading: FileOptions,
         metric: str | None,
         weight: str | None = None,
         time: str | None = None,
-    ) -> "Training":
-        from blindfit.labelling.training import Training
+    ) -> "TrainingData":
+        from blindfit.io.datasets import TrainingData
 
         roles = self.roles(weight, time)
         metric = None if roles.targets else metric  # It may be meant for only some of them.
-        return Training(
+        return TrainingData(
             files,
             reading.options(),
             roles,
@@ -264,7 +264,7 @@ class Study:
         Path | None, text_option("FILE", "Keep the study here, and resume it if it exists.")
     ] = None
 
-    def settings(self, training: "Training") -> dict[str, Any]:
+    def settings(self, training: "TrainingData") -> dict[str, Any]:
         return given(
             **vars(self) | {"validation": self.validation and training.validation(self.validation)},
             task=training.task,

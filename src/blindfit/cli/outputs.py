@@ -11,7 +11,7 @@ from blindfit.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
-    from blindfit.labelling.overwriting import IsUnfilled
+    from blindfit.io.overwriting import IsUnfilled
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".pq", ".feather", ".npy", ".npz"}
 _OTHER_SUFFIXES = {".blindfit", ".onnx", ".html", ".pdf", ".docx"}
@@ -55,7 +55,7 @@ def is_same_file(path: Path, other: Path) -> bool:
 
 def check_replaceable(path: Path | None, is_unfilled: "IsUnfilled | None" = None) -> None:
     """`saving` checks this. A command that first works for long checks it beforehand too."""
-    from blindfit.labelling.overwriting import reason_to_keep
+    from blindfit.io.overwriting import reason_to_keep
 
     if path and (reason := reason_to_keep(path, is_unfilled)):
         raise InputError(
@@ -66,7 +66,7 @@ def check_replaceable(path: Path | None, is_unfilled: "IsUnfilled | None" = None
 
 def partial_name(path: Path) -> Path:
     """Where the result of interrupted work goes: it never takes an earlier file's place."""
-    from blindfit.labelling.overwriting import spare_name
+    from blindfit.io.overwriting import spare_name
 
     return spare_name(path, "-partial") if path.is_file() else path
 
@@ -97,7 +97,7 @@ def save_table(
     is_unfilled: "IsUnfilled | None" = None,
 ) -> None:
     from blindfit.cli.terminal import note
-    from blindfit.labelling.overwriting import write_output
+    from blindfit.io.overwriting import write_output
 
     with saving(path, is_unfilled):
         note(*write_output(batches, path, escape_formulas=escape_formulas))

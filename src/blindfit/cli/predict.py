@@ -31,12 +31,12 @@ def predict(
     escape_formulas: options.EscapeFormulas = True,
     scheduler: options.Scheduler = None,
     encoder: options.ModelEncoder = None,
-    reading: options.Reading,
+    reading: options.FileOptions,
 ) -> None:
     """Predict each row of a table."""
     from blindfit.cli.predictions import Predictions
     from blindfit.cli.terminal import note
-    from blindfit.io.matching import find_id, open_for
+    from blindfit.io.columns import find_id, open_for
     from blindfit.io.writing import check_format
     from blindfit.loading import load
     from blindfit.model.chunks import as_one_table

@@ -7,9 +7,9 @@ from typing import Any
 import polars as pl
 
 from blindfit.errors import InputError
-from blindfit.io.matching import model_batches
-from blindfit.io.parquet import ParquetTable
-from blindfit.io.table import Table
+from blindfit.io.columns import model_batches
+from blindfit.io.formats.parquet import ParquetTable
+from blindfit.io.table import FileTable
 from blindfit.model.fitted import Fitted, Head
 from blindfit.model.prediction import Query, answer, sets_query
 from blindfit.runtime.cluster import current_client
@@ -51,7 +51,7 @@ class Predictions:
             for positive, names in named.items()
         ]
 
-    def of(self, table: Table) -> Iterator[pl.DataFrame]:
+    def of(self, table: FileTable) -> Iterator[pl.DataFrame]:
         start = 0
         for X, ids in model_batches(table, self.fitted.schema, self.id_column):
             with table.locating(start):
@@ -65,7 +65,7 @@ class Predictions:
             yield pl.DataFrame(named)
             start += X.shape[0]
 
-    def on_cluster(self, table: Table) -> Iterator[pl.DataFrame]:
+    def on_cluster(self, table: FileTable) -> Iterator[pl.DataFrame]:
         """Each worker reads its own parts. A few at a time, so that results do not pile up here."""
         if not isinstance(table, ParquetTable):
             raise InputError(
@@ -125,5 +125,5 @@ def _name(head: Head) -> str:
     return head.name or "prediction"
 
 
-def _whole(predictions: Predictions, part: Table) -> pl.DataFrame:
+def _whole(predictions: Predictions, part: FileTable) -> pl.DataFrame:
     return pl.concat(predictions.of(part))

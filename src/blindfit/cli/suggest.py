@@ -11,10 +11,10 @@ from blindfit.errors import InputError
 
 if TYPE_CHECKING:
     from blindfit.arrays import Array
-    from blindfit.io.table import Table
+    from blindfit.io.table import FileTable
     from blindfit.tables.roles import Roles
 
-    _Choice = tuple[Table, Roles, Array]
+    _Choice = tuple[FileTable, Roles, Array]
 
 
 def suggest(
@@ -54,20 +54,20 @@ def suggest(
     encoder: options.Encoder = None,
     escape_formulas: options.EscapeFormulas = True,
     machine: options.Machine,
-    reading: options.Reading,
+    reading: options.FileOptions,
 ) -> None:
     """Choose the rows to label: the first ones, or the next ones for a model.
 
     Fill in the empty column, then give the file to `fit --labels`.
     """
     from blindfit.cli.terminal import note, progress_bar
-    from blindfit.io.matching import find_id
+    from blindfit.io.columns import find_id
+    from blindfit.io.labels.label_files import LABEL_COLUMN
+    from blindfit.io.labels.sheet import is_unfilled, labelling_sheet
     from blindfit.io.writing import check_format
-    from blindfit.labelling.label_files import LABEL_COLUMN
-    from blindfit.labelling.sheet import is_unfilled, labelling_sheet
     from blindfit.runtime import progress
     from blindfit.runtime.threads import limited, thread_count
-    from blindfit.tables.encoders.encoder import encoding_on
+    from blindfit.tables.encoders.encoder import encoders_on
 
     if len(files) > 2:
         raise InputError(f"suggest takes FILE, or MODEL and FILE; got {len(files)} files.")
@@ -86,7 +86,7 @@ def suggest(
     )
     with (
         limited(thread_count(machine.n_jobs)),
-        encoding_on(machine.device, machine.n_jobs),
+        encoders_on(machine.device, machine.n_jobs),
         progress_bar(not machine.verbose),
         progress.shown(machine.verbose),
     ):
@@ -102,17 +102,16 @@ def suggest(
 
 
 def _first_rows(
-    file: str, reading: options.Reading, wanted: options.Labelled, count: int, seed: int
+    file: str, reading: options.FileOptions, wanted: options.Labelled, count: int, seed: int
 ) -> "_Choice":
     import numpy as np
     from msgspec.structs import replace
 
-    from blindfit.io.encoded import encode_table
+    from blindfit.io.columns import assign_roles, encode_table
+    from blindfit.io.labels.label_files import LABEL_COLUMN, gather_labels, open_labels
+    from blindfit.io.labels.target_column import choose_task
+    from blindfit.io.overwriting import is_a_model
     from blindfit.io.reading import open_table
-    from blindfit.io.roles import assign_roles
-    from blindfit.labelling.label_files import LABEL_COLUMN, gather_labels, open_labels
-    from blindfit.labelling.overwriting import is_a_model
-    from blindfit.labelling.targets import choose_task
     from blindfit.model.suggestion import first_rows
     from blindfit.problem.encoding import vector_columns
 
@@ -144,20 +143,20 @@ def _first_rows(
 def _next_rows(
     model_file: Path,
     file: str,
-    reading: options.Reading,
+    reading: options.FileOptions,
     wanted: options.Labelled,
     count: int,
     find: str | None,
 ) -> "_Choice":
     from blindfit.cli.models import chosen_target
-    from blindfit.labelling.scoring import ScoringRows
+    from blindfit.io.datasets import ScoringData
     from blindfit.loading import load
 
     model = chosen_target(load(model_file, encoder=wanted.encoder), wanted.target, "suggest")
     if find is not None and not hasattr(model, "classes_"):
         raise InputError("--find needs a model of classes. Leave it out.")
     label_files, schema = wanted.labels or (), model.schema_
-    rows = ScoringRows(
+    rows = ScoringData(
         file, reading.options(), schema, None, label_files, wanted.id_column, strict=False
     )
     _require_rows(rows.table, rows.labelled, count)
@@ -166,7 +165,7 @@ def _next_rows(
     return rows.table, schema.roles, chosen
 
 
-def _require_rows(table: "Table", labelled: "Array", count: int) -> None:
+def _require_rows(table: "FileTable", labelled: "Array", count: int) -> None:
     if count > (n_free := len(labelled) - labelled.sum()):
         raise InputError(
             f"{count:,} rows were asked for, and {table.name} has {n_free:,} without a label. "

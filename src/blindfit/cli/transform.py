@@ -33,7 +33,7 @@ def transform(
     categorical: options.Categorical = None,
     escape_formulas: options.EscapeFormulas = True,
     machine: options.Machine,
-    reading: options.Reading,
+    reading: options.FileOptions,
 ) -> None:
     """Rewrite a table's numbers in another representation.
 

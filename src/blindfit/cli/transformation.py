@@ -11,10 +11,9 @@ from sklearn.utils import get_tags
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.io.matching import open_for
+from blindfit.io.columns import assign_roles, open_for
 from blindfit.io.reading import open_table
-from blindfit.io.roles import assign_roles
-from blindfit.io.table import ReadOptions, Table
+from blindfit.io.table import FileTable, ReadOptions
 from blindfit.problem.representations import pipeline_steps
 from blindfit.tables.columns import Column
 from blindfit.tables.frames import as_frame
@@ -91,7 +90,9 @@ class Transformation:
     def _filled(self, rows: Array) -> Array:
         return rows if self.fill is None else np.where(np.isnan(rows), self.fill, rows)
 
-    def _encoded(self, table: Table, copied: list[str]) -> Iterator[tuple[Array, list[pl.Series]]]:
+    def _encoded(
+        self, table: FileTable, copied: list[str]
+    ) -> Iterator[tuple[Array, list[pl.Series]]]:
         start, id_column = 0, self.schema.roles.id
         for batch in table.batches([*self.numeric, *copied], text=copied, id_column=id_column):
             with table.locating(start):

@@ -30,7 +30,7 @@ def tune(
     study: options.Study,
     machine: options.Machine,
     scheduler: options.Scheduler = None,
-    reading: options.Reading,
+    reading: options.FileOptions,
     as_json: options.Json = False,
 ) -> None:
     """Tune a net, and save its settings for `fit --candidates`."""

@@ -16,7 +16,7 @@ from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.device import resolve_device
 from blindfit.runtime.options import draw_seed, number_between, one_of
 from blindfit.search.options import Options
-from blindfit.tables.encoders.encoder import encoding_on
+from blindfit.tables.encoders.encoder import encoders_on
 from blindfit.tables.target_columns import count_targets
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ class SearchModel(TableModel):
         if options.time_limit is not None:
             number_between("time_limit", options.time_limit, 0)
         device, is_several = resolve_device(options.device), count_targets(y) > 1
-        with progress.shown(self.verbose), encoding_on(device, options.n_jobs):
+        with progress.shown(self.verbose), encoders_on(device, options.n_jobs):
             dataset = (prepare_several if is_several else prepare)(
                 X,
                 y,

@@ -19,15 +19,15 @@ import polars as pl
 from numpy.lib.format import MAGIC_PREFIX
 
 from blindfit.errors import InputError
-from blindfit.io import delimited, excel, json_tables, matrices, records
 from blindfit.io.decoding import decoded
-from blindfit.io.folder import FolderTable
-from blindfit.io.parquet import ParquetTable, parquet_parts
-from blindfit.io.table import ReadOptions, Request, Table
+from blindfit.io.formats import delimited, excel, json_tables, matrices, records
+from blindfit.io.formats.folder import FolderTable
+from blindfit.io.formats.parquet import ParquetTable, parquet_parts
+from blindfit.io.table import FileTable, ReadOptions, Request
 from blindfit.tables.limits import check_unpacked
 
 _COMPRESSIONS: dict[str, Any] = {"gzip": gzip.open, "x-bzip2": bz2.open, "x-xz": lzma.open}
-_TEXT_READERS: dict[str, Callable[[IO[str], Request], Table]] = {
+_TEXT_READERS: dict[str, Callable[[IO[str], Request], FileTable]] = {
     "csv": delimited.read_delimited,
     "fann": delimited.read_fann,
     "json": json_tables.read_json,
@@ -35,7 +35,7 @@ _TEXT_READERS: dict[str, Callable[[IO[str], Request], Table]] = {
     "arff": records.read_arff,
     "libsvm": matrices.read_libsvm,
 }
-_BINARY_READERS: dict[str, Callable[[Path, Request], Table]] = {
+_BINARY_READERS: dict[str, Callable[[Path, Request], FileTable]] = {
     "xlsx": excel.read_workbook,
     "parquet": ParquetTable,
     "feather": records.read_feather,
@@ -81,7 +81,7 @@ _NOUNS = {
 
 def open_table(
     source: str | Path, options: ReadOptions | None = None, expected: Sequence[str] = ()
-) -> Table:
+) -> FileTable:
     """Open a file, a folder of Parquet, pictures or texts, `book.xlsx#sheet`, or "-" for stdin."""
     options, name = options or ReadOptions(), str(source)
     path, sheet = split_sheet(name)
@@ -110,7 +110,7 @@ def split_sheet(source: str) -> tuple[Path, str | None]:
     return Path(source), None
 
 
-def _open(path: Path, request: Request) -> Table:
+def _open(path: Path, request: Request) -> FileTable:
     name, options = request.name, request.options
     if path.is_file() and not path.stat().st_size:
         raise InputError(f"{name} is empty. Check that it was saved in full.")
@@ -164,7 +164,7 @@ def _kind_of_text(text: IO[str], name: str) -> str:
     return kind
 
 
-def _read_zip(path: Path, request: Request) -> Table:
+def _read_zip(path: Path, request: Request) -> FileTable:
     """One table in a zip archive, or one array in NumPy's .npz."""
     with zipfile.ZipFile(path) as archive:
         names = [n for n in archive.namelist() if not re.search(r"(^|/)(\.|__MACOSX)|/$", n)]

@@ -1,5 +1,6 @@
-"""What every opened file offers, whatever its format."""
+"""What every opened file offers, whatever its format; and some rows of several as one table."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,12 +17,14 @@ from blindfit.errors import InputError
 from blindfit.io.writing import Marks
 from blindfit.tables.cells import CellError
 from blindfit.tables.encoders.pictures import picture_path
-from blindfit.tables.limits import check_width
+from blindfit.tables.frames import Batches, cells_of
+from blindfit.tables.limits import check_memory, check_width
+from blindfit.tables.parsing import Notation, ParsedColumn, parse_columns
 from blindfit.tables.roles import Roles
 from blindfit.tables.schema import match_names, missing_columns
-from blindfit.tables.text import Notation, Reading, read_text
 
 TRANSPOSE = " If each column is a sample, give --transpose."
+PANDAS_INDEX = "__index_level_0__"  # the column of row names, which are left out
 _BATCH_CELLS = 2**22
 _BATCH_ROWS = 2**16
 
@@ -71,6 +74,11 @@ class Request:
         raise InputError(f"{name} has no {noun} {asked!r}. Choose one of {listed}.")
 
 
+def in_natural_order(path: Path) -> tuple[str, str]:
+    """A key for sorting that puts part.2 before part.10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), path.as_posix()), str(path)
+
+
 def numbered_names(n_columns: int) -> list[str]:
     return [f"column{i + 1}" for i in range(n_columns)]
 
@@ -79,7 +87,7 @@ def batch_rows(width: int) -> int:
     return max(1, min(_BATCH_ROWS, _BATCH_CELLS // max(width, 1)))
 
 
-class Table:
+class FileTable:
     """An opened file. A reader gives its cells as they are stored, and `tables` types them."""
 
     is_sparse = can_transpose = False
@@ -145,21 +153,21 @@ class Table:
             texts = [
                 c.alias(n) for n, c in batch.items() if c.dtype == pl.String and n not in verbatim
             ]
-            for reading in self.typed(texts, start):
-                if reading.is_clean:
-                    batch[reading.text.name] = self._blanked(reading.values)
+            for parsed in self.typed(texts, start):
+                if parsed.is_clean:
+                    batch[parsed.text.name] = self._blanked(parsed.values)
             yield pl.DataFrame(batch)
             start += len(stored[0])
 
-    def typed(self, texts: Sequence[pl.Series], start: int = 0) -> list[Reading]:
+    def typed(self, texts: Sequence[pl.Series], start: int = 0) -> list[ParsedColumn]:
         """Columns of text, read in this file's notation. What it leaves open is refused."""
-        readings = read_text(texts, self.notation)
-        for doubt in filter(None, (reading.doubt for reading in readings)):
+        parsed_columns = parse_columns(texts, self.notation)
+        for doubt in filter(None, (parsed.doubt for parsed in parsed_columns)):
             raise doubt.at(self.place(start + doubt.row))
         while self.notation.assumed:
             cell = self.notation.assumed.pop()
             self.notices.append(str(cell.at(self.place(start + cell.row))))
-        return readings
+        return parsed_columns
 
     def read(
         self, columns: Sequence[str], *, text: Collection[str] = (), id_column: str | None = None
@@ -252,7 +260,7 @@ class Table:
         return values.set(declared.fill_null(False), None).cast(column.dtype)
 
 
-class FrameTable(Table):
+class FrameTable(FileTable):
     """A file that a library reads whole."""
 
     def __init__(self, request: Request, columns: list[pl.Series], *details: str) -> None:
@@ -276,3 +284,75 @@ def stacked(frames: list[pl.DataFrame], place: str) -> pl.DataFrame:
             f"A column has different types in {place} ({str(error).splitlines()[0]}). "
             "Save all the rows in one format."
         ) from None
+
+
+class RowSelection:
+    """Rows of several files. `mask` runs on from each to the next; without one, all are taken."""
+
+    def __init__(self, tables: Sequence[FileTable], mask: Array | None = None) -> None:
+        ends = np.cumsum([table.n_rows for table in tables])
+        masks = np.split(np.ones(ends[-1], bool) if mask is None else mask, ends[:-1])
+        self.parts = [(table, own) for table, own in zip(tables, masks, strict=True) if own.any()]
+        self.name = " and ".join(table.name for table, _ in self.parts)
+        self.is_sparse = all(table.is_sparse for table, _ in self.parts)
+        self.n_rows = sum(int(own.sum()) for own in masks)
+
+    def place(self, row: int) -> str:
+        for table, mask in self.parts:
+            if row < mask.sum():
+                return table.place(int(np.flatnonzero(mask)[row]))
+            row -= int(mask.sum())
+        return "The end of the rows"
+
+    @contextmanager
+    def locating(self, roles: Roles) -> Iterator[None]:
+        """Restate errors about these rows' cells in terms of the files."""
+        try:
+            yield
+        except CellError as error:
+            arguments = {"sample_weight": roles.weight, "groups": roles.group, "y": roles.target}
+            if error.column not in roles.header:
+                error.column = arguments.get(error.column) or error.column
+            raise error.at(self.place(error.row)) from None
+
+    def read(self, columns: Sequence[str], text: Collection[str]) -> Any:
+        """A frame, or a sparse matrix if the files are sparse."""
+        for table, _ in self.parts:
+            table.require(columns)
+        check_memory(8 * self.n_rows * len(columns) * (not self.is_sparse), f"Reading {self.name}")
+        if self.is_sparse:
+            from scipy.sparse import vstack
+
+            return vstack([table.matrix(columns)[mask] for table, mask in self.parts], "csr")
+        return stacked(list(self._frames(columns, text)), self.name)
+
+    def streamed(self, columns: Sequence[str], text: Collection[str]) -> Any:
+        """As `fit` and `predict` take them, without holding them all."""
+        if not self.parts:
+            return None
+        (first, mask), *others = self.parts
+        if self.is_sparse:
+            return self.read(columns, text)
+        if not others and mask.all() and (matrix := first.matrix(columns)) is not None:
+            return matrix
+        return Batches(self.n_rows, lambda: self._frames(columns, text), self.place)
+
+    def column(self, name: str | None, as_text: bool = False) -> Array | None:
+        if name is None:
+            return None
+        for table, _ in self.parts:
+            table.require([name])
+        frames = [batch for _, batch in self._batches([name], [name] * as_text)]
+        return cells_of(stacked(frames, self.name)[name])
+
+    def _frames(self, columns: Sequence[str], text: Collection[str]) -> Iterator[pl.DataFrame]:
+        return (table.with_paths(batch) for table, batch in self._batches(columns, text))
+
+    def _batches(
+        self, columns: Sequence[str], text: Collection[str]
+    ) -> Iterator[tuple[FileTable, pl.DataFrame]]:
+        for table, mask in self.parts:
+            present, start = set(table.names), 0
+            for batch in table.batches([name for name in columns if name in present], text=text):
+                kept, start = mask[start : start + len(batch)], start + len(batch)
+                yield table, batch if kept.all() else batch.filter(pl.Series(kept))

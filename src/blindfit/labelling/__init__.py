@@ -1,1 +1,1 @@
-"""Labels: from files, joined to the rows that they describe; and from the labelling page."""
+"""A job of labelling, with its store and its adviser; and the server and page that show it."""

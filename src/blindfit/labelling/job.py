@@ -15,7 +15,7 @@ import numpy as np
 
 from blindfit.errors import InputError
 from blindfit.labelling import actions
-from blindfit.labelling.advice import (
+from blindfit.labelling.adviser import (
     FEWEST_FOR_ESTIMATE,
     Advice,
     Adviser,
@@ -23,9 +23,8 @@ from blindfit.labelling.advice import (
     Question,
     Verdict,
 )
-from blindfit.labelling.amounts import TwoMeaningsError
-from blindfit.labelling.finishing import FullFit
-from blindfit.labelling.labels import Change, Labels
+from blindfit.labelling.full_fit import FullFit
+from blindfit.labelling.labels import Change, Labels, TwoMeaningsError
 from blindfit.problem.estimate import Estimate
 
 Reply = dict[str, Any]
@@ -140,7 +139,7 @@ class Job:
         return self._show(tab, row) | {"message": message}
 
     def _tell(self, action: actions.AnyAction) -> Reply:
-        labels, view = self.labels, self.source.view
+        labels, display = self.labels, self.source.display
         match action:
             case actions.History():
                 rows = [row for row in labels.by_row if row not in labels.store.lines]
@@ -148,14 +147,14 @@ class Job:
                 rows = [row for row in rows if action.name in (None, labels.by_row.get(row))]
                 return self._entries(rows[::-1], action.count)
             case actions.Search():
-                reply = self._entries(view.search.rows(action.text).tolist(), _FOUND)
+                reply = self._entries(display.search.rows(action.text).tolist(), _FOUND)
                 for entry in reply["entries"]:
-                    entry["match"] = view.search.match(entry["row"], action.text)
+                    entry["match"] = display.search.match(entry["row"], action.text)
                 return reply
             case actions.Changed():
                 changed = [
                     {"key": line.key, "label": line.label, "was": line.excerpt, "row": row}
-                    | {"now": None if row is None else view.excerpts[row]}
+                    | {"now": None if row is None else display.excerpts[row]}
                     for line, row in labels.changed()
                 ]
                 return {"changed": changed}
@@ -265,14 +264,14 @@ class Job:
             "classes": [(name, chances.get(name)) for name in ranked],
             "expected": learned and learned.expected(row),
         }
-        return {"row": self._state(row) | self.source.view.row(row) | opinion}
+        return {"row": self._state(row) | self.source.display.row(row) | opinion}
 
     def _state(self, row: int) -> Reply:
         labels = self.labels
         return {"row": row, "label": labels.by_row.get(row), "skipped": row in labels.skipped}
 
     def _entries(self, rows: list[int], most: int) -> Reply:
-        entries = [self._state(row) | self.source.view.entry(row) for row in islice(rows, most)]
+        entries = [self._state(row) | self.source.display.entry(row) for row in islice(rows, most)]
         return {"entries": entries, "total": len(rows)}
 
     def _status(self, tab: _Tab) -> Reply:
@@ -280,7 +279,7 @@ class Job:
         if self._seeking is not None and not labels.classes.get(self._seeking):
             self._seeking = None
         suspects = [
-            self._state(row) | self.source.view.entry(row) | {"rival": rival}
+            self._state(row) | self.source.display.entry(row) | {"rival": rival}
             for row, rival in self._advice.suspects
             if labels.by_row.get(row, rival) not in (rival, self._confirmed.get(row))
         ]

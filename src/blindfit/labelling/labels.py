@@ -1,23 +1,28 @@
 """The labels as the page has them: the table's own, under those in the labels file."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from blindfit.errors import InputError
-from blindfit.labelling.amounts import typed_amount
-from blindfit.labelling.memory import Memory
-from blindfit.labelling.row_keys import Line
-from blindfit.labelling.store import Store
+from blindfit.io.labels.row_keys import Line
+from blindfit.labelling.source import label_text
+from blindfit.labelling.store import LabelStore, Memory
 from blindfit.tables.cells import as_level, as_number, shown
 from blindfit.tables.tasks import Task
 
 _LONGEST_NAME, _MOST_CLASSES = 200, 1000
 _KEYS = list("1234567890")
+
+_PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+# Groups of three digits, or of two as in India; a decimal mark must be another mark.
+_GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([ ',.])(?:\d{2,3}\2)*\d{3})(?:(?!\2)[.,](\d+))?")
+_LOOKALIKES = str.maketrans("\u2212\u2019", "-'")
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Labels:
         version: Grows with every change.
     """
 
-    def __init__(self, store: Store, classes: Sequence[str] = ()) -> None:
+    def __init__(self, store: LabelStore, classes: Sequence[str] = ()) -> None:
         self.store, self.source, self.version = store, store.source, 0
         self._has_task = bool(store.task or classes)
         store.task = store.task or "classification"
@@ -141,14 +146,16 @@ class Labels:
 
     def changed(self) -> list[tuple[Line, int | None]]:
         """Each label whose row has changed or gone, with the row that is most like it, if any."""
-        view, id_column = self.source.view, self.source.roles.id
+        display, id_column = self.source.display, self.source.roles.id
         lost = [line for line in self.store.strays if line.label is not None]
-        free = [row for row in range(view.cells.height) if row not in self.store.lines]
+        free = [row for row in range(display.cells.height) if row not in self.store.lines]
         by_excerpt: dict[str, list[int]] = {}
         by_id: dict[str, list[int]] = {}
-        for row, excerpt in zip(free, view.excerpts.gather(free), strict=True):
+        for row, excerpt in zip(free, display.excerpts.gather(free), strict=True):
             by_excerpt.setdefault(excerpt.lstrip("'"), []).append(row)
-        for row, name in zip(free, () if view.ids is None else view.ids.gather(free), strict=False):
+        for row, name in zip(
+            free, () if display.ids is None else display.ids.gather(free), strict=False
+        ):
             by_id.setdefault((name or "").lstrip("'"), []).append(row)
         found, taken = [], set()
         for line in lost:
@@ -292,3 +299,41 @@ def _class_name(text: str) -> str:
     if not 0 < len(name) <= _LONGEST_NAME or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
         raise InputError(f"A class's name is one line of 1 to {_LONGEST_NAME} characters.")
     return name
+
+
+class TwoMeaningsError(InputError):
+    """`readings` holds each meaning, with a spelling that has no other."""
+
+    def __init__(self, text: str, numbers: list[float]) -> None:
+        super().__init__(f"{shown(text)} has two meanings.")
+        self.readings = [(label_text(number), f"{number:.4f}") for number in numbers]
+
+
+def typed_amount(text: str, others: Iterable[str]) -> str:
+    """The label that `text` means. The other labels' sizes may tell 23.900 from 23,900.
+
+    >>> typed_amount("1,234.5", []), typed_amount("23.900", ["18000", "41500"])
+    ('1234.5', '23900')
+    """
+    typed = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES).strip()
+    numbers = [float(typed.replace(",", "."))] if _PLAIN.fullmatch(typed) else []
+    if grouped := _GROUPED.fullmatch(typed):
+        numbers.append(float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}"))
+    if not numbers or abs(numbers[-1]) > 1e100:
+        raise InputError(f"{shown(text.strip())} is not a number.")
+    if len(numbers) == 1:
+        return label_text(numbers[0])
+    sizes = [_magnitude(number) for number in map(float, others) if number]
+    if sizes:
+        low, high = min(sizes), max(sizes)
+        (near, number), (far, _) = sorted(
+            (max(low - _magnitude(number), _magnitude(number) - high, 0), number)
+            for number in numbers
+        )
+        if near <= 1 <= far - near:
+            return label_text(number)
+    raise TwoMeaningsError(typed, numbers)
+
+
+def _magnitude(number: float) -> float:
+    return math.log10(abs(number))

@@ -1,28 +1,80 @@
 """The table that is being labelled. It is read once, and never written."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import structs
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.io.encoded import encode_table
+from blindfit.io.columns import assign_roles, encode_table
+from blindfit.io.labels.label_files import gather_labels, open_labels
+from blindfit.io.labels.row_keys import as_stored, pictures
+from blindfit.io.labels.target_column import as_target, choose_task, doubts_about_classes
 from blindfit.io.reading import open_table, split_sheet
-from blindfit.io.roles import assign_roles
-from blindfit.io.table import ReadOptions
-from blindfit.labelling import row_keys, targets
-from blindfit.labelling.damaged import Damaged, despite_damaged_pictures
-from blindfit.labelling.label_files import gather_labels, open_labels
-from blindfit.labelling.view import View
+from blindfit.io.table import FileTable, ReadOptions
+from blindfit.labelling.display import RowDisplay
 from blindfit.model.choosing import points_of
 from blindfit.problem.encoding import vector_columns
+from blindfit.runtime import progress
 from blindfit.tables.cells import as_level
+from blindfit.tables.encoders.pictures import open_picture
 from blindfit.tables.roles import Roles
 from blindfit.tables.schema import Schema
 from blindfit.tables.tasks import Task
+
+T = TypeVar("T")
+_LISTED = 50
+
+
+@dataclass(frozen=True)
+class Damaged:
+    """The pictures that cannot be read. Labelling goes on without them."""
+
+    cells: tuple[str, ...] = ()
+    rows: set[int] = field(default_factory=set)
+
+    def as_empty(self, options: ReadOptions) -> ReadOptions:
+        return replace(options, na=(*options.na, *self.cells))
+
+    @property
+    def notices(self) -> list[str]:
+        count = len(self.cells)
+        names = ", ".join(map(repr, self.cells[:_LISTED])) + ", and more" * (count > _LISTED)
+        subject = "One picture is" if count == 1 else f"{count:,} pictures are"
+        return [f"{subject} damaged or missing, and left out: {names}."] if count else []
+
+
+def despite_damaged_pictures(opened: Callable[[], FileTable], work: Callable[[Damaged], T]) -> T:
+    """The pictures are only searched for damage once `work` has failed, since that is slow."""
+    try:
+        return work(Damaged())
+    except InputError:
+        if not (damaged := _damaged(opened())).cells:
+            raise
+    return work(damaged)
+
+
+def _damaged(table: FileTable) -> Damaged:
+    """None if it is all of them: then the paths are wrong, and the first error says so."""
+    columns = [name for name in table.names if name in table.pictures]
+    rows = as_stored(table, columns).rows() if columns else []
+    cells = dict.fromkeys(c for row in rows for c in row if isinstance(c, str) and c.strip())
+    bad: dict[str, None] = {}
+    for position, cell in enumerate(cells):
+        progress.report("looking for damaged pictures", position / len(cells))
+        try:
+            if not (path := table.picture(cell)).is_file():
+                raise ValueError
+            open_picture(path, 8)
+        except (ValueError, OSError):
+            bad[cell] = None
+    if len(bad) == len(cells):
+        return Damaged()
+    return Damaged(tuple(bad), {at for at, row in enumerate(rows) if bad.keys() & row})
 
 
 @dataclass(frozen=True)
@@ -71,19 +123,19 @@ class Source:
                 f"{name!r} is a new column. If you meant {close[0]!r}, change --target."
             )
         shown = [name for name in table.names if name != self.target]
-        self.cells = row_keys.as_stored(table, shown)
+        self.cells = as_stored(table, shown)
         self.damaged_rows: set[int] = set()
 
     def encode(self) -> None:
         table, own = self.table, self.table.options
 
-        def encoded(damaged: Damaged) -> tuple[Schema, Array]:
+        def attempt(damaged: Damaged) -> tuple[Schema, Array]:
             table.options, self.damaged_rows = damaged.as_empty(own), damaged.rows
             table.notices += damaged.notices
             return encode_table(table, self.wanted, self.inputs.categorical)
 
-        schema, rows = despite_damaged_pictures(lambda: table, encoded)
-        self.view = View(self.cells, schema, rows)
+        schema, rows = despite_damaged_pictures(lambda: table, attempt)
+        self.display = RowDisplay(self.cells, schema, rows)
         self.points = points_of(rows, schema.level_counts, vector_columns(schema))
 
     @property
@@ -91,11 +143,11 @@ class Source:
         return list(dict.fromkeys(self.table.notices))
 
     def pictures(self, row: int) -> list[Path | None]:
-        return row_keys.pictures(self.table, self.cells, row)
+        return pictures(self.table, self.cells, row)
 
     def named(self, row: int) -> dict[str, str | None]:
         """The row's id under its column's name, if there is one."""
-        return {} if (ids := self.view.ids) is None else {ids.name: ids[row]}
+        return {} if (ids := self.display.ids) is None else {ids.name: ids[row]}
 
     def _own_labels(self, expected: list[str]) -> tuple[dict[int, str], Task | None]:
         table, inputs = self.table, self.inputs
@@ -103,9 +155,9 @@ class Source:
         found = gather_labels([table], [table], files, self.target, self.roles.id)
         if not any(found):
             return {}, inputs.task
-        task = inputs.task or targets.choose_task(found)[0]
-        y = targets.as_target(found, task)
-        table.notices += targets.doubts_about_classes(y)
+        task = inputs.task or choose_task(found)[0]
+        y = as_target(found, task)
+        table.notices += doubts_about_classes(y)
         return {row: label_text(y[row]) for row, label in enumerate(found) if label}, task
 
 

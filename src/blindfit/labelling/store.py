@@ -5,16 +5,26 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from threading import Lock
+from typing import Any
 
+import msgspec
 from filelock import FileLock, Timeout
+from msgspec import Struct
 
 from blindfit.errors import InputError
-from blindfit.labelling import saved_labels
-from blindfit.labelling.revisions import Revision, Revisions
-from blindfit.labelling.row_keys import KeyedRows, Line
-from blindfit.labelling.saved_labels import KEY
+from blindfit.io.labels.page_file import (
+    KEY,
+    open_saved_labels,
+    read_lines,
+    was_saved_by_page,
+    write_lines,
+)
+from blindfit.io.labels.page_history import Revision, Revisions
+from blindfit.io.labels.row_keys import KeyedRows, Line
 from blindfit.labelling.source import Source
-from blindfit.runtime.atomic import FileInUseError
+from blindfit.problem.estimate import Estimate
+from blindfit.runtime.atomic import FileInUseError, replacing
 from blindfit.tables.tasks import Task
 
 
@@ -37,7 +47,7 @@ def sole_writer(path: Path) -> Iterator[None]:
         lock.release()
 
 
-class Store:
+class LabelStore:
     """The lines of the labels file, each joined to its row of the source.
 
     Attributes:
@@ -102,7 +112,7 @@ class Store:
         lines = {row: k if k.row == row else replace(k, row=row) for row, k in lines.items()}
         revision = Revision.new([*strays, *lines.values()], self.task)
         try:
-            saved_labels.write_lines(self.path, revision, self.source.target, self.source.roles.id)
+            write_lines(self.path, revision, self.source.target, self.source.roles.id)
         except FileInUseError as error:
             raise InputError(f"Not saved to {self.path}: {error.strerror}.") from None
         stamp = self._stamp_now()
@@ -112,7 +122,7 @@ class Store:
     def _line(self, row: int, label: str | None, earlier: Line | None) -> Line:
         others = {**(earlier.others if earlier else {}), **self.source.named(row)}
         others |= self.rows.picture_cells(row)
-        return Line(self.rows.keys([row])[0], row, label, self.source.view.excerpts[row], others)
+        return Line(self.rows.keys([row])[0], row, label, self.source.display.excerpts[row], others)
 
     def _at(self, row: int, line: Line) -> Line:
         """With its row's present place, and the present names of its pictures."""
@@ -132,17 +142,50 @@ def read_saved(path: Path, target: str) -> Revision:
     """Nothing if there is no file yet. A file that the page must not write over is refused."""
     if not path.exists() or not (content := path.read_bytes().strip()):
         return Revision("", [], None)
-    if not saved_labels.was_saved_by_page(path):
+    if not was_saved_by_page(path):
         raise InputError(
             f"{path} was not written by `blindfit label`: it has no column {KEY!r}. Choose another "
             "name for -o. To start from its labels, give it as --labels."
         )
     if len(content.splitlines()) < 2:
         return Revision("", [], None)
-    file = saved_labels.open_saved_labels(path)
+    file = open_saved_labels(path)
     if (column := file.get(target)) is None:
         raise InputError(
             f"{path} holds labels for {file.names[1]!r}, not for {target!r}. Change --target, or "
             "choose another name for -o."
         )
-    return saved_labels.read_lines(file, column)
+    return read_lines(file, column)
+
+
+class FitOutcome(Struct):
+    """Of a full fit. `made_from` holds digests, which show any later change."""
+
+    estimate: Estimate | None
+    n_labels: int
+    notices: list[str]
+    made_from: dict[str, str] = {}
+
+
+class Notes(Struct):
+    keys: dict[str, str] = {}  # by class
+    declared: dict[str, str | None] = {}  # what became of each name in --classes
+    result: FitOutcome | None = None
+
+
+class Memory:
+    """What the page remembers over a restart, in a hidden file that holds no label."""
+
+    def __init__(self, labels_path: Path) -> None:
+        labels_path = labels_path.resolve()
+        self._path, self._lock = labels_path.with_name(f".{labels_path.name}.page.json"), Lock()
+        self.notes = Notes()
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            self.notes = msgspec.json.decode(self._path.read_bytes(), type=Notes)
+
+    def note(self, **fields: Any) -> None:
+        with self._lock:
+            earlier, self.notes = self.notes, msgspec.structs.replace(self.notes, **fields)
+            if self.notes != earlier:
+                with suppress(OSError, UnicodeError), replacing(self._path) as scratch:
+                    scratch.write_bytes(msgspec.json.encode(self.notes))

@@ -19,8 +19,8 @@ from blindfit.tables.cells import CellError, CellTypeError, as_level, is_missing
 from blindfit.tables.encoders.encoder import Encoder
 from blindfit.tables.frames import COMPLEX, cells_of
 from blindfit.tables.limits import MAX_LEVELS
+from blindfit.tables.parsing import Notation, ParsedColumn, parse_columns
 from blindfit.tables.roles import Roles
-from blindfit.tables.text import Notation, Reading, read_text
 
 _NOT_A = {
     "number": "is not a number. Correct the cell, or empty it if the value is missing.",
@@ -67,7 +67,10 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         return {"ignored": 0, "list": self.length}.get(self.kind, 1)
 
     def encode(
-        self, cells: Array, text: Reading | None, unknown: Counter[tuple[str, str]] | None = None
+        self,
+        cells: Array,
+        text: ParsedColumn | None,
+        unknown: Counter[tuple[str, str]] | None = None,
     ) -> Array:
         """Shape (n, width), NaN where missing or unknown. `text` is from `read_objects`."""
         if self.encoder:
@@ -143,7 +146,7 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
 
 def read_objects(
     columns: dict[str, Array], roles: Roles, notation: Notation | None = None
-) -> dict[str, Reading]:
+) -> dict[str, ParsedColumn]:
     """Read the columns that hold text, or Python's dates and times, as a file's would be read."""
     notation, texts = notation or Notation(usual=roles.habits), []
     for name, cells in columns.items():
@@ -159,10 +162,10 @@ def read_objects(
             spelling = {v: None if is_missing(v) else str(v) for v in counted(name, values)}
             values = list(map(spelling.__getitem__, values))
         texts.append(pl.Series(name, values, pl.String))
-    readings = {reading.text.name: reading for reading in read_text(texts, notation)}
+    parsed_columns = {parsed.text.name: parsed for parsed in parse_columns(texts, notation)}
     for cell in notation.assumed:
         warnings.warn(str(cell), BlindfitWarning, stacklevel=2)
-    return readings
+    return parsed_columns
 
 
 def is_list(cell: object) -> bool:

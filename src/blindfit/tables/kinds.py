@@ -14,13 +14,12 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.tables.cells import CellError, as_level, as_number, shown
 from blindfit.tables.columns import Column, as_objects, counted, holds_lists, is_list, read_objects
-from blindfit.tables.encoders.advice import encoder_advice
-from blindfit.tables.encoders.choice import Wish, wishes
+from blindfit.tables.encoders.choice import Wish, encoder_advice, wishes
 from blindfit.tables.encoders.default import encoder_for
 from blindfit.tables.frames import Batches, Frame, SparseFrame, as_frame, cells_of
 from blindfit.tables.limits import MAX_INDICATORS, MAX_LEVELS, check_width
+from blindfit.tables.parsing import Notation, ParsedColumn
 from blindfit.tables.schema import Schema, match_names
-from blindfit.tables.text import Notation, Reading
 
 # With fewer rows, values are all different, or run 1..n, by chance.
 _MIN_ROWS_FOR_ID = 10
@@ -63,23 +62,23 @@ def infer_schema(
     if time_column is not None:
         kept.add(time_position(time_column, names))
     wished = wishes(encoders, frame.roles)
-    encoded, chosen = _encoded_columns(wished, names, declared, frame, unlabeled)
-    others = [i for i in range(len(names)) if i not in encoded]
+    with_encoder, chosen = _columns_with_encoders(wished, names, declared, frame, unlabeled)
+    others = [i for i in range(len(names)) if i not in with_encoder]
     plain = [i for i in others if frame.is_numeric(i) and i not in declared]
     cells = {i: frame.cells(i) for i in sorted(set(others).difference(plain))}
     open_ = [i for i in cells if i not in declared and not frame.is_declared_category(i)]
     notation = Notation(known=frame.roles.habits)
-    readings = read_objects({names[i]: cells[i] for i in open_}, frame.roles, notation)
-    columns = [encoded.get(i) or Column(name, version=2) for i, name in enumerate(names)]
+    parsed_columns = read_objects({names[i]: cells[i] for i in open_}, frame.roles, notation)
+    columns = [with_encoder.get(i) or Column(name, version=2) for i, name in enumerate(names)]
     is_open, left_out, advice = set(open_), dict[int, str](), dict[int, str]()
     remarks: dict[int, list[str]] = {i: [] for i in cells}
     blocks = [] if isinstance(frame, SparseFrame) or not plain else [(plain, frame.numbers(plain))]
     for i, values in cells.items():
-        text = readings.get(names[i])
+        text = parsed_columns.get(names[i])
         may_be_values = i in is_open and (frame.version > 1 or not text or _was_read(values))
-        if may_be_values and (text is None or _holds_values(text, remarks[i], bool(encoded))):
+        if may_be_values and (text is None or _holds_values(text, remarks[i], bool(with_encoder))):
             cells[i] = values if text is None else cells_of(text.values)
-            is_aside = bool(encoded) and i not in kept
+            is_aside = bool(with_encoder) and i not in kept
             if holds_lists(cells[i]) and (why := _useless_lists(cells[i], is_aside)):
                 columns[i], left_out[i] = Column(names[i], "ignored"), why
                 continue
@@ -151,7 +150,7 @@ def _positions(features: Any, names: tuple[str, ...], option: str) -> set[int]:
     return positions
 
 
-def _encoded_columns(
+def _columns_with_encoders(
     wished: dict[Any, Wish],
     names: tuple[str, ...],
     categorical: set[int],
@@ -207,7 +206,7 @@ def _was_read(cells: Array) -> bool:
     return all(as_number(v) is not None or re.match(r"\d{4}-\d\d-\d", str(v)) for v in set(cells))
 
 
-def _holds_values(text: Reading, notices: list[str], has_encoder: bool) -> bool:
+def _holds_values(text: ParsedColumn, notices: list[str], has_encoder: bool) -> bool:
     """Whether every cell is a value. A few that are not are refused, unless the column is a detail
     beside a text or a picture."""
     name, n_words = text.text.name, len(text.words)

@@ -210,15 +210,15 @@ class Schema:
             parts.append((starts[plain], frame.numbers([positions[k] for k in plain])))
         cells = {used[k].name: frame.cells(positions[k]) for k in others}
         valued = {c.name: cells[c.name] for c in used if c.name in cells and not c.is_verbatim}
-        readings = read_objects(valued, self.roles)
+        parsed_columns = read_objects(valued, self.roles)
         for k in others:
-            name, reading = used[k].name, readings.get(used[k].name)
-            if reading and self.encoded_spans and used[k].kind != "list":
+            name, parsed = used[k].name, parsed_columns.get(used[k].name)
+            if parsed and self.encoded_spans and used[k].kind != "list":
                 # Beside a text or a picture, a word such as "Suppl 1" is not worth a refusal.
                 if unknown is not None:
-                    unknown.update((name, word) for word in reading.text.gather(reading.words))
-                reading = replace(reading, words=reading.words[:0])
-            values = used[k].encode(cells[name], reading, unknown)
+                    unknown.update((name, word) for word in parsed.text.gather(parsed.words))
+                parsed = replace(parsed, words=parsed.words[:0])
+            values = used[k].encode(cells[name], parsed, unknown)
             parts.append((slice(starts[k], starts[k + 1]), values))
         parts = [(place, _narrowed(values)) for place, values in parts]
         dtype = np.result_type(*{values.dtype for _, values in parts})

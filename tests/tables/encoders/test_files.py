@@ -14,7 +14,7 @@ from sklearn.base import clone
 
 from blindfit import BlindfitClassifier, ImageEncoder, InputError, TextEncoder, load
 from blindfit.tables.encoders import files
-from blindfit.tables.encoders.network import load_network
+from blindfit.tables.encoders.files import load_network
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 

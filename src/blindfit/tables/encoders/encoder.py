@@ -34,7 +34,7 @@ _ONE_AT_A_TIME = Lock()  # Threads share a network, which moves between devices.
 
 
 @contextmanager
-def encoding_on(device: str, n_jobs: int | None = None) -> Iterator[None]:
+def encoders_on(device: str, n_jobs: int | None = None) -> Iterator[None]:
     """The device and the threads for whatever is encoded inside."""
     token = _MACHINE.set((device, n_jobs))
     try:
@@ -59,7 +59,7 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
         """
         if isinstance(name, Encoder):
             is_path = Path(name.name).is_absolute()
-            return replace(name, name=files.alias(name._folder)) if is_path else name
+            return replace(name, name=files.alias(name.folder)) if is_path else name
         name, folder = locate(files.DEFAULTS[kind] if name is None else name)
         fingerprint = files.fingerprint(folder)
         # The cache keeps the vector of a blank, so that a later run need not load the network.
@@ -71,11 +71,11 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def vocabulary(self) -> Vocabulary | None:
-        return vocabulary(self._folder, self.fingerprint) if self.kind == "text" else None
+        return vocabulary(self.folder, self.fingerprint) if self.kind == "text" else None
 
     def encode(self, column: str, cells: Sequence[Any]) -> Array:
         """Float32 rows of length 1, and of NaN for an empty cell."""
-        folder = self._folder
+        folder = self.folder
         rows, contents = dict[bytes, list[int]](), dict[bytes, Any]()
         for row, cell in enumerate(cells):
             if not is_missing(cell):
@@ -83,7 +83,7 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
                     key, contents[key] = _READERS[self.kind](_single(cell))
                 rows.setdefault(key, []).append(row)
         matrix = np.full((len(cells), self.length), np.nan, np.float32)
-        known = vocabulary(folder, self.fingerprint) if self.kind == "text" else None
+        known = self.vocabulary
         for key, vector in self._vectors(folder, column, rows, contents):
             matrix[rows[key]] = known.mark(vector, key, contents[key]) if known else vector
         return matrix
@@ -117,7 +117,8 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
             progress.report(stage, (start + len(keys)) / len(new))
 
     @property
-    def _folder(self) -> Path:
+    def folder(self) -> Path:
+        """Its files, which must be those that the model was fitted with."""
         folder = files.stored_folder(self.name)
         naming = "with --encoder, or with load(path, encoder=...)"
         if folder is None:

@@ -1,10 +1,11 @@
-"""An encoder's files: where they are, what may be downloaded, and their fingerprint."""
+"""An encoder's files: where they are, what may be downloaded, their fingerprint and loading."""
 
 import hashlib
 import json
 import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -45,6 +46,9 @@ _SETTINGS = [
     _INDEX,
 ]
 _ALIASES: dict[str, Path] = {}  # Also here, in case they cannot be written down.
+
+# Settings by which transformers would fetch kernels, or read weights from another file.
+_UNSAFE = ("_", "attn_implementation", "experts_implementation", "transformers_weights")
 
 
 def require_extra() -> None:
@@ -163,3 +167,49 @@ def _download(name: str) -> Path:
             f"({reason}). Check its name and the connection, or give a folder that holds it."
         ) from None
     return Path(folder)
+
+
+def load_network(folder: Path) -> tuple[Any, bool]:
+    """The network, and whether its pooling layer is trained.
+
+    It is loaded as data: safetensors, and no code but transformers' own.
+    """
+    from transformers import AutoConfig, AutoModel
+
+    config = json.loads((folder / "config.json").read_text("utf-8"), object_hook=_safe)
+    if {"auto_map", "quantization_config"} & set(config) or any(folder.glob("adapter_config.json")):
+        raise ValueError("it needs code or parts from elsewhere, which blindfit never runs")
+    with quietly():
+        network, found = AutoModel.from_pretrained(
+            folder,
+            config=AutoConfig.for_model(**config),
+            use_safetensors=True,
+            trust_remote_code=False,
+            use_kernels=False,  # They are code from the hub.
+            local_files_only=True,
+            output_loading_info=True,
+        )
+    missing = sorted(found["missing_keys"])
+    if untrained := [name for name in missing if "pooler." not in name]:
+        raise ValueError(f"its weights lack {untrained[0]}")
+    return network.float().eval(), not missing
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without transformers' own bars, or its report of the layers that an encoder does not need."""
+    from transformers.utils import logging
+
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def _safe(config: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in config.items() if not name.startswith(_UNSAFE)}

@@ -13,8 +13,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.tables.cells import shown
-from blindfit.tables.encoders.files import settings
-from blindfit.tables.encoders.network import load_network
+from blindfit.tables.encoders.files import load_network, settings
 
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp")
 # Pillow hands some other formats to outside programs.

@@ -10,8 +10,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.tables.cells import as_level
-from blindfit.tables.encoders.files import settings
-from blindfit.tables.encoders.network import load_network, quietly
+from blindfit.tables.encoders.files import load_network, quietly, settings
 from blindfit.tables.limits import MAX_CELL_CHARACTERS
 
 _LONGEST_PASSAGE, _BATCH_TOKENS = 512, 2048

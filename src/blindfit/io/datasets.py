@@ -1,0 +1,292 @@
+"""A command's files as the arguments of `fit`, or as rows and labels for a fitted model."""
+
+import copy
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from msgspec import structs
+
+from blindfit.arrays import Array
+from blindfit.errors import InputError
+from blindfit.io.columns import assign_roles, model_columns, open_for, open_like
+from blindfit.io.labels.label_files import gather_labels, label_column, open_labels
+from blindfit.io.labels.target_column import (
+    LabelCell,
+    as_target,
+    choose_task,
+    doubts_about_classes,
+    read_labels,
+)
+from blindfit.io.reading import open_table
+from blindfit.io.table import FileTable, ReadOptions, RowSelection
+from blindfit.tables.cells import as_level, as_number, shown
+from blindfit.tables.frames import as_frame
+from blindfit.tables.labels import checked_weights, group_codes
+from blindfit.tables.roles import Roles
+from blindfit.tables.schema import Schema
+from blindfit.tables.tasks import Task
+
+
+class TrainingData:
+    """`X` holds the rows of `sources`, then any unlabelled rows that a label file labels."""
+
+    def __init__(
+        self,
+        sources: Sequence[str],
+        options: ReadOptions,
+        roles: Roles,
+        *,
+        categorical: Sequence[str] = (),
+        unlabeled: Sequence[str] = (),
+        label_files: Sequence[str] = (),
+        task: Task | None = None,
+    ) -> None:
+        expected = [*filter(None, (roles.target, roles.id, roles.weight, roles.group, roles.time))]
+        expected += roles.targets[1:]
+        first = open_table(sources[0], options, expected)
+        roles = first.adopt(roles)
+        expected += [roles.id] if roles.id and roles.id not in expected else []
+        files = [open_labels(source, options, expected) for source in label_files]
+        if roles.targets:
+            names = _several_targets(first, files, roles.targets)
+            roles = structs.replace(roles, target=names[0], targets=names)
+        target = _target(first, files, roles)
+        self.columns = assign_roles(first, structs.replace(roles, target=target), categorical)
+        features, self.tables = self.columns.features, [first, *files]
+        # The first file shows which columns are words, and how numbers and dates are written.
+        X = RowSelection([first]).read(features, self.columns.verbatim)
+        words = [] if first.is_sparse else [c.name for c in X if c.dtype == pl.String]
+        self.text = {*words, *self.columns.verbatim}
+        self.roles = roles = first.with_habits(self.columns.roles)
+        tables = [first, *map(self._open, [*sources[1:], *unlabeled])]
+        own = tables[: len(sources)]
+        found = {name: self._labels(name, tables, own, files) for name in roles.all_targets}
+        taken = np.any([np.fromiter(map(bool, labels), bool) for labels in found.values()], axis=0)
+        taken[: sum(table.n_rows for table in own)] = True
+        self.rows = RowSelection(tables, taken)
+        self.X = as_frame(self.rows.read(features, self.text) if len(self.rows.parts) > 1 else X)
+        self.X.names, self.X.named, self.X.roles = tuple(features), first.has_header, roles
+        if all(roles.id in table.names for table, _ in self.rows.parts):
+            self.X.ids = self.rows.column(roles.id, as_text=True)
+        self.X_unlabeled = RowSelection(tables, ~taken).streamed(features, self.text)
+        self.sample_weight = self.rows.column(roles.weight)
+        self.groups = self.rows.column(roles.group, as_text=True)
+        # Each target's task, and the reason for it.
+        self.tasks: dict[str, tuple[Task, str]] = {}
+        columns = {}
+        for name, labels in found.items():
+            self.tasks[name] = (task, "as asked") if task else choose_task(labels)
+            rows = [labels[row] for row in np.flatnonzero(taken)]
+            columns[name] = as_target(rows, self.tasks[name][0])
+            first.notices += doubts_about_classes(columns[name])
+        has_numbers = any(own == "regression" for own, _ in self.tasks.values())
+        self.task: Task = "regression" if has_numbers else "classification"
+        self.y = _as_frame(columns) if roles.targets else columns[target]
+
+    @property
+    def notices(self) -> list[str]:
+        return [notice for table in self.tables for notice in table.notices]
+
+    def describe(self) -> list[str]:
+        """A line for each file, and one for each task and the reason for it."""
+        alike: dict[tuple[str, str], list[str]] = {}
+        for name, choice in self.tasks.items():
+            alike.setdefault(choice, []).append(repr(name))
+        lines = [table.describe() for table in self.tables]
+        for (task, reason), names in alike.items():
+            other = "regression" if task == "classification" else "classification"
+            doubt = f"; --task {other} overrides this" if "whole" in reason else ""
+            lines.append(f"{task.capitalize()} of {', '.join(names)} ({reason}{doubt})")
+        return lines
+
+    def rows_of(self, sources: Sequence[str]) -> Any:
+        """More files of unlabelled rows, as `fit` takes them."""
+        return RowSelection(list(map(self._open, sources))).streamed(
+            self.columns.features, self.text
+        )
+
+    def validation(self, source: str) -> tuple[Any, Array]:
+        """The labelled rows of one more file."""
+        table = self._open(source)
+        labels = read_labels(table, table.find(str(self.roles.target), "--target"))
+        kept = np.fromiter(map(bool, labels), bool)
+        X = RowSelection([table], kept).streamed(self.columns.features, self.text)
+        return X, as_target(labels, self.task)[kept]
+
+    def locating(self) -> AbstractContextManager[None]:
+        return self.rows.locating(self.roles)
+
+    def _labels(
+        self, target: str, tables: list[FileTable], own: list[FileTable], files: list[FileTable]
+    ) -> list[LabelCell | None]:
+        for table in () if files else own:
+            table.find(target, "--target")
+        files = [file for file in files if not self.roles.targets or file.get(target)]
+        roles = self.roles
+        labels = gather_labels(tables, own, files, target, roles.id, all_targets=roles.targets)
+        if not any(labels):
+            places = " or ".join(table.name for table in [*own, *files])
+            raise InputError(
+                f"No row of {places} has a label in {target!r}. Label a few dozen rows."
+            )
+        return labels
+
+    def _open(self, source: str) -> FileTable:
+        first, features = self.tables[0], self.columns.features
+        options = replace(first.options, sheet=None, na=())
+        self.tables.append(open_like(source, options, features, self.roles, first.has_header))
+        if set(features).isdisjoint(self.tables[-1].names):
+            self.tables[-1].require(features)
+        return self.tables[-1]
+
+
+def _several_targets(
+    table: FileTable, files: list[FileTable], asked: tuple[str, ...]
+) -> tuple[str, ...]:
+    require_named_targets(files, asked)
+    names = [(table.get(name) or name) if files else table.find(name, "--target") for name in asked]
+    for name in (name for name in names if names.count(name) > 1):
+        raise InputError(f"--target {name} is given twice. Remove one.")
+    return tuple(names)
+
+
+def _as_frame(columns: dict[str, Array]) -> Any:
+    """Classes are marked as such, since they may be whole numbers."""
+    import pandas as pd
+
+    return pd.DataFrame(
+        {name: pd.Categorical(y) if y.dtype == object else y for name, y in columns.items()}
+    )
+
+
+def _target(table: FileTable, files: list[FileTable], roles: Roles) -> str:
+    name = roles.target or table.target
+    if not files and name is None:
+        raise InputError(
+            f"Nothing says what to predict. Name a column of {table.name} with --target, or give "
+            "a file of labels with --labels."
+        )
+    name = name or (label_column(files[0], None, roles.id) if files[0].has_header else "label")
+    return (table.get(name) or name) if files else table.find(name, "--target")
+
+
+class ScoringData:
+    def __init__(
+        self,
+        source: str,
+        options: ReadOptions,
+        schema: Schema,
+        target: str | None,
+        label_files: Sequence[str],
+        id_column: str | None = None,
+        strict: bool = True,
+    ) -> None:
+        roles = structs.replace(schema.roles, target=schema.roles.target or target)
+        self.schema = replace(schema, roles=roles)
+        self.table = table = open_for(source, options, self.schema)
+        if target and not label_files:
+            table.find(target, "--target")
+        id_column, target = id_column or roles.id, target or roles.target or table.target
+        expected = [name for name in (target, *roles.targets, id_column) if name]
+        self._files = [open_labels(file, table.options, expected) for file in label_files]
+        self._id_column, self._strict = id_column, strict
+        if roles.targets:
+            require_named_targets(self._files, [*roles.targets, *filter(None, [target])])
+        self.take_labels_of(target)
+
+    def of_target(self, name: str) -> Self:
+        """These rows, with the labels of one of the model's several targets."""
+        rows = copy.copy(self)
+        rows.take_labels_of(name)
+        return rows
+
+    def take_labels_of(self, target: str | None) -> None:
+        own, files = [self.table], self._files
+        if self.schema.roles.targets:
+            files = [file for file in files if target and file.get(target)]
+        self.labels = gather_labels(
+            own, own, files, target, self._id_column, self._strict, self.schema.roles.targets
+        )
+        self.labelled = np.fromiter(map(bool, self.labels), bool)
+        for file in files:  # Commands show the table's notices.
+            self.table.notices += file.notices
+            file.notices = []
+
+    def batches(self, mask: Array | None = None) -> Any:
+        """The rows in `mask`, as the model's input."""
+        return RowSelection([self.table], mask).streamed(*model_columns(self.schema))
+
+    def locating(self, mask: Array | None) -> AbstractContextManager[None]:
+        return RowSelection([self.table], mask).locating(self.schema.roles)
+
+    def codes(self, classes: Array | None) -> Array:
+        """Targets, or positions in `classes`. A class new to the model comes after its own."""
+        if classes is None:
+            return np.asarray(as_target(self.labels, "regression")[self.labelled])
+        codes = {as_level(label): code for code, label in enumerate(classes.tolist())}
+        # A spreadsheet turns "+1" and "01" into 1.
+        numbers = {as_number(label): code for code, label in enumerate(classes.tolist())}
+        numbers = numbers if len(numbers) == len(classes) and None not in numbers else {}
+        found, n_classes = [], len(classes)
+        for label in filter(None, self.labels):
+            code = numbers.get(label.number, n_classes)
+            found.append(codes.setdefault(as_level(label.given), code))
+            if found[-1] == n_classes:
+                n_classes += 1
+                self.table.notices += [
+                    f"{label.table.place(label.row)}: the model has no class "
+                    f"{shown(label.given)}, so it gets every such row wrong."
+                ] * (n_classes - len(classes) <= 3)
+        return np.array(found, int)
+
+    def new_classes(self, classes: Array | None) -> list[Any]:
+        """The labels that are not among `classes`, in the order of their codes."""
+        if classes is None:
+            return []
+        named = dict(zip(self.codes(classes).tolist(), filter(None, self.labels), strict=True))
+        return [named[code].given for code in sorted(named) if code >= len(classes)]
+
+    def known_labels(self, targets: dict[str | None, Array | None]) -> Array | None:
+        """From each target's classes: its column, with None for a missing or an unknown label."""
+        y = np.full((self.table.n_rows, len(targets)), None, object)
+        for column, (name, classes) in zip(y.T, targets.items(), strict=True):
+            own = self.of_target(name) if name and len(targets) > 1 else self
+            found = own.codes(classes).tolist()
+            column[own.labelled] = (
+                found if classes is None else list(map(dict(enumerate(classes)).get, found))
+            )
+        if all(label is None for label in y.flat):
+            return None
+        return y if len(targets) > 1 else y[:, 0]
+
+    def ids(self, id_column: str | None) -> Array | None:
+        """From that column or the training file's, if this file has it."""
+        roles = self.schema.roles
+        name = (
+            self.table.find(id_column, "--id")
+            if id_column
+            else roles.id and self.table.get(roles.id)
+        )
+        return RowSelection([self.table]).column(name or None, as_text=True)
+
+    def weights_and_groups(self) -> tuple[Array, Array | None]:
+        """Of the labelled rows, from the training columns where this file has them too."""
+        rows, roles = RowSelection([self.table]), self.schema.roles
+        weight, group = (name and self.table.get(name) for name in (roles.weight, roles.group))
+        with rows.locating(roles):
+            weights = checked_weights(rows.column(weight), self.labelled)
+            return weights, group_codes(rows.column(group, as_text=True), self.labelled)
+
+
+def require_named_targets(files: Sequence[FileTable], targets: Sequence[str]) -> None:
+    """With several targets, only a column's name tells which one it labels."""
+    for file in files:
+        if not any(map(file.get, targets)):
+            raise InputError(
+                f"{file.name} has no column named like a target, such as {targets[0]!r}. Give each "
+                "column of labels the name of its target."
+            )

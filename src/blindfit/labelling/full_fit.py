@@ -1,0 +1,309 @@
+"""The full fit behind "Finish". It has a process of its own, so it can be stopped at any time."""
+
+import hashlib
+import json
+import multiprocessing
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+from threading import Thread
+from typing import Any
+
+import numpy as np
+import polars as pl
+from msgspec import structs
+
+from blindfit.errors import BlindfitWarning, InputError
+from blindfit.io.columns import assign_roles
+from blindfit.io.datasets import TrainingData
+from blindfit.io.labels.row_keys import as_stored
+from blindfit.io.overwriting import file_digest, reason_to_keep, spare_name, write_output
+from blindfit.io.reading import open_table, split_sheet
+from blindfit.io.table import FileTable
+from blindfit.labelling.labels import Labels
+from blindfit.labelling.source import Damaged, Inputs, despite_damaged_pictures, label_text
+from blindfit.labelling.store import FitOutcome
+from blindfit.runtime import progress
+from blindfit.tables.labels import present
+
+_TITLES = {
+    "model": "The model",
+    "report": "The report",
+    "rows": "Every row, with its label or a prediction",
+}
+_FITTING_SHARE = 0.9
+_FEWEST_NUMBERS = 4
+
+_CHANGES = {
+    "labels": "The labels have changed since this fit.",
+    "table": "The table has changed since this fit.",
+    "options": "The command's columns or encoders have changed since this fit.",
+}
+_OUTPUTS = (".csv", ".html", ".blindfit")  # The page's own files may lie in the table's folder.
+_PATIENCE = 20  # times as long as a look at the files took, until the next
+
+
+def result_paths(labels: Path) -> dict[str, Path]:
+    endings = {"model": "-model.blindfit", "report": "-report.html", "rows": "-all-rows.csv"}
+    return {kind: labels.with_name(labels.stem + ending) for kind, ending in endings.items()}
+
+
+class FullFit:
+    """`settings` are the estimator's."""
+
+    def __init__(self, labels: Labels, settings: dict[str, Any]) -> None:
+        self.paths, self._settings = result_paths(labels.store.path), settings
+        self._labels, self._memory = labels, labels.memory
+        self._provenance = Provenance(labels)
+        self._state: dict[str, Any] = {"state": "idle"}
+        self._process: Any = None
+
+    @property
+    def has_files(self) -> bool:
+        """From this run or an earlier one. A lone file with such a name may be anybody's."""
+        test = any if self._memory.notes.result else all
+        return test(path.is_file() for path in self.paths.values())
+
+    def start(self) -> None:
+        labels = self._labels
+        if self._state["state"] == "running":
+            return
+        if labels.task == "regression" and len(labels.by_row) < _FEWEST_NUMBERS:
+            raise InputError(f"Label at least {_FEWEST_NUMBERS} rows first.")
+        if len(set(labels.by_row.values())) < 2:
+            raise InputError("The model needs two labels that differ. Label more rows first.")
+        source, store = labels.source, labels.store
+        files = [*source.inputs.label_files, *([str(store.path)] if store.lines else [])]
+        inputs = replace(source.inputs, roles=source.wanted, label_files=files, task=labels.task)
+        made_from = self._provenance.digests(afresh=True)
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe(duplex=False)
+        arguments = (theirs, inputs, self._settings, self.paths)
+        self._process = context.Process(target=_run, args=arguments)
+        self._process.start()
+        theirs.close()
+        self._state = {"state": "running", "stage": "Starting"}
+        Thread(target=self._follow, args=(ours, self._process, made_from), daemon=True).start()
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process is not None and self._state["state"] == "running":
+            process.terminate()
+            self._state = {"state": "idle"}
+
+    def status(self) -> dict[str, Any]:
+        state, has_files = self._state, self.has_files  # First, since the result precedes "done".
+        result = self._memory.notes.result if has_files else None
+        files = [
+            {"kind": kind, "title": _TITLES[kind], "path": str(path.absolute())}
+            | {"is_ready": has_files and path.is_file()}
+            for kind, path in self.paths.items()
+        ]
+        outdated = self._provenance.changes(result.made_from) if result else []
+        if has_files and not result:
+            outdated.append("These files are from an earlier fit, and may be out of date.")
+        if has_files and not all(file["is_ready"] for file in files):
+            outdated.append("A file of this fit has been moved or deleted.")
+        return {"fraction": 0, "files": files, "result": result, "outdated": outdated} | state
+
+    def _follow(self, pipe: Any, process: Any, made_from: dict[str, str]) -> None:
+        state: dict[str, Any] = {"state": "running"}
+        with pipe, suppress(EOFError):
+            while state["state"] == "running":
+                state = pipe.recv()
+                if result := state.pop("result", None):
+                    self._memory.note(result=structs.replace(result, made_from=made_from))
+                self._state = state if process is self._process else self._state
+        process.join()
+        if state["state"] == "running" and process is self._process:
+            problem = "The fit ended abruptly, as when memory runs out. The terminal may say more."
+            self._state = {"state": "failed", "problem": problem}
+
+
+def _run(pipe: Any, *arguments: Any) -> None:
+    # Ctrl-C is for the parent, which then ends this process. An exit removes any scratch file.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+
+    def tell(stage: str, fraction: float) -> None:
+        try:
+            stage = stage[:1].upper() + stage[1:]
+            pipe.send({"state": "running", "stage": stage, "fraction": fraction})
+        except BrokenPipeError:  # The parent was killed.
+            sys.exit()
+
+    try:
+        with warnings.catch_warnings(action="ignore", category=BlindfitWarning):
+            pipe.send({"state": "done", "result": fit_and_write(*arguments, tell)})  # type: ignore[call-arg]
+    except (InputError, OSError) as error:
+        pipe.send({"state": "failed", "problem": str(error)})
+
+
+def fit_and_write(
+    inputs: Inputs,
+    settings: dict[str, Any],
+    paths: dict[str, Path],
+    tell: Callable[[str, float], None],
+) -> FitOutcome:
+    """What `blindfit fit FILE --labels LABELS` does, then the report and the predictions."""
+    from blindfit.report import write_report
+
+    def opened() -> FileTable:
+        table = open_table(inputs.file, inputs.options)
+        assign_roles(table, inputs.roles)
+        return table
+
+    with progress.followed(lambda event: tell(event.stage, _FITTING_SHARE * event.fraction)):
+        model, training, damaged = despite_damaged_pictures(opened, partial(_fit, inputs, settings))
+    table, X, y = training.tables[0], training.X, training.y
+    target = str(training.roles.target)
+    with training.locating():
+        tell("predicting every row", _FITTING_SHARE)
+        cells = as_stored(table, [name for name in table.names if name != target])
+        rows = _all_rows(model, X, y, cells, target, damaged.rows)
+        kept = _set_aside(paths["rows"])
+        model.save(paths["model"])
+        write_output([rows], paths["rows"], marks=table.marks)
+        tell("writing the report", (1 + _FITTING_SHARE) / 2)
+        ids = training.rows.column(training.roles.id, as_text=True)
+        names = {"title": paths["model"].name, "model_file": str(paths["model"])}
+        ids = np.arange(1, len(y) + 1) if ids is None else ids
+        write_report(model, paths["report"], X, y, ids=ids, **names)
+    estimate = getattr(model, "estimate_", None)
+    of_files = [notice for file in training.tables[1:] for notice in file.notices]
+    return FitOutcome(
+        estimate if estimate and np.isfinite(estimate.value) else None,
+        int(present(y).sum()),
+        [*kept, *damaged.notices, *of_files, *model.summary_.notices],
+    )
+
+
+def _fit(
+    inputs: Inputs, settings: dict[str, Any], damaged: Damaged
+) -> tuple[Any, TrainingData, Damaged]:
+    from blindfit.estimators import BlindfitClassifier, BlindfitRegressor
+
+    training = TrainingData(
+        [inputs.file],
+        damaged.as_empty(inputs.options),
+        inputs.roles,
+        categorical=inputs.categorical,
+        label_files=inputs.label_files,
+        task=inputs.task,
+    )
+    # The model must not take those pictures for missing once they are mended.
+    training.X.roles = structs.replace(training.roles, na=inputs.options.na)
+    kind = BlindfitClassifier if training.task == "classification" else BlindfitRegressor
+    model = kind(categorical_features=training.columns.categorical or None, **settings)
+    with training.locating():
+        return model.fit(training.X, training.y), training, damaged
+
+
+def _set_aside(path: Path) -> list[str]:
+    """Someone may have corrected the predictions in the earlier file of rows."""
+    if not reason_to_keep(path):
+        return []
+    kept = path.rename(spare_name(path, "-earlier"))
+    return [f"{path.name} may have been edited since the last fit, so it was kept as {kept.name}."]
+
+
+def _all_rows(
+    model: Any, X: Any, y: Any, cells: pl.DataFrame, target: str, damaged: set[int]
+) -> pl.DataFrame:
+    labelled = present(y)
+    unknown = ~labelled & np.isin(np.arange(len(y)), list(damaged))
+    if hasattr(model, "classes_"):
+        probabilities = model.predict_proba(X)
+        names = np.array([label_text(name) for name in model.classes_.tolist()], object)
+        values = names[probabilities.argmax(axis=1)]
+        values[labelled] = [label_text(label) for label in y[labelled]]
+        answer = pl.Series(values.tolist(), dtype=pl.String)
+        more = {"probability": probabilities.max(axis=1).round(4)}
+    else:
+        answer, more = pl.Series(np.where(labelled, y, model.predict(X))), {}
+    origin = np.select([labelled, unknown], ["label", "damaged picture"], "prediction")
+    added = {target: answer.set(pl.Series(unknown), None), f"{target}_is": pl.Series(origin)}
+    for name, values in more.items():
+        values = np.where(labelled | unknown, np.nan, values)
+        added[f"{target}_{name}"] = pl.Series(values, nan_to_null=True)
+    columns = {"row": pl.Series(np.arange(1, len(y) + 1))} | {c.name: _flat(c) for c in cells}
+    for name, column in added.items():
+        while name in columns:
+            name += "_"
+        columns[name] = column
+    return pl.DataFrame(columns)
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    """A cell of CSV holds a list, or the like, as JSON."""
+    if not (column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object)):
+        return column
+    write = (
+        partial(json.dumps, default=str, ensure_ascii=False) if column.dtype.is_nested() else str
+    )
+    return pl.Series([None if c is None else write(c) for c in column.to_list()], dtype=pl.String)
+
+
+class Provenance:
+    """What a full fit was made from, so that the page can say when it is out of date."""
+
+    def __init__(self, labels: Labels) -> None:
+        self._labels, self._next_look, self._table = labels, 0.0, ""
+
+    def changes(self, made_from: dict[str, str]) -> list[str]:
+        return [
+            _CHANGES[part] for part, now in self.digests().items() if made_from.get(part) != now
+        ]
+
+    def digests(self, afresh: bool = False) -> dict[str, str]:
+        source, start = self._labels.source, time.monotonic()
+        if afresh or start >= self._next_look:
+            self._table = _digest(self._files())
+            self._next_look = start + _PATIENCE * (time.monotonic() - start)
+        roles = source.roles
+        columns = (roles.id, roles.drop, roles.keep, roles.text, roles.image, roles.encoder)
+        return {
+            "labels": _digest(sorted(self._labels.by_row.items())),
+            "table": self._table,
+            "options": _digest((columns, list(source.inputs.categorical))),
+        }
+
+    def _files(self) -> list[object]:
+        """A file by its content. Pictures are too many for that, so their times stand in."""
+        source = self._labels.source
+        named = [split_sheet(name)[0] for name in (source.inputs.file, *source.inputs.label_files)]
+        found: list[object] = []
+        if named[0].is_dir():
+            inside = named.pop(0).resolve().rglob("[!.]*")
+            others = sorted(path for path in inside if path.suffix.lower() not in _OUTPUTS)
+        else:
+            rows = range(source.cells.height if source.table.pictures else 0)
+            others = [path for row in rows for path in source.pictures(row) if path]
+        for path in named:
+            with suppress(OSError):
+                found.append(_remembered_digest(path.resolve(), _stamp(path)))
+        for path in others:
+            with suppress(OSError):
+                if path.is_file():
+                    found.append((path.parent.name, path.name, _stamp(path)))
+        return found
+
+
+@lru_cache(maxsize=16)
+def _remembered_digest(path: Path, _: tuple[int, int]) -> str:
+    return file_digest(path)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()

@@ -20,7 +20,7 @@ import polars as pl
 
 from benchmarks.manual import markdown
 from blindfit.cli import main as command
-from blindfit.io.datasets import TrainingData
+from blindfit.io.datasets import TrainingFiles
 from blindfit.io.table import ReadOptions
 from blindfit.labelling.adviser import Adviser, Question
 from blindfit.labelling.source import Inputs, Source
@@ -167,7 +167,7 @@ def serve(folder, pipe):
 def on_disk(folder):
     """The labels by row, as `fit` reads them."""
     files = [str(folder / "labels.csv")]
-    y = TrainingData([str(folder / "rows.csv")], ReadOptions(), Roles(), label_files=files).y
+    y = TrainingFiles([str(folder / "rows.csv")], ReadOptions(), Roles(), label_files=files).y
     return {row: label for row, label in enumerate(y) if label}
 
 

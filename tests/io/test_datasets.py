@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from blindfit.errors import InputError
-from blindfit.io.datasets import TrainingData
+from blindfit.io.datasets import TrainingFiles
 from blindfit.io.table import ReadOptions
 from blindfit.problem.dataset import prepare
 from blindfit.tables.roles import Roles
@@ -21,7 +21,7 @@ def load(tmp_path, monkeypatch):
     def load(train=TRAIN, labels=None, pool=None, task=None, categorical=(), **roles):
         for name, content in {"train": train, "labels": labels, "pool": pool}.items():
             Path(f"{name}.csv").write_text(content or "")
-        training = TrainingData(
+        training = TrainingFiles(
             ["train.csv"],
             ReadOptions(),
             Roles(**{"target": "y"} | roles),
@@ -135,7 +135,7 @@ def test_arrays_stay_on_disk_and_parquet_is_streamed(tmp_path):
     np.save(tmp_path / "y.npy", np.arange(6) % 2)
     pl.DataFrame(X).write_parquet(tmp_path / "u.parquet")
     x, y, u = (str(tmp_path / name) for name in ("x.npy", "y.npy", "u.parquet"))
-    training = TrainingData([x], ReadOptions(), Roles(), unlabeled=[x], label_files=[y])
+    training = TrainingFiles([x], ReadOptions(), Roles(), unlabeled=[x], label_files=[y])
     assert isinstance(training.X_unlabeled, np.memmap)
     data = prepare(training.X, training.y, task=training.task, X_unlabeled=training.rows_of([x, u]))
     assert data.unlabeled.dtype == np.float32

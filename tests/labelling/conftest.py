@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
-from blindfit.io.datasets import TrainingData
+from blindfit.io.datasets import TrainingFiles
 from blindfit.io.table import ReadOptions
 from blindfit.labelling.server import prepare, serving
 from blindfit.labelling.source import Inputs, Source
@@ -121,11 +121,11 @@ def fruit(write):
 
 @pytest.fixture
 def as_fit_reads(tmp_path, monkeypatch):
-    """The labels by row, as `fit FILE --labels LABELS` takes them, and the `TrainingData`."""
+    """The labels by row, as `fit FILE --labels LABELS` takes them, and the `TrainingFiles`."""
     monkeypatch.chdir(tmp_path)
 
     def as_fit_reads(file="rows.csv", labels="labels.csv", **roles):
-        training = TrainingData(
+        training = TrainingFiles(
             [str(file)], ReadOptions(), Roles(**roles), label_files=[str(labels)]
         )
         return {row: y for row, y in enumerate(training.y) if y is not None and y == y}, training

@@ -8,7 +8,7 @@ from blindfit.cli.outputs import check_output, check_replaceable, check_suffix, 
 from blindfit.errors import BlindfitWarning, InputError
 
 if TYPE_CHECKING:
-    from blindfit.io.datasets import ScoringData
+    from blindfit.io.datasets import ScoringFile
 
 
 def distill(
@@ -36,7 +36,7 @@ def distill(
     """
     from blindfit.cli import models
     from blindfit.cli.terminal import progress_bar, section, show, show_json, show_saved
-    from blindfit.io.datasets import ScoringData
+    from blindfit.io.datasets import ScoringFile
     from blindfit.loading import load
     from blindfit.model.account import account_of
 
@@ -47,10 +47,10 @@ def distill(
     if target and not validation and not model.fitted_.has_several:
         raise InputError("--target needs --validation, the rows that the labels belong to.")
     model = models.one_target(model, target, "distill")
-    pool = ScoringData(file, reading.options(), model.schema_, None, ())
+    pool = ScoringFile(file, reading.options(), model.schema_, None, ())
     tables, labelled = [pool.table], None
     if validation:
-        rows = ScoringData(validation, reading.options(), model.schema_, target, ())
+        rows = ScoringFile(validation, reading.options(), model.schema_, target, ())
         tables, labelled = [*tables, rows.table], _labelled(model, rows)
     # The summary lists the notices.
     with progress_bar(), warnings.catch_warnings(action="ignore", category=BlindfitWarning):
@@ -68,7 +68,7 @@ def distill(
     show_saved("the copy", output, f"It takes {sizes[0]}, and the original {sizes[1]}.")
 
 
-def _labelled(model: Any, rows: "ScoringData") -> tuple[Any, ...]:
+def _labelled(model: Any, rows: "ScoringFile") -> tuple[Any, ...]:
     import numpy as np
 
     if not rows.labelled.any():

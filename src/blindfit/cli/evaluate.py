@@ -8,7 +8,7 @@ from blindfit.errors import InputError
 
 if TYPE_CHECKING:
     from blindfit.findings.evaluation import RivalScore, TargetScore
-    from blindfit.io.datasets import ScoringData
+    from blindfit.io.datasets import ScoringFile
     from blindfit.model.evaluation import Evaluation
     from blindfit.model.fitted import Fitted
 
@@ -42,7 +42,7 @@ def evaluate(
     from blindfit.cli.terminal import note, section, show, show_json
     from blindfit.findings import evaluation, notices
     from blindfit.findings.account import classes_as_json
-    from blindfit.io.datasets import ScoringData
+    from blindfit.io.datasets import ScoringFile
     from blindfit.loading import load
 
     if against and file == "-":
@@ -57,7 +57,7 @@ def evaluate(
     target = names[0] if len(names) == 1 else None
     flag = "--against" if against else "--positive" if positive else ""
     fitted = one_target(model, target, flag).fitted_
-    rows = ScoringData(file, reading.options(), fitted.schema, target, labels or ())
+    rows = ScoringFile(file, reading.options(), fitted.schema, target, labels or ())
     each, n_rows, found = _evaluations(fitted, rows, names, positive)
     n_seen = max(own.answers.n_seen for own in each)
     found += [notices.seen_rows(n_seen, n_rows, str(model_file))] * bool(n_seen)
@@ -88,7 +88,7 @@ def evaluate(
         data |= {"positive": own.positive, **classes_as_json(by_class, decision)}
         if against:
             other = one_target(rival, own.head.name or target, "--against").fitted_
-            same_rows = ScoringData(file, reading.options(), other.schema, None, ())
+            same_rows = ScoringFile(file, reading.options(), other.schema, None, ())
             theirs, seen = _compared(own, other, same_rows, rows.labelled, metric)
             found += [notices.seen_rows(seen, n_rows, str(against))] * bool(seen)
             counts = len(own.head.classes), len(other.head.classes)
@@ -109,7 +109,7 @@ def evaluate(
 
 
 def _evaluations(
-    fitted: "Fitted", rows: "ScoringData", names: list[str], positive: str | None
+    fitted: "Fitted", rows: "ScoringFile", names: list[str], positive: str | None
 ) -> "tuple[list[Evaluation], int, list[str]]":
     """One for each target that the file labels, the number of labelled rows, and notices."""
     import numpy as np
@@ -155,7 +155,7 @@ def _target_score(own: "Evaluation", metric: str | None, tasks: set[str]) -> "Ta
 
 
 def _compared(
-    own: "Evaluation", rival: "Fitted", rows: "ScoringData", mask: Any, metric: str | None
+    own: "Evaluation", rival: "Fitted", rows: "ScoringFile", mask: Any, metric: str | None
 ) -> "tuple[list[RivalScore], int]":
     """The rival's scores on the same rows, and how many of them it has seen."""
     from blindfit.model.evaluation import Answers

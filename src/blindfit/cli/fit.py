@@ -16,7 +16,7 @@ from blindfit.cli.running import INTERRUPTED
 from blindfit.errors import BlindfitWarning, InputError
 
 if TYPE_CHECKING:
-    from blindfit.io.datasets import TrainingData
+    from blindfit.io.datasets import TrainingFiles
     from blindfit.model.fitted import Fitted, Head
     from blindfit.search.outline import Outline
 
@@ -148,7 +148,7 @@ def fit(
         raise typer.Exit(INTERRUPTED)
 
 
-def _show_plan(outline: "Outline", training: "TrainingData", as_json: bool) -> None:
+def _show_plan(outline: "Outline", training: "TrainingFiles", as_json: bool) -> None:
     from blindfit.cli.terminal import section, show_json
 
     if as_json:
@@ -159,7 +159,7 @@ def _show_plan(outline: "Outline", training: "TrainingData", as_json: bool) -> N
         section(heading, lines)
 
 
-def _show(fitted: "Fitted", training: "TrainingData", model_file: str, table_file: str) -> None:
+def _show(fitted: "Fitted", training: "TrainingFiles", model_file: str, table_file: str) -> None:
     """One screen, which opens with the result. `inspect` has the rest."""
     from blindfit.cli.terminal import section, show
     from blindfit.findings.summary import next_steps
@@ -174,7 +174,7 @@ def _show(fitted: "Fitted", training: "TrainingData", model_file: str, table_fil
     show(next_steps(fitted.overview, model_file, table_file))
 
 
-def _show_suspects(head: "Head", training: "TrainingData") -> None:
+def _show_suspects(head: "Head", training: "TrainingFiles") -> None:
     import numpy as np
 
     from blindfit.cli.terminal import show

@@ -13,7 +13,7 @@ from typer import Argument, Option
 from blindfit.errors import InputError
 
 if TYPE_CHECKING:
-    from blindfit.io.datasets import TrainingData
+    from blindfit.io.datasets import TrainingFiles
     from blindfit.io.table import ReadOptions
     from blindfit.tables.roles import Roles
 
@@ -198,12 +198,12 @@ class Labelled:
         metric: str | None,
         weight: str | None = None,
         time: str | None = None,
-    ) -> "TrainingData":
-        from blindfit.io.datasets import TrainingData
+    ) -> "TrainingFiles":
+        from blindfit.io.datasets import TrainingFiles
 
         roles = self.roles(weight, time)
         metric = None if roles.targets else metric  # It may be meant for only some of them.
-        return TrainingData(
+        return TrainingFiles(
             files,
             reading.options(),
             roles,
@@ -264,7 +264,7 @@ class Study:
         Path | None, text_option("FILE", "Keep the study here, and resume it if it exists.")
     ] = None
 
-    def settings(self, training: "TrainingData") -> dict[str, Any]:
+    def settings(self, training: "TrainingFiles") -> dict[str, Any]:
         return given(
             **vars(self) | {"validation": self.validation and training.validation(self.validation)},
             task=training.task,

@@ -24,7 +24,7 @@ def report(
     """Write a report on a model, as one HTML page."""
     from blindfit.cli.models import chosen_target
     from blindfit.cli.terminal import note, show_saved
-    from blindfit.io.datasets import ScoringData
+    from blindfit.io.datasets import ScoringFile
     from blindfit.loading import load
     from blindfit.report import write_report
 
@@ -41,7 +41,7 @@ def report(
         if data is None:
             write_report(model, output, **names)
         else:
-            rows = ScoringData(
+            rows = ScoringFile(
                 data, reading.options(), model.schema_, None, labels or (), id_column
             )
             y = rows.known_labels({head.name: head.target.classes for head in model.fitted_.heads})

@@ -149,14 +149,14 @@ def _next_rows(
     find: str | None,
 ) -> "_Choice":
     from blindfit.cli.models import chosen_target
-    from blindfit.io.datasets import ScoringData
+    from blindfit.io.datasets import ScoringFile
     from blindfit.loading import load
 
     model = chosen_target(load(model_file, encoder=wanted.encoder), wanted.target, "suggest")
     if find is not None and not hasattr(model, "classes_"):
         raise InputError("--find needs a model of classes. Leave it out.")
     label_files, schema = wanted.labels or (), model.schema_
-    rows = ScoringData(
+    rows = ScoringFile(
         file, reading.options(), schema, None, label_files, wanted.id_column, strict=False
     )
     _require_rows(rows.table, rows.labelled, count)

@@ -31,7 +31,7 @@ from blindfit.tables.schema import Schema
 from blindfit.tables.tasks import Task
 
 
-class TrainingData:
+class TrainingFiles:
     """`X` holds the rows of `sources`, then any unlabelled rows that a label file labels."""
 
     def __init__(
@@ -174,7 +174,7 @@ def _target(table: FileTable, files: list[FileTable], roles: Roles) -> str:
     return (table.get(name) or name) if files else table.find(name, "--target")
 
 
-class ScoringData:
+class ScoringFile:
     def __init__(
         self,
         source: str,

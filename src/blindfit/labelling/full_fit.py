@@ -21,7 +21,7 @@ from msgspec import structs
 
 from blindfit.errors import BlindfitWarning, InputError
 from blindfit.io.columns import assign_roles
-from blindfit.io.datasets import TrainingData
+from blindfit.io.datasets import TrainingFiles
 from blindfit.io.labels.row_keys import as_stored
 from blindfit.io.overwriting import file_digest, reason_to_keep, spare_name, write_output
 from blindfit.io.reading import open_table, split_sheet
@@ -186,10 +186,10 @@ def fit_and_write(
 
 def _fit(
     inputs: Inputs, settings: dict[str, Any], damaged: Damaged
-) -> tuple[Any, TrainingData, Damaged]:
+) -> tuple[Any, TrainingFiles, Damaged]:
     from blindfit.estimators import BlindfitClassifier, BlindfitRegressor
 
-    training = TrainingData(
+    training = TrainingFiles(
         [inputs.file],
         damaged.as_empty(inputs.options),
         inputs.roles,

@@ -1,0 +1,106 @@
+"""Which unread rows are likeliest to be of one class, by their words and their vectors."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+from sklearn.kernel_approximation import Nystroem
+
+from blindfit.arrays import Array
+
+# In these scripts no space ends a word, so each character counts as one. So does an emoji.
+_UNSPACED = (
+    r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Emoji_Presentation}"
+)
+_WORD = rf"[{_UNSPACED}]|[\w--[{_UNSPACED}]]+"
+_STEM = 6  # letters, by which "randomised" and "randomly" are one word, in any language
+_HASHES, _CHUNK_ROWS, _LANDMARKS = 2**22, 2048, 400
+_BESIDE_WORDS = 0.3  # the weight of the vectors' similarity, where that of the words has 1
+_PENALTY, _POSITIVES_WEIGHT = 5.0, 20.0
+
+
+class Ranker:
+    """Ridge regression on the TF-IDF of words and word pairs, and on the encoded rows.
+
+    Making one reads every text once. It keeps no labels, so any thread may call `rank`.
+
+    Args:
+        points: From `points_of`.
+        texts: The table's text columns, if it has any.
+        seed: For the order of rows that nothing tells apart.
+    """
+
+    def __init__(self, points: Array, texts: pl.DataFrame | None = None, seed: int = 0) -> None:
+        self._order = np.random.default_rng(seed).permutation(len(points))
+        self._words = _tf_idf(texts, len(points))
+        self._dense = _smooth_features(points, seed)
+        if self._words.nnz:
+            self._dense *= _BESIDE_WORDS**0.5
+
+    def rank(self, rows: Sequence[int] | Array, is_positive: Sequence[bool] | Array) -> Array:
+        """The positions of all rows but the labelled `rows`, the likeliest first.
+
+        Until there is a positive the order is random, which keeps the stopping rule valid.
+        """
+        rows, is_positive = np.asarray(rows, int), np.asarray(is_positive, bool)
+        unread = self._order[~np.isin(self._order, rows)]
+        if not is_positive.any():
+            return unread
+        return unread[np.argsort(-self._scores(rows, is_positive)[unread], kind="stable")]
+
+    def _scores(self, rows: Array, is_positive: Array) -> Array:
+        """Conjugate gradients never form the kernel, so the cost is linear in the labels."""
+        words, dense, n = self._words[rows], self._dense[rows], len(rows)
+        # Only the terms that these rows hold get a weight.
+        terms, columns = np.unique(words.indices, return_inverse=True)
+        own = sparse.csr_array((words.data, columns, words.indptr), shape=(n, len(terms)))
+        n_positive = np.count_nonzero(is_positive)
+        weights = np.where(is_positive, _POSITIVES_WEIGHT / n_positive, 1 / max(n - n_positive, 1))
+        noise = (_PENALTY * weights.mean() / weights).astype(np.float32)
+
+        def times_kernel(v: Array) -> Array:
+            return np.asarray(own @ (own.T @ v) + dense @ (v @ dense) + v.sum() + noise * v)
+
+        kernel = LinearOperator((n, n), times_kernel, dtype=np.float32)
+        targets = np.where(is_positive, 1, -1).astype(np.float32)
+        dual, _ = cg(kernel, targets, rtol=1e-4, maxiter=200, M=sparse.diags_array(1 / (1 + noise)))
+        by_term = np.zeros(self._words.shape[1], np.float32)
+        by_term[terms] = own.T @ dual
+        return np.asarray(self._words @ by_term + self._dense @ (dual @ dense))
+
+
+def _tf_idf(texts: pl.DataFrame | None, n_rows: int) -> sparse.csr_array:
+    """Terms are hashed, since a vocabulary of word pairs takes more memory than the texts."""
+    if texts is None or not texts.width:
+        return sparse.csr_array((n_rows, 1), dtype=np.float32)
+    hasher = HashingVectorizer(
+        analyzer=_terms, n_features=_HASHES, alternate_sign=False, norm=None, dtype=np.float32
+    )
+    counts = hasher.transform(_stems(texts))
+    weighting = TfidfTransformer(sublinear_tf=True).fit(counts)
+    return sparse.csr_array(weighting.transform(counts, copy=False))
+
+
+def _stems(texts: pl.DataFrame) -> Iterator[list[str]]:
+    joined = pl.concat_str(pl.all().cast(pl.String), separator=" ", ignore_nulls=True)
+    words = joined.str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD)
+    stems = words.list.eval(pl.element().str.head(_STEM))
+    for chunk in texts.iter_slices(_CHUNK_ROWS):
+        yield from chunk.select(stems).to_series().to_list()
+
+
+def _terms(stems: list[str]) -> list[str]:
+    return stems + [f"{first} {second}" for first, second in pairwise(stems)]
+
+
+def _smooth_features(points: Array, seed: int) -> Array:
+    """Features whose products are near a Gaussian kernel, so that a class may have any shape."""
+    spread = float(points.var(axis=0).sum()) or 1.0
+    kernel = Nystroem(
+        gamma=2 / spread, n_components=min(_LANDMARKS, len(points)), random_state=seed
+    )
+    return np.asarray(kernel.fit_transform(points), np.float32)

@@ -98,12 +98,14 @@ def test_no_held_out_cell_of_any_target_chooses_the_blend_that_is_scored_on_it()
     assert not np.allclose(after[20:, 0], before[20:, 0])  # The other targets do have a say.
 
 
-def test_on_chosen_labels_a_target_gets_the_same_estimate_beside_another_as_alone():
-    X, y = load_digits(return_X_y=True)
+@pytest.mark.parametrize("is_complete", [False, True], ids=["same rows", "other has all rows"])
+def test_on_chosen_labels_a_target_gets_the_same_estimate_beside_another_as_alone(is_complete):
+    X, y = (part[:800] for part in load_digits(return_X_y=True))
     known = np.isin(np.arange(len(y)), suggest(X, 40, random_state=0))
     first = BlindfitClassifier(candidates=["linear"], **FAST).fit(X[known], y[known])
     known[first.suggest(X, 80)] = True
     labels = pd.DataFrame({"digit": y, "odd": y % 2})[known].reindex(range(len(y)))
+    labels["odd"] = y % 2 if is_complete else labels.odd
     alone = BlindfitClassifier(**FAST).fit(X, labels.digit).summary_
     beside = BlindfitClassifier(**FAST).fit(X, labels).targets_["digit"].summary_
     assert alone.is_corrected and beside.is_corrected

@@ -60,6 +60,10 @@ def assemble(
             takes_sparse=whole.is_sparse,
         )
         fitted = with_pool(fitted, whole.unlabeled)
+        # A target's pool may also hold rows that only the others have labels for.
+        pools = [own.unlabeled for own, _ in targets]
+        each = [fitted if rows is whole.unlabeled else with_pool(fitted, rows) for rows in pools]
+        fitted = replace(fitted, heads=tuple(own.heads[k] for k, own in enumerate(each)))
         heads = [
             _finished(fitted, head, *own) for head, own in zip(fitted.heads, targets, strict=True)
         ]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import partial
@@ -12,7 +11,7 @@ import numpy as np
 
 from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
-from blindfit.problem.rows import row_keys
+from blindfit.problem.rows import row_keys, sample_positions, stacked
 from blindfit.problem.several import Several, naming
 from blindfit.problem.several_reading import each_problem
 from blindfit.runtime.deadline import Deadline
@@ -114,18 +113,17 @@ def make_plans(problem: Problem, options: Options, task: str) -> list[Plan]:
     """A plan for each target. `task` is that of the estimator."""
     options = replace(options, candidates=selection.as_list(options.candidates))
     with limited(thread_count(options.n_jobs)):
-        targets: dict[str | None, Problem] = {None: problem}
-        sharing, plans = None, []
-        if isinstance(problem.target, Several):
-            whole = replace(problem, folds=problem.folds.covering())
-            problems = each_problem(whole, options.metric, task)
-            targets = dict(zip(problem.target.names, problems, strict=True))
-            sharing = _sharing(whole, problems, options)
-        are_chosen = look_chosen(list(targets.values()))
-        for (name, own), is_chosen in zip(targets.items(), are_chosen, strict=True):
-            with nullcontext() if name is None else naming(name):
+        if not isinstance(several := problem.target, Several):
+            return [_plan(None, problem, look_chosen([problem])[0], options, None)]
+        whole, plans = replace(problem, folds=problem.folds.covering()), []
+        targets = each_problem(whole, options.metric, task)
+        sharing = _sharing(whole, targets, options)
+        as_alone = [_with_others_rows(own, whole) for own in targets]
+        for k, is_chosen in enumerate(look_chosen(as_alone)):
+            with naming(name := several.names[k]):
+                own = (as_alone if is_chosen else targets)[k]
                 plans.append(_plan(name, own, is_chosen, options, sharing))
-    return plans
+        return plans
 
 
 def _plan(
@@ -230,6 +228,16 @@ def _sharing(whole: Problem, targets: list[Problem], options: Options) -> Sharin
     problem, notices = sampled_pool(whole, _pool_size(profile, options))
     filled_from = "topics" if profile.sparse else "whitened" if profile.wide else "standard"
     return Sharing(problem, tuple(specs), filled_from, tuple(notices))
+
+
+def _with_others_rows(own: Problem, whole: Problem) -> Problem:
+    """Where the pool is small, with rows in it that only the other targets have labels for."""
+    others = np.flatnonzero(~own.labelled[whole.labelled])
+    others = others[sample_positions(len(others), _GRAPH_ROWS)]
+    if not own.target.n_classes or own.times or len(others) <= own.pool.shape[0]:
+        return own
+    pool = stacked([own.pool, whole.X[others]])
+    return replace(own, pool=pool, unlabeled=pool)
 
 
 def _pool_size(profile: Profile, options: Options) -> int:

@@ -71,7 +71,11 @@ def errors(search, model, rows):
     }
 
     def error_of(output):
-        predicted = model.classes_[output.argmax(axis=1)] if search.table.classes else output[:, 0]
+        predicted = (
+            model.classes_[output.argmax(axis=1)]
+            if search.problem.target.n_classes
+            else output[:, 0]
+        )
         return error(rows.y_test, predicted)
 
     def blended(kept):
@@ -82,7 +86,7 @@ def errors(search, model, rows):
     for mechanisms, among in ((STUDENTS, members), (CANDIDATES, teachers)):
         with_all = blended(among)
         for name, uses in mechanisms.items():
-            kept = [member for member in among if not uses(member.candidate)]
+            kept = [member for member in among if not uses(member.spec)]
             if len(kept) < len(among):
                 found[name] = (blended(kept), with_all)
     best = max(members, key=lambda member: member.merit)

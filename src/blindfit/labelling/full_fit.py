@@ -180,7 +180,7 @@ def fit_and_write(
     return FitOutcome(
         estimate if estimate and np.isfinite(estimate.value) else None,
         int(present(y).sum()),
-        [*kept, *damaged.notices, *of_files, *model.summary_.notices],
+        [*kept, *damaged.notices, *of_files, *map(str, model.summary_.notices)],
     )
 
 

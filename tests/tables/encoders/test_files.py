@@ -3,16 +3,15 @@
 import json
 import shutil
 import zipfile
-from dataclasses import replace
 
 import huggingface_hub
 import numpy as np
 import pandas as pd
 import pytest
-from msgspec import structs
 from sklearn.base import clone
 
 from blindfit import BlindfitClassifier, ImageEncoder, InputError, TextEncoder, load
+from blindfit.inference.archive import read_archive, write_archive
 from blindfit.tables.encoders import files
 from blindfit.tables.encoders.files import load_network
 
@@ -51,10 +50,12 @@ def downloads(monkeypatch, text_encoder):
 
 
 def saved_with_name(model, name, path):
-    column = model.schema_.columns[0]
-    column = structs.replace(column, encoder=structs.replace(column.encoder, name=name))
-    model.schema_ = replace(model.schema_, columns=(column,))
+    """The model's file, edited so that it names another encoder."""
     model.save(path)
+    old, new = map(json.dumps, (model.schema_.columns[0].encoder.name, name))
+    with read_archive(path) as (manifest, arrays):
+        edited = json.loads(json.dumps(manifest).replace(old, new))
+    write_archive(path, edited, arrays)
     return path
 
 

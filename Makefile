@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs ends benchmark
+.PHONY: demo test lint docs manual ends benchmark
 
 demo: .venv/installed
 	$(BIN)/blindfit demo
@@ -17,6 +17,9 @@ lint: .venv/installed-dev
 
 docs: .venv/installed-dev
 	$(BIN)/mkdocs build --strict --quiet
+
+manual: .venv/installed-dev
+	$(BIN)/python scripts/manual.py
 
 ends: .venv/installed-dev
 	$(BIN)/python scripts/ends/check.py $(ENDS_FLAGS)

@@ -1,5 +1,5 @@
 site_name: blindfit
-site_description: Learn from a table of anonymous columns, with few labels and many unlabelled rows.
+site_description: Train a model from few labels and many unlabelled rows, and know how accurate it is.
 theme:
   name: readthedocs
   highlightjs: false
@@ -32,36 +32,27 @@ validation:
 nav:
   - Start: index.md
   - installing.md
-  - labelling.md
-  - User guide:
-      - guide/data.md
-      - encoders.md
-      - guide/choosing.md
+  - tutorial.md
+  - Guide:
+      - guide/labelling.md
+      - guide/sheets.md
       - guide/fitting.md
-      - guide/several-targets.md
-      - guide/own-parts.md
-      - guide/time.md
-      - guide/large-tables.md
+      - guide/texts-and-pictures.md
+      - guide/spectra.md
+      - guide/checking.md
+      - guide/predicting.md
+      - guide/decisions.md
       - guide/deploying.md
-  - Acting on a model:
-      - uncertainty.md
-      - decisions.md
-      - report.md
-      - export.md
-  - Worked jobs:
-      - jobs/contest.md
-      - jobs/spectra.md
-      - jobs/embeddings.md
-      - jobs/review-queue.md
+      - guide/python.md
+      - guide/tuning.md
   - Reference:
-      - commands.md
-      - files.md
-      - api.md
-      - tuning.md
-      - recipes.md
+      - reference/commands.md
+      - reference/python.md
+      - reference/input-files.md
+      - reference/output-files.md
       - model-file.md
-      - limits.md
-      - glossary.md
+      - reference/limits.md
+      - reference/glossary.md
   - Measurements:
       - benchmarks.md
       - performance.md

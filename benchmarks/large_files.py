@@ -12,7 +12,7 @@ import xlsxwriter
 from benchmarks.timing import measured
 
 MEBIBYTE, MILLION = 2**20, 10**6
-# Each is just past its limit in docs/files.md.
+# Each is just past its limit in docs/reference/limits.md.
 WIDTH, CELL_CHARACTERS, UNPACKED_MEBIBYTES = 100_001, 100_001, 2049
 
 

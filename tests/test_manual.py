@@ -1,32 +1,43 @@
-"""The manual's examples, run as written: `python` blocks and the `sh` lines between them."""
+"""The manual shows what the commands and the examples print today. `make manual` updates it."""
 
 import re
-import shlex
+import runpy
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from blindfit.cli import main
+manual = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "manual.py"))
 
-DOCS = Path(__file__).parents[1] / "docs"
-PAGES = ["../README.md", "uncertainty.md", "report.md", "export.md", "limits.md", "contributing.md"]
-PAGES += [f"jobs/{job}.md" for job in ("contest", "spectra", "embeddings", "review-queue")]
-PAGES += ["decisions.md", *(f"guide/{page.name}" for page in sorted(DOCS.glob("guide/*.md")))]
+# A seeded fit repeats on one machine only. These parts can change with the last digits of a fit.
+BY_CHANCE = [
+    r"^(Labels that look wrong|Pairs most confused)\n(  .*\n)+",
+    r"^  (The weakest class|The unlabelled rows|The best method).*\n(    .*\n)*",
+    r"^[a-z]\d[\d-]*,.*",  # A row of an example table, with its prediction.
+    r"\w*\d\w*",
+]
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    text = (DOCS / page).read_text("utf-8")
-    blocks = re.findall(r"^```(python|sh)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
-    assert blocks
-    namespace = {"__name__": "__main__"}
-    for language, code in blocks:
-        if language == "python":
-            exec(compile(code, page, "exec"), namespace)
-            continue
-        for program, *arguments in map(shlex.split, code.splitlines()):
-            assert program == "blindfit"
-            with pytest.raises(SystemExit) as ending:
-                main(arguments)
-            assert not ending.value.code, capsys.readouterr().err
+def wording(text):
+    """The words of a page's examples, in any order, since tables are sorted by their figures."""
+    text = "".join(code for _, code in manual["BLOCK"].findall(text))
+    for pattern in BY_CHANCE:
+        text = re.sub(pattern, "", text, flags=re.MULTILINE)
+    return Counter(re.findall(r"-*[A-Za-z][\w-]*", text))
+
+
+@pytest.mark.parametrize("page", manual["pages_with_examples"](), ids=lambda page: page.stem)
+def test_the_examples_run_and_print_what_the_page_shows(page):
+    text = page.read_text("utf-8")
+    assert wording(manual["with_outputs"](text)) == wording(text), "Run `make manual`."
+
+
+def test_other_figures_pass_and_other_words_do_not():
+    page = "```console\n$ blindfit fit\nExpected accuracy: 0.91 (95% interval 0.8 to 1)\n```"
+    assert wording(page) == wording(page.replace("0.91", "0.875"))
+    assert wording(page) != wording(page.replace("Expected", "Measured"))
+
+
+def test_the_reference_of_the_commands_is_their_help():
+    text = manual["COMMANDS"].read_text("utf-8")
+    assert manual["with_help"](text) == text, "Run `make manual`."

@@ -57,12 +57,12 @@ def the_installed_command_predicts_a_csv_file():
 
 def the_readme_runs():
     text, namespace = (ROOT / "README.md").read_text("utf-8"), {"print": lambda *_: None}
-    for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", text, re.M | re.S):
+    for language, code in re.findall(r"^```(python|console)\n(.*?)^```", text, re.M | re.S):
         if language == "python":
             exec(code, namespace)
         else:
-            for line in code.splitlines():
-                command(*shlex.split(line, comments=True)[1:])
+            for line in re.findall(r"^\$ blindfit (.*)", code.replace("\\\n", ""), re.M):
+                command(*shlex.split(line))
     labels = load_breast_cancer().target
     assert (pd.read_csv("predictions.csv").label == labels).mean() > 0.9
 

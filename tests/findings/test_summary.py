@@ -49,6 +49,8 @@ def test_a_representation_leads_only_if_its_interval_excludes_zero(gain, ending)
         (Gain(0.05, 0.02, 0.08), "helped:"),
         (Gain(0.01, -0.02, 0.04), "made no clear difference:"),
         (Gain(-0.01, -0.04, 0.02), "did not help:"),
+        (Gain(0, 0, 0), "did not help: accuracy is the same without them."),
+        (Gain(0.01, -5e-12, 0.02), "made no clear difference: accuracy +0.01 (95% interval 0 to"),
         (None, "were used only to prepare the columns."),
     ],
 )

@@ -69,7 +69,7 @@ def _root(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Learn from a table of anonymous columns, with few labels and many unlabelled rows.
+    """Train a model from few labels and many unlabelled rows, and know how accurate it is.
 
     Start with `blindfit demo`. With no labels yet, `blindfit label FILE -o labels.csv`; with some,
     `blindfit fit train.csv --target COLUMN -o model.blindfit`.

@@ -40,12 +40,12 @@ def decide(
         float | None, _share("Mark rows for review, so that the others are this accurate.")
     ] = None,
     confidence: Annotated[
-        float | None, _share("Meet the floor with this probability, not just on average.")
+        float | None, _share("Meet the aim with this probability, not just on average.")
     ] = None,
     class_shares: Annotated[
         list[str] | None,
         text_option(
-            "CLASS=SHARE", "A class's true share, if the labels are no fair sample; or 'pool'."
+            "CLASS=SHARE", "A class's true share, if the labels over- or understate it; or 'pool'."
         ),
     ] = None,
     unlabeled: Annotated[
@@ -56,7 +56,7 @@ def decide(
     reading: options.FileOptions,
     as_json: options.Json = False,
 ) -> None:
-    """Set a rule that meets a floor, a budget or costs.
+    """Set a threshold for a precision, a recall, a budget or costs.
 
     Give one aim. `predict` and `export` follow the rule of the saved copy.
     """

@@ -14,7 +14,9 @@ _COLUMNS, _LABELS, _TEST_ROWS = 200, 100, 500
 
 def demo(
     *,
-    preset: Annotated[options.Preset, Option(help="How hard to try.")] = options.Preset.balanced,
+    preset: Annotated[
+        options.Preset, Option(help="How many methods to try.")
+    ] = options.Preset.balanced,
     time_limit: options.TimeLimit = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,

@@ -22,15 +22,17 @@ def distill(
     ] = None,
     target: Annotated[
         str | None,
-        text_option("COLUMN", "Their labels, if MODEL names none; or one of its several."),
+        text_option("COLUMN", "The target to copy, or the validation rows' labels."),
     ] = None,
     seed: options.Seed = 0,
-    n_jobs: Annotated[int | None, text_option("N", "The most threads. Default: all cores.")] = None,
+    n_jobs: Annotated[
+        int | None, text_option("N", "How many threads to use. Default: all cores.")
+    ] = None,
     encoder: options.ModelEncoder = None,
     reading: options.FileOptions,
     as_json: options.Json = False,
 ) -> None:
-    """Copy a model into one small, quick net.
+    """Copy a model into one small, fast neural network.
 
     FILE holds rows like those that it will predict. They need no labels.
     """

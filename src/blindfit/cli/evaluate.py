@@ -94,7 +94,7 @@ def evaluate(
             counts = len(own.head.classes), len(other.head.classes)
             differing = notices.other_classes(str(model_file), counts[0], str(against), counts[1])
             found += [differing] * (counts[0] != counts[1])
-            blocks.append(evaluation.comparison(scores, theirs, str(model_file), str(against)))
+            blocks.insert(0, evaluation.comparison(scores, theirs, str(model_file), str(against)))
             data["against"] = {
                 "n_seen": seen,
                 "scores": list(map(asdict, theirs)),

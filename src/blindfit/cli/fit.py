@@ -35,9 +35,12 @@ def fit(
         Path | None, text_option("MODEL", "Where to save the model.", "-o", "--output")
     ] = None,
     labelled: options.LabelledWithTargets,
-    weight: Annotated[str | None, text_option("COLUMN", "How much each row counts.")] = None,
+    weight: Annotated[
+        str | None, text_option("COLUMN", "The column that says how much each row counts.")
+    ] = None,
     preset: Annotated[
-        options.Preset | None, typer.Option(help="Default: balanced.", show_default=False)
+        options.Preset | None,
+        typer.Option(help="How many methods to try. Default: balanced.", show_default=False),
     ] = None,
     metric: options.Metric = None,
     positive: options.Positive = None,
@@ -49,7 +52,9 @@ def fit(
     candidates: Annotated[
         list[str] | None,
         text_option(
-            "NAMES", "Built-in names, or .json files from `tune`. `default` keeps the usual ones."
+            "NAMES",
+            "The methods to try: built-in names, or .json files from `tune`. "
+            "`default` keeps the usual ones.",
         ),
     ] = None,
     time_limit: options.TimeLimit = None,
@@ -63,7 +68,9 @@ def fit(
     ] = None,
     recipe: Annotated[
         Recipe | None,
-        typer.Option(help="Run a published system, not the search.", show_default=False),
+        typer.Option(
+            help="Run a published system, in place of the usual methods.", show_default=False
+        ),
     ] = None,
     extra: Annotated[
         list[str] | None, text_option("FILE", "A recipe's extra unlabelled rows. Repeatable.")

@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 Port = Annotated[
     int | None,
     typer.Option(
-        metavar="N", min=0, max=65535, help="Default: any that is free.", show_default=False
+        metavar="N",
+        min=0,
+        max=65535,
+        help="The page's port. Default: any that is free.",
+        show_default=False,
     ),
 ]
 Browser = Annotated[bool, typer.Option(help="From a terminal, open the page in your browser.")]
@@ -31,7 +35,12 @@ def label(
     ],
     output: Annotated[
         Path,
-        text_option("LABELS.csv", "Where the labels go. It resumes from there.", "-o", "--output"),
+        text_option(
+            "LABELS.csv",
+            "Where to save the labels. If it exists, the page resumes.",
+            "-o",
+            "--output",
+        ),
     ],
     target: Annotated[
         str | None, text_option("COLUMN", "The labels' column, which may be new. Default: label.")
@@ -44,7 +53,9 @@ def label(
     ] = None,
     task: Annotated[
         options.Task | None,
-        typer.Option(help="Default: chosen from any labels; else classes.", show_default=False),
+        typer.Option(
+            help="Classes or amounts. Default: chosen from the labels.", show_default=False
+        ),
     ] = None,
     labels: options.Labels = None,
     id_column: options.Id = None,
@@ -53,8 +64,12 @@ def label(
     categorical: options.Categorical = None,
     port: Port = None,
     browser: Browser = True,
-    preset: Annotated[options.Preset, typer.Option(help="For Finish.")] = options.Preset.balanced,
-    time_limit: Annotated[float | None, text_option("SECONDS", "For Finish.")] = None,
+    preset: Annotated[
+        options.Preset, typer.Option(help="How many methods the Finish button tries.")
+    ] = options.Preset.balanced,
+    time_limit: Annotated[
+        float | None, text_option("SECONDS", "A time limit for the Finish button's fit.")
+    ] = None,
     machine: options.Machine,
     reading: options.FileOptions,
 ) -> None:

@@ -64,26 +64,39 @@ EscapeFormulas = Annotated[
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Target = Annotated[str | None, text_option("COLUMN", "The column to predict.")]
 Targets = Annotated[list[str] | None, text_option("COLUMN", "A column to predict. Repeatable.")]
-OneTarget = Annotated[str | None, text_option("COLUMN", "Of a model's several targets, this one.")]
+OneTarget = Annotated[
+    str | None, text_option("COLUMN", "The target to use, if the model has several.")
+]
 Id = Annotated[str | None, text_option("COLUMN", "The column that names each row.", "--id")]
 Drop = Annotated[list[str] | None, text_option("GLOB", "Columns to leave out. Repeatable.")]
-Keep = Annotated[list[str] | None, text_option("GLOB", "Use, though like an id. Repeatable.")]
-Categorical = Annotated[list[str] | None, text_option("GLOB", "Columns of codes. Repeatable.")]
-Text = Annotated[list[str] | None, text_option("GLOB", "Columns of sentences. Repeatable.")]
+Keep = Annotated[
+    list[str] | None, text_option("GLOB", "Columns to use, though they look like ids. Repeatable.")
+]
+Categorical = Annotated[
+    list[str] | None, text_option("GLOB", "Columns whose numbers are categories. Repeatable.")
+]
+Text = Annotated[list[str] | None, text_option("GLOB", "Columns of texts. Repeatable.")]
 Image = Annotated[
     list[str] | None, text_option("GLOB", "Columns of paths to pictures. Repeatable.")
 ]
 Encoder = Annotated[
     list[str] | None,
-    text_option("NAME", "For --text or --image: a hub's name or a folder; or COLUMN=NAME."),
+    text_option(
+        "NAME",
+        "The encoder for --text or --image: a Hugging Face model or a folder. For one column, "
+        "COLUMN=NAME.",
+    ),
 ]
 ModelEncoder = Annotated[
-    list[str] | None, text_option("NAME", "Where the model's encoder is: a hub's name or a folder.")
+    list[str] | None, text_option("NAME", "The model's encoder: a Hugging Face model or a folder.")
 ]
 Labels = Annotated[
-    list[str] | None, text_option("FILE", "Labels, joined on the id or by position. Repeatable.")
+    list[str] | None,
+    text_option("FILE", "Labels from `label` or `suggest`, or by id or position. Repeatable."),
 ]
-Unlabeled = Annotated[list[str] | None, text_option("FILE", "Rows without labels. Repeatable.")]
+Unlabeled = Annotated[
+    list[str] | None, text_option("FILE", "More rows, without labels. Repeatable.")
+]
 Metric = Annotated[
     str | None,
     text_option(
@@ -96,9 +109,9 @@ Metric = Annotated[
 Positive = Annotated[
     str | None, text_option("CLASS", "Of two classes, the one you look for. Default: the rarer.")
 ]
-Folds = Annotated[int | None, text_option("N", "The number of folds.", "--cv")]
+Folds = Annotated[int | None, text_option("N", "The number of cross-validation folds.", "--cv")]
 TimeLimit = Annotated[
-    float | None, text_option("SECONDS", "Stop by then with the best model so far.")
+    float | None, text_option("SECONDS", "Stop after this long, with the best model so far.")
 ]
 Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same result.")]
 Scheduler = Annotated[str | None, text_option("ADDRESS", "Run on this Dask scheduler's workers.")]
@@ -109,7 +122,10 @@ Validation = Annotated[
 
 @dataclass(frozen=True)
 class FileOptions:
-    na: Annotated[list[str] | None, text_option("TEXT", "Also means missing. Repeatable.")] = None
+    na: Annotated[
+        list[str] | None,
+        text_option("TEXT", "Another text that means a missing value. Repeatable."),
+    ] = None
     format: Annotated[
         str | None, text_option("NAME", "Such as csv, libsvm or fann. Default: from the file.")
     ] = None
@@ -117,7 +133,10 @@ class FileOptions:
         str | None, text_option("NAME", "The sheet, array or table in the file; or its number.")
     ] = None
     skip: Annotated[
-        int | None, Option(metavar="N", min=0, help="Lines above the table.", show_default=False)
+        int | None,
+        Option(
+            metavar="N", min=0, help="How many lines to skip above the table.", show_default=False
+        ),
     ] = None
     header: Annotated[
         bool | None, Option(help="Whether the table has a row of names.", show_default=False)
@@ -130,7 +149,9 @@ class FileOptions:
         bool | None,
         Option(help="Whether the last row is totals or an end marker.", show_default=False),
     ] = None
-    transpose: Annotated[bool, Option("--transpose", help="Each column is a sample.")] = False
+    transpose: Annotated[
+        bool, Option("--transpose", help="Swap rows and columns, if each column is a sample.")
+    ] = False
     separator: Annotated[
         str | None, text_option("MARK", "comma, semicolon, tab, space, or the character.")
     ] = None
@@ -167,7 +188,8 @@ class Labelled:
     labels: Labels = None
     unlabeled: Unlabeled = None
     task: Annotated[
-        Task | None, Option(help="Default: chosen from the labels.", show_default=False)
+        Task | None,
+        Option(help="Classes or amounts. Default: chosen from the labels.", show_default=False),
     ] = None
     id_column: Id = None
     drop: Drop = None
@@ -177,7 +199,8 @@ class Labelled:
     image: Image = None
     encoder: Encoder = None
     group: Annotated[
-        str | None, text_option("COLUMN", "Rows with one value here stay in one fold.")
+        str | None,
+        text_option("COLUMN", "Rows that share a value in this column are held out together."),
     ] = None
 
     @property
@@ -229,9 +252,11 @@ class LabelledWithTargets(Labelled):
 @dataclass(frozen=True)
 class Machine:
     seed: Seed = 0
-    n_jobs: Annotated[int | None, text_option("N", "The most threads. Default: all cores.")] = None
+    n_jobs: Annotated[
+        int | None, text_option("N", "How many threads to use. Default: all cores.")
+    ] = None
     device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")] = "auto"
-    verbose: Annotated[bool, Option("--verbose", help="Log each stage in place of the bar.")] = (
+    verbose: Annotated[bool, Option("--verbose", help="Log each stage, with no progress bar.")] = (
         False
     )
 

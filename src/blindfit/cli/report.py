@@ -13,7 +13,7 @@ def report(
     output: Annotated[Path, text_option("FILE", "The .html file to write.", "-o", "--output")],
     data: Annotated[
         str | None,
-        text_option("FILE", "Rows, for their mistakes, the columns' importance and a map."),
+        text_option("FILE", "Add these rows' mistakes, column importance and a t-SNE map."),
     ] = None,
     labels: options.Labels = None,
     id_column: options.Id = None,

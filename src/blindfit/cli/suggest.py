@@ -37,7 +37,7 @@ def suggest(
     ] = None,
     target: Annotated[
         str | None,
-        text_option("COLUMN", "The column of labels (default: label); or one of a model's."),
+        text_option("COLUMN", "The column of labels, or one of a model's targets. Default: label."),
     ] = None,
     task: Annotated[
         options.Task | None,

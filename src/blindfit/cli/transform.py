@@ -15,13 +15,13 @@ def transform(
         str,
         Option(
             metavar="NAME",
-            help="normal_scores, whitening, or a name from the search, such as standard, "
+            help="normal_scores, whitening, or a name that `fit` uses, such as standard, "
             "gauss_rank, whitened or derivative.",
         ),
     ] = "normal_scores",
     settings: Annotated[
         list[str] | None,
-        text_option("NAME=VALUE", "An option of it, such as n_components=50. Repeatable.", "--set"),
+        text_option("NAME=VALUE", "A setting, such as n_components=50. Repeatable.", "--set"),
     ] = None,
     fit_on: Annotated[
         list[str] | None, text_option("FILE", "Fit on these rows, not on FILE's. Repeatable.")

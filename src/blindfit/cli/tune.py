@@ -25,7 +25,7 @@ def tune(
     output: Annotated[Path, text_option("FILE", "The .json file to write.", "-o", "--output")],
     labelled: options.Labelled,
     representation: Annotated[
-        str | None, text_option("NAME", "What the nets see. Default: standard.")
+        str | None, text_option("NAME", "How to prepare the columns. Default: standard.")
     ] = None,
     study: options.Study,
     machine: options.Machine,
@@ -33,7 +33,7 @@ def tune(
     reading: options.FileOptions,
     as_json: options.Json = False,
 ) -> None:
-    """Tune a net, and save its settings for `fit --candidates`."""
+    """Tune a neural network, and save its settings for `fit --candidates`."""
     from blindfit import studies
     from blindfit.cli.terminal import note, progress_bar, section, show_json, show_saved
 

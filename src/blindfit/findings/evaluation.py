@@ -76,10 +76,7 @@ def scores_by_target(found: list[TargetScore]) -> Grid:
 
 def comparison(own: list[Score], others: list[RivalScore], name: str, rival: str) -> Grid:
     rows = [
-        [
-            *(ours.metric, figure(ours.value), figure(theirs.value)),
-            *(f"{theirs.gain.value:+.3g}", f"{theirs.gain.low:+.3g} to {theirs.gain.high:+.3g}"),
-        ]
+        [ours.metric, figure(ours.value), figure(theirs.value), *theirs.gain.cells]
         for ours, theirs in zip(own, others, strict=True)
     ]
     gain, verdict = others[0].gain, "neither model is clearly better"
@@ -101,7 +98,7 @@ def representations(found: list[dict[str, Any]], metric: str) -> Grid:
     """From the rows of the frame that `compare` returns."""
     rows = []
     for position, row in enumerate(found):
-        gain = [f"{row['gain']:+.3g}", f"{row['gain_low']:+.3g} to {row['gain_high']:+.3g}"]
+        gain = Gain(row["gain"], row["gain_low"], row["gain_high"]).cells
         gain = gain if position and not math.isnan(row["gain"]) else ["", ""]
         scores = figure(row["score"]), interval(row["low"], row["high"])
         rows.append([row["candidate"], *scores, *gain, row["status"]])

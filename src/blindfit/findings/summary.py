@@ -16,7 +16,7 @@ _MEANINGS = {
     "roc_auc": "how often a row of a class is ranked above a row of another",
     "f1": "high when few positive rows are missed and few others are flagged",
     "f1_macro": "high when, for each class, few of its rows are missed and few others get its name",
-    "average_precision": "how purely the positive rows fill the top of the ranking; 1 is perfect",
+    "average_precision": "1 if every positive row is ranked above all the others",
     "rmse": "the usual size of an error, in the target's units",
     "mae": "the mean size of an error, in the target's units",
     "r2": "the share of the target's variation that is explained",
@@ -209,6 +209,8 @@ class Summary:
     def _unlabeled_finding(self, gain: Gain) -> str:
         if gain.low > 0:
             return f"The unlabelled rows helped: they improved {self.compared_by} by {gain}."
+        if gain.low == gain.high == 0:
+            return f"The unlabelled rows did not help: {self.compared_by} is the same without them."
         verdict = "did not help" if gain.value <= 0 else "made no clear difference"
         return f"The unlabelled rows {verdict}: {self.compared_by} {gain}."
 

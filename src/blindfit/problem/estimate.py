@@ -25,7 +25,12 @@ class Gain:
     low: float
     high: float
 
-    def __str__(self) -> str:
+    @property
+    def cells(self) -> list[str]:
+        """The value and the interval, as text."""
         noise = 1e-6 * (self.high - self.low)
-        value, low, high = (f"{v * (abs(v) > noise) + 0:+.3g}" for v in astuple(self))
-        return f"{value} (95% interval {low} to {high})"
+        value, low, high = ("0" if abs(v) <= noise else f"{v:+.3g}" for v in astuple(self))
+        return [value, f"{low} to {high}"]
+
+    def __str__(self) -> str:
+        return "{} (95% interval {})".format(*self.cells)

@@ -53,13 +53,13 @@ CANDIDATES = {
 @contextmanager
 def watching():
     """Collect the state of each search that ends inside the block."""
-    searches, estimate = [], stages.estimate
+    searches, estimate = [], stages.conclude
 
     def keep(search, *arguments):
         searches.append(search)
         return estimate(search, *arguments)
 
-    with mock.patch.object(stages, "estimate", keep):
+    with mock.patch.object(stages, "conclude", keep):
         yield searches
 
 

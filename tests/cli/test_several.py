@@ -48,7 +48,7 @@ def test_the_summary_has_each_targets_task_and_estimate(run, fitted):
         ("flag", 90, ["no", "yes"]),
         ("grade", 67, [1, 2, 3]),
     ]
-    assert "Leaderboard" in run("inspect m --target grade").stdout
+    assert "The methods that were tried" in run("inspect m --target grade").stdout
 
 
 def test_predict_writes_each_targets_columns(run):

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from blindfit.findings.estimate import Estimate, Gain
 from blindfit.findings.leaderboard import leaderboard
 from blindfit.findings.summary import Summary
-from blindfit.problem.estimate import Estimate, Gain
 
 SUMMARY = Summary(
     n_labelled=300,

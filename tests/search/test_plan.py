@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from blindfit import BlindfitClassifier, Candidate, InputError
+from blindfit.search.plan import outline as outline_of
 from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
 from blindfit.problem.several_reading import prepare_several
@@ -15,7 +16,6 @@ from blindfit.runtime.deadline import Deadline
 from blindfit.search.blending.blend import Blender
 from blindfit.search.blending.stack import PriorStacker, Stacker
 from blindfit.search.options import Options
-from blindfit.search.outline import Outline
 from blindfit.search.plan import Estimation, make_plans
 from blindfit.search.run import carry_out
 
@@ -79,14 +79,13 @@ def test_a_users_candidate_gets_no_trait_from_its_name():
 @pytest.mark.parametrize("y", [RARE, pd.DataFrame({"rare": RARE, "side": SIDE})])
 def test_the_outline_names_just_what_the_fit_then_runs(y):
     plans = plans_of(X, y, preset="fast")
-    outline, results = Outline.of(plans), carry_out(plans, 1, Deadline()).results
+    outline, results = outline_of(plans), carry_out(plans, 1, Deadline()).results
     json.dumps(asdict(outline))
     for own, result in zip(outline.targets, results, strict=True):
         names = [each["name"] for each in outline.shared + own["candidates"] + own["students"]]
         assert names == [fit.spec.name for fit in result.candidates]
         assert all(f"({name})" in str(outline) for name in names)
-        assert result.is_rare == ("rare" in own["traits"])
-    assert results[0].is_rare and "One class is rare." in str(outline)
+    assert "One class is rare." in str(outline)
 
 
 def test_an_estimator_gives_its_plan_and_stays_unfitted():

@@ -71,7 +71,7 @@ def every_operation(X, labels):
     board = (Standing("arbitrary", np.nan, np.nan, np.nan, 1.0, 0.0, "not fitted"),)
     summary = Summary(n_labelled=len(X), n_unlabeled=0, leaderboard=board)
     oof, rule = predictor.apply(dataset.X.astype(float)), np.array([1.0, 1.3, 0.8])
-    result = Result(predictor, oof, summary, rule, embedding=numbers)
+    result = Result(predictor, oof, summary, rule, representation=numbers)
     problem = build_problem(dataset, cv=2, seed=0, metric="f1_macro")
     return TableClassifier()._finish(problem, predictor, [(problem, result)], time.time())
 

@@ -16,9 +16,9 @@ from blindfit.cli.running import INTERRUPTED
 from blindfit.errors import BlindfitWarning, InputError
 
 if TYPE_CHECKING:
+    from blindfit.findings.plan import Outline
     from blindfit.io.datasets import TrainingFiles
     from blindfit.model.fitted import Fitted, Head
-    from blindfit.search.outline import Outline
 
 _MOST_SUSPECTS = 3
 
@@ -156,14 +156,13 @@ def fit(
 
 
 def _show_plan(outline: "Outline", training: "TrainingFiles", as_json: bool) -> None:
-    from blindfit.cli.terminal import section, show_json
+    from blindfit.cli.terminal import section, show, show_json
 
     if as_json:
         show_json(asdict(outline) | {"notices": list(training.notices)})
         return
     section("Read", [*training.describe(), *training.notices])
-    for heading, lines in outline.sections():
-        section(heading, lines)
+    show(*outline.sections())
 
 
 def _show(fitted: "Fitted", training: "TrainingFiles", model_file: str, table_file: str) -> None:

@@ -20,7 +20,7 @@ from blindfit.tables.encoders.encoder import encoders_on
 from blindfit.tables.target_columns import count_targets
 
 if TYPE_CHECKING:
-    from blindfit.search.outline import Outline
+    from blindfit.findings.plan import Outline
 
 
 class SearchModel(TableModel):
@@ -81,12 +81,11 @@ class SearchModel(TableModel):
 
         Nothing is trained, but the table is read and checked, and texts or pictures are encoded.
         """
-        from blindfit.search.outline import Outline
-        from blindfit.search.plan import make_plans
+        from blindfit.search.plan import make_plans, outline
 
         options = self._options()
         problem = self._problem(options, X, y, X_unlabeled, sample_weight, groups)
-        return Outline.of(make_plans(problem, options, self._task))
+        return outline(make_plans(problem, options, self._task))
 
     @property
     def _task(self) -> str:

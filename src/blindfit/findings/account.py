@@ -8,9 +8,9 @@ from typing import Any
 from blindfit.findings.blocks import Block, Section
 from blindfit.findings.classes import ClassScores
 from blindfit.findings.decision import Decision, corrected_shares
+from blindfit.findings.estimate import Estimate
 from blindfit.findings.leaderboard import leaderboard
 from blindfit.findings.summary import Overview, Summary, stored_rows
-from blindfit.problem.estimate import Estimate
 from blindfit.tables.schema import Schema
 
 _KINDS = {"number": "numeric", "category": "categorical", "date": "date", "list": "list"}

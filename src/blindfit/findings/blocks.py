@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from blindfit.problem.estimate import Estimate
+from blindfit.findings.estimate import Estimate
 
 _NO_VALUE = "\N{EN DASH}"
 

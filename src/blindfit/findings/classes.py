@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from blindfit.findings.blocks import Grid, rate
-from blindfit.problem.estimate import Estimate
+from blindfit.findings.estimate import Estimate
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from blindfit.findings.blocks import Block, Grid, Section, figure, percent, rate
-from blindfit.problem.estimate import Estimate
+from blindfit.findings.estimate import Estimate
 
 FIGURES = ("precision", "recall", "share", "cost", "accuracy")
 _MOST_CLASSES, _MOST_COSTS = 10, 6

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from blindfit.findings.blocks import Grid, figure, interval
+from blindfit.findings.estimate import Estimate, Gain
 from blindfit.findings.summary import TO_BEAT
-from blindfit.problem.estimate import Estimate, Gain
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from blindfit.findings.summary import Standing, Summary
 def leaderboard(summary: Summary) -> Grid:
     rows = [
         [
-            row.title if row.status == "done" else f"{row.title}: {row.status}",
+            row.with_status,
             _score(row),
             f"{row.weight:.0%}" if row.weight > 0 else "",
         ]

@@ -8,6 +8,7 @@ from blindfit.findings.blocks import listed
 from blindfit.tables.cells import shown
 
 _Values = ParamSpec("_Values")
+_SHUFFLED = "The folds are shuffled, so the estimate may flatter what the model does on later rows"
 
 
 class Notice(str):
@@ -72,7 +73,202 @@ def unfair_sample(label: Any, among_labelled: float, in_pool: float) -> str:
     )
 
 
+@_notice
+def missing_spelled_as_class(label: Any, count: int) -> str:
+    return (
+        f"{count:,} rows have the label {shown(label)}, which is learned as a class. "
+        "If they are unlabelled, leave their labels empty (None or NaN in Python) and "
+        "fit again."
+    )
+
+
+@_notice
+def nearly_all_classes_differ(n_rows: int, n_classes: int) -> str:
+    return (
+        f"The {n_rows:,} labelled rows have {n_classes:,} different classes. If the "
+        "target is an id, a name or an amount, choose another column or use regression."
+    )
+
+
+@_notice
+def one_class_only() -> str:
+    return "Every labelled row is in one class, so all rows get it. Label the other."
+
+
+@_notice
+def index_in_another_order(name: str) -> str:
+    return (
+        f"X and {name} have the same index in different orders, and were paired by position. To "
+        f"pair them by index, give {name}.loc[X.index]."
+    )
+
+
+@_notice
+def columns_seldom_filled(names: Sequence[str], fewest_rows: int) -> str:
+    return (
+        f"Left out, since fewer than {fewest_rows} rows have a value, which the model would "
+        f"give away: {listed([shown(name) for name in names], 5)}."
+    )
+
+
+# The folds
+
+
+@_notice
+def folds_split_groups() -> str:
+    return (
+        "cv trains on and scores rows of one group, so the estimate may be too good. Use a "
+        "count of folds, or a splitter such as GroupKFold."
+    )
+
+
+@_notice
+def copies(n_copies: int, are_split_up: bool) -> str:
+    effect = "They were kept in one fold, so they do not flatter the estimate; remove them"
+    if are_split_up:
+        effect = "The folds split them up, which flatters the estimate. Remove them"
+    return (
+        f"{n_copies:,} labelled rows are copies of others: equal or nearly so, or with the "
+        f"same id, text, picture or measurement. {effect} if they are a mistake."
+    )
+
+
+@_notice
+def drift_along(name: str) -> str:
+    return (
+        f"The target, or how it depends on the columns, changes along {shown(name)}. "
+        f"{_SHUFFLED}: to score on those, give it as --time (time_column in Python)."
+    )
+
+
+@_notice
+def drift_down_the_rows() -> str:
+    return (
+        "The target, or how it depends on the columns, changes from the first rows to the "
+        f"last. {_SHUFFLED}: if the rows are in time order, give --time and a column of times "
+        "(cv=TimeSeriesSplit() in Python)."
+    )
+
+
+@_notice
+def study_on_old_folds() -> str:
+    return (
+        "The stored study's folds split up rows of one sample, which flatters its scores. To keep such "
+        "rows together, start a new study under another path."
+    )
+
+
+# The unlabelled rows
+
+
+@_notice
+def strangers_in_pool(share: float) -> str:
+    return (
+        f"{share:.0%} of the unlabelled rows are unlike any labelled row, and were left "
+        "out. Check their units and source; if new rows will be like them, label some."
+    )
+
+
+@_notice
+def pool_differs() -> str:
+    return (
+        "The unlabelled rows differ on average from the labelled ones. If new rows will be "
+        "like them, the estimate may not hold: label a random sample of them."
+    )
+
+
+@_notice
+def pool_has_other_shares() -> str:
+    return (
+        "The classes seem to have other shares among the unlabelled rows than among the labelled "
+        "ones. If new rows will be like them, label a random sample of them."
+    )
+
+
+@_notice
+def no_earlier_pool() -> str:
+    return (
+        "Too few unlabelled rows are known to be earlier than the rows that were scored, so it cannot "
+        "be tested whether self-training on them helps, and it was left out."
+    )
+
+
+# The search, the recipes and the studies
+
+
+@_notice
+def no_column_varies() -> str:
+    return "No column varies over the labelled rows, so the model is a constant."
+
+
+@_notice
+def library_missing(module: str, error: str) -> str:
+    return (
+        f"{module} could not be loaded ({error[:100]}), so it was left out. On "
+        "macOS, run `brew install libomp`."
+    )
+
+
+@_notice
+def interrupted() -> str:
+    return "The fit was interrupted: this is the best model so far."
+
+
+@_notice
+def candidate_failed(failure: str) -> str:
+    return f"Candidate {failure.rstrip('.')}. The fit went on without it."
+
+
+@_notice
+def nothing_finished() -> str:
+    return "No candidate finished, so the model is a constant. Raise time_limit."
+
+
+@_notice
+def ended_early(n_passes: int, n_idle: int, smallest_gain: float) -> str:
+    reason = f"the last {n_idle} each lowered the validation error by under {smallest_gain:.1%}"
+    return (
+        f"The search ended before the time limit, after {n_passes} passes of further settings: "
+        f"{reason if n_idle else 'more would add size and little else'}. More labels "
+        "would help more than more time."
+    )
+
+
+@_notice
+def estimate_of_one_net(n_nets: int, as_selected: float) -> str:
+    return (
+        f"The estimate is the accuracy of one fold net, chosen without the row it is scored "
+        f"on. The vote of {n_nets} nets is usually better; score it on new labelled rows "
+        f"to know. The fold scores that the nets were selected on ({as_selected:.3f}) "
+        "are too high."
+    )
+
+
+@_notice
+def extra_rows_unused() -> str:
+    return "The extra rows were not used. Only 'whole' and 'joined' use them."
+
+
+@_notice
+def study_interrupted(n_trials: int) -> str:
+    return f"Interrupted: this is the best of {n_trials} trials."
+
+
+@_notice
+def weights_not_taken(name: str) -> str:
+    return f"{name} takes no sample weights, so it was fitted without."
+
+
 # Predicting
+
+
+@_notice
+def unknown_category(name: str, count: int, n_rows: int, example: str) -> str:
+    return (
+        f"Column {name!r}: {count:,} of {n_rows:,} rows have a category that the "
+        f"model does not know, such as {shown(example)}. It counts as "
+        "missing. Check its spelling, or label such rows and fit again."
+    )
 
 
 @_notice

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from blindfit.findings.blocks import Grid, Section, figure, interval
-from blindfit.problem.estimate import Estimate, Gain
+from blindfit.findings.estimate import Estimate, Gain
 from blindfit.tables.cells import shown
 
 _MEANINGS = {
@@ -31,6 +31,7 @@ COPY_HAS_NO_ESTIMATE = (
     "hold for it. To get them, distill with labelled rows that the original never saw: "
     "validation=(X, y), or --validation FILE."
 )
+DONE = "done"
 TO_BEAT = "To beat: the score of giving every row the same answer."
 
 
@@ -49,6 +50,11 @@ class Standing:
     seconds: float
     status: str
     description: str = ""
+
+    @property
+    def with_status(self) -> str:
+        """The title, and how far the candidate got unless it finished."""
+        return self.title if self.status == DONE else f"{self.title}: {self.status}"
 
     @property
     def title(self) -> str:
@@ -305,6 +311,17 @@ class Overview:
             (1, 3, 4, 5),
             [self.verdict, TO_BEAT, *[f"*{_CORRECTED}"] * is_corrected],
         )
+
+
+def how_validated(n_scored: int, n_labelled: int, in_time_order: bool) -> str:
+    """Which rows an estimate rests on, to end the sentence "Measured on ..."."""
+    rows = f"{n_scored:,} of " * (n_scored < n_labelled) + f"the {n_labelled:,} labelled rows"
+    how = "from earlier rows only" if in_time_order else "by a model that had not seen it"
+    return f"{rows}, each predicted {how}"
+
+
+def kept_for_validation(n_rows: int) -> str:
+    return f"{n_rows:,} labelled rows that were kept for validation"
 
 
 def next_steps(overview: Overview, model_file: str, table_file: str) -> Section:

@@ -13,13 +13,13 @@ from scipy.special import log_softmax, softmax
 
 from blindfit.arrays import Array
 from blindfit.features.points import squared_distances
+from blindfit.findings.estimate import Estimate
 from blindfit.findings.suspects import ODD_MISS
 from blindfit.labelling.source import label_text
 from blindfit.learners.gaussian_process import Posterior
 from blindfit.model.choosing import choose, class_doubt, likeliest
 from blindfit.model.pool_estimate import pool_accuracy
 from blindfit.model.suspects import class_excess, number_excess
-from blindfit.problem.estimate import Estimate
 from blindfit.problem.rows import sample_positions
 from blindfit.problem.scorer import Scorer
 from blindfit.problem.tasks import target_of

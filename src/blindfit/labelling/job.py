@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from blindfit.errors import InputError
+from blindfit.findings.estimate import Estimate
 from blindfit.labelling import actions
 from blindfit.labelling.adviser import (
     FEWEST_FOR_ESTIMATE,
@@ -25,7 +26,6 @@ from blindfit.labelling.adviser import (
 )
 from blindfit.labelling.full_fit import FullFit
 from blindfit.labelling.labels import Change, Labels, TwoMeaningsError
-from blindfit.problem.estimate import Estimate
 
 Reply = dict[str, Any]
 _LEASE_SECONDS, _CURVE_SECONDS = 90, 0.5  # A browser wakes a hidden tab once a minute.

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from blindfit.errors import InputError
+from blindfit.findings.estimate import Estimate
 from blindfit.io.labels.page_file import (
     KEY,
     open_saved_labels,
@@ -23,7 +24,6 @@ from blindfit.io.labels.page_file import (
 from blindfit.io.labels.page_history import Revision, Revisions
 from blindfit.io.labels.row_keys import KeyedRows, Line
 from blindfit.labelling.source import Source
-from blindfit.problem.estimate import Estimate
 from blindfit.runtime.atomic import FileInUseError, replacing
 from blindfit.tables.tasks import Task
 

@@ -14,6 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning
+from blindfit.findings.notices import weights_not_taken
 from blindfit.inference.columns import Fill
 from blindfit.inference.composite import Foreign, chain
 from blindfit.inference.evaluator import evaluate
@@ -138,7 +139,7 @@ def _weighting(estimator: Any, weights: Array) -> dict[str, Array]:
         name, estimator = estimator.steps[-1]
         prefix += f"{name}__"
     if not has_fit_parameter(estimator, "sample_weight"):
-        message = f"{type(estimator).__name__} takes no sample weights, so it was fitted without."
+        message = weights_not_taken(type(estimator).__name__)
         warnings.warn(message, BlindfitWarning, stacklevel=2)
         return {}
     return {f"{prefix}sample_weight": weights / weights.mean()}

@@ -59,11 +59,7 @@ def assemble(
             heads=tuple(heads),
             takes_sparse=whole.is_sparse,
         )
-        fitted = with_pool(fitted, whole.unlabeled)
-        # A target's pool may also hold rows that only the others have labels for.
-        pools = [own.unlabeled for own, _ in targets]
-        each = [fitted if rows is whole.unlabeled else with_pool(fitted, rows) for rows in pools]
-        fitted = replace(fitted, heads=tuple(own.heads[k] for k, own in enumerate(each)))
+        fitted = with_pools(fitted, [problem.unlabeled for problem, _ in targets])
         heads = [
             _finished(fitted, head, *own) for head, own in zip(fitted.heads, targets, strict=True)
         ]
@@ -72,20 +68,19 @@ def assemble(
     return replace(fitted, heads=tuple(heads))
 
 
-def with_pool(fitted: Fitted, rows: Rows) -> Fitted:
-    """`fitted`, with each head's probabilities for a sample of these unlabelled rows."""
-    n_classes = max(head.target.n_classes for head in fitted.heads)
-    if not n_classes or rows.shape[0] < _FEWEST_POOL_ROWS:
-        return fitted
-    most = min(_POOL_CELLS // fitted.n_inputs, _POOL_OUTPUTS // n_classes)
+def with_pools(fitted: Fitted, pools: Sequence[Rows]) -> Fitted:
+    """`fitted`, with each head's probabilities for a sample of its unlabelled rows."""
+    n_outputs = max(head.target.n_outputs for head in fitted.heads)
+    most = min(_POOL_CELLS // fitted.n_inputs, _POOL_OUTPUTS // n_outputs)
     most = int(np.clip(most, 5 * _FEWEST_POOL_ROWS, _MOST_POOL_ROWS))
-    # In the rows' own precision, since float32 is three times as quick.
-    predicted, heads = fitted.predicted(sample_rows(rows, most), rows.dtype), []
-    for head in fitted.heads:
-        pool = head.outputs(predicted) if head.target.n_classes else None
-        pool = (
-            None if pool is None else pool[np.argsort(pool[:, 0])]
-        )  # Or it would tell which rows.
+    heads, predicted = [], dict[int, Array]()
+    for head, rows in zip(fitted.heads, pools, strict=True):
+        pool = None
+        if head.classes and rows.shape[0] >= _FEWEST_POOL_ROWS:
+            if id(rows) not in predicted:  # In the rows' precision: float32 is thrice as quick.
+                predicted[id(rows)] = fitted.predicted(sample_rows(rows, most), rows.dtype)
+            pool = head.outputs(predicted[id(rows)])
+            pool = pool[np.argsort(pool[:, 0])]  # The order would tell which rows they are.
         heads.append(replace(head, evidence=replace(head.evidence, pool=pool)))
     return replace(fitted, heads=tuple(heads))
 
@@ -98,7 +93,7 @@ def _head(problem: Problem, result: Result, keys: Array, by_chance: bool) -> Hea
         weights=problem.weights.copy(),
         oof=normalised(oof) if problem.target.n_classes else oof,
         groups=None if problem.groups is None else problem.groups.astype(np.int64),
-        is_chosen=summary.is_corrected,
+        is_chosen=result.is_chosen,
         row_keys=keys,
         rows_agree_by_chance=by_chance,
     )
@@ -109,8 +104,8 @@ def _head(problem: Problem, result: Result, keys: Array, by_chance: bool) -> Hea
         summary=replace(summary, estimate=replace(summary.estimate, metric=problem.metric.name)),
         evidence=evidence,
         decision_weights=None if weights is None else np.array(weights, float),
-        representation=result.embedding,
-        anchors=_anchors(problem, result.embedding),
+        representation=result.representation,
+        anchors=_anchors(problem, result.representation),
         novelty=result.novelty,
     )
 
@@ -120,7 +115,7 @@ def _finished(fitted: Fitted, head: Head, problem: Problem, result: Result) -> H
     notices = [*problem.notices, *data_warnings(problem), *head.summary.notices]
     if head.evidence.scored.any():
         head = with_error_bars(head, problem, fitted.familiarity)
-        head = replace(head, summary=judged(head, problem))
+        head = replace(head, summary=judged(head, problem, result.decided))
         notices += unfair_notices(head, head.evidence.pool)
     summary = replace(head.summary, notices=tuple(dict.fromkeys(notices)))
     if not problem.store_rows:

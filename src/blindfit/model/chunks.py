@@ -12,7 +12,8 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning
-from blindfit.tables.cells import CellError, shown
+from blindfit.findings.notices import unknown_category
+from blindfit.tables.cells import CellError
 from blindfit.tables.frames import Batches, Frame
 from blindfit.tables.schema import Schema
 
@@ -82,9 +83,7 @@ def _warn_of_unknown_levels(schema: Schema, unknown: Counter[tuple[str, str]], n
             columns.setdefault(name, Counter())[level] = count
     for name, levels in list(columns.items())[:5]:
         warnings.warn(
-            f"Column {name!r}: {levels.total():,} of {n_rows:,} rows have a category that the "
-            f"model does not know, such as {shown(levels.most_common(1)[0][0])}. It counts as "
-            "missing. Check its spelling, or label such rows and fit again.",
+            unknown_category(name, levels.total(), n_rows, levels.most_common(1)[0][0]),
             BlindfitWarning,
             stacklevel=5,
         )

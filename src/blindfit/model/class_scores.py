@@ -8,10 +8,10 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.findings.classes import ClassScore, ClassScores, ConfusedPair, Confusion
+from blindfit.findings.estimate import Estimate
 from blindfit.model.decision import among_labelled
 from blindfit.model.evidence import ScoredRows
 from blindfit.model.fitted import DecisionRule, Head
-from blindfit.problem.estimate import Estimate
 
 _MOST_PAIRS = 12
 

@@ -9,12 +9,12 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings import notices
+from blindfit.findings.estimate import Estimate
 from blindfit.inference.columns import Rescale
 from blindfit.inference.composite import chain
 from blindfit.model.evidence import ScoredRows
 from blindfit.model.fitted import Head, normalised
 from blindfit.problem.classes import Classes
-from blindfit.problem.estimate import Estimate
 from blindfit.problem.target import Target
 
 _CLEAR_ERRORS, _CLEAR_ODDS = 4.0, 1.5

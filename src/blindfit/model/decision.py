@@ -10,6 +10,7 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings.decision import Decision
+from blindfit.findings.estimate import Estimate
 from blindfit.model import thresholds
 from blindfit.model.class_shares import estimate_shares, read_shares, shifted, unfair_class
 from blindfit.model.error_bars import with_sets
@@ -17,7 +18,6 @@ from blindfit.model.estimate import estimated
 from blindfit.model.evidence import Rate, ScoredRows
 from blindfit.model.fitted import DecisionRule, Head
 from blindfit.model.thresholds import HitRates
-from blindfit.problem.estimate import Estimate
 from blindfit.problem.scorer import wilson
 from blindfit.problem.target import Target
 from blindfit.search.decision import decision_weights

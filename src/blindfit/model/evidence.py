@@ -9,8 +9,8 @@ from scipy.special import betaincinv, gammainc
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.findings.estimate import Estimate
 from blindfit.findings.summary import COPY_HAS_NO_ESTIMATE
-from blindfit.problem.estimate import Estimate
 from blindfit.problem.scorer import wilson
 
 _RARE_CHANCE = 0.01

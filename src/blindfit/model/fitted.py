@@ -14,6 +14,7 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings.blocks import listed
 from blindfit.findings.decision import Decision
+from blindfit.findings.estimate import Estimate
 from blindfit.findings.summary import Overview, Summary
 from blindfit.inference.composite import chain
 from blindfit.inference.evaluator import apply
@@ -22,7 +23,6 @@ from blindfit.inference.operation import Operation
 from blindfit.model.error_model import ErrorModel
 from blindfit.model.evidence import Evidence, require
 from blindfit.model.familiarity import Familiarity
-from blindfit.problem.estimate import Estimate
 from blindfit.problem.metrics import Metric
 from blindfit.problem.rows import Rows
 from blindfit.problem.scorer import Scorer

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.findings.estimate import Estimate
 from blindfit.model.fitted import Head, normalised
-from blindfit.problem.estimate import Estimate
 from blindfit.problem.metrics import Metric
 from blindfit.problem.scorer import Scorer, wilson
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.findings.notices import missing_spelled_as_class, nearly_all_classes_differ
 from blindfit.inference.columns import Clip, Elementwise, Rescale
 from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
@@ -96,7 +97,7 @@ class Classes(Target):
                 f"Every {rows} is in one class, {shown(self.classes[counted[0]])}. "
                 "Label rows from at least two classes."
             )
-        notices = []
+        notices: list[str] = []
         for label, count in zip(self.classes.tolist(), np.bincount(y).tolist(), strict=True):
             is_spelling = str(label).strip().lower() in _SPELLINGS_OF_MISSING
             if self._is_sklearns_mark(label, count / len(y)) or (
@@ -108,16 +109,9 @@ class Classes(Target):
                     f"(None or NaN in Python, or --na {label}). If it is a class, rename it."
                 )
             if is_spelling:
-                notices.append(
-                    f"{count:,} rows have the label {shown(label)}, which is learned as a class. "
-                    "If they are unlabelled, leave their labels empty (None or NaN in Python) and "
-                    "fit again."
-                )
+                notices.append(missing_spelled_as_class(label, count))
         if self.n_classes >= max(_MANY_SINGLE_ROWS, 0.9 * len(y)):
-            notices.append(
-                f"The {len(y):,} labelled rows have {self.n_classes:,} different classes. If the "
-                "target is an id, a name or an amount, choose another column or use regression."
-            )
+            notices.append(nearly_all_classes_differ(len(y), self.n_classes))
         return notices
 
     def matrix(self, y: Array) -> Array:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.findings.notices import columns_seldom_filled, index_in_another_order
 from blindfit.inference.sparse import as_dense
 from blindfit.problem.copies import sample_ids
 from blindfit.problem.rows import Rows, busiest_columns, sample_positions, sample_rows, stacked
@@ -18,7 +19,6 @@ from blindfit.problem.target import Target
 from blindfit.problem.tasks import TARGETS, implied_task
 from blindfit.runtime.options import one_of
 from blindfit.tables import labels
-from blindfit.tables.cells import shown
 from blindfit.tables.columns import Column
 from blindfit.tables.frames import SparseFrame, as_frame
 from blindfit.tables.kinds import infer_schema
@@ -131,10 +131,7 @@ def prepare(
         columns = (Column(c.name, "ignored") if c.name in thin else c for c in schema.columns)
         schema = replace(schema, columns=tuple(columns))
         own, unlabeled = own[:, kept], unlabeled[:, kept]
-        notices.append(
-            f"Left out, since fewer than {FEWEST_ROWS} rows have a value, which the model would "
-            f"give away: {', '.join(map(shown, thin[:5]))}{', ...' * (len(thin) > 5)}."
-        )
+        notices.append(columns_seldom_filled(thin, FEWEST_ROWS))
     return Dataset(
         schema=schema,
         target=target,
@@ -178,8 +175,7 @@ def _misaligned(X: Any, **vectors: Any) -> list[str]:
         return table.index if hasattr(table, "iloc") else None
 
     return [
-        f"X and {name} have the same index in different orders, and were paired by position. To "
-        f"pair them by index, give {name}.loc[X.index]."
+        index_in_another_order(name)
         for name, vector in vectors.items()
         if index(X) is not None
         and index(vector) is not None

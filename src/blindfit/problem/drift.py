@@ -3,11 +3,11 @@
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.findings.notices import drift_along, drift_down_the_rows
 from blindfit.inference.sparse import as_dense
 from blindfit.problem.column_moments import column_moments
 from blindfit.problem.dataset import Dataset
 from blindfit.problem.rows import sample_positions
-from blindfit.tables.cells import shown
 
 _FEWEST_ROWS, _MOST_ROWS = 80, 2000
 _SCREENED_COLUMNS, _MOST_COLUMNS, _MOST_DATES, _MOST_OUTPUTS = 200, 30, 3, 20
@@ -29,21 +29,11 @@ def drift_notices(dataset: Dataset) -> list[str]:
     others, times = (as_dense(dataset.X[np.ix_(rows, c)]) for c in (columns, np.array(dates, int)))
     targets = dataset.target.matrix(y)
     targets = targets[:, np.argsort(-targets.var(axis=0), kind="stable")[:_MOST_OUTPUTS]]
-    flatters = (
-        "The folds are shuffled, so the estimate may flatter what the model does on later rows"
-    )
     for name, time in list(zip(names, times.T, strict=True))[:_MOST_DATES]:
         if _drifts(others, targets, np.argsort(time, kind="stable")):
-            return [
-                f"The target, or how it depends on the columns, changes along {shown(name)}. "
-                f"{flatters}: to score on those, give it as --time (time_column in Python)."
-            ]
+            return [drift_along(name)]
     if not _is_sorted(y) and _drifts(others, targets, np.arange(len(y))):
-        return [
-            "The target, or how it depends on the columns, changes from the first rows to the "
-            f"last. {flatters}: if the rows are in time order, give --time and a column of times "
-            "(cv=TimeSeriesSplit() in Python)."
-        ]
+        return [drift_down_the_rows()]
     return []
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.findings.notices import copies, folds_split_groups
 from blindfit.problem.copies import equal_rows, samples_of, with_samples_grouped
 from blindfit.problem.dataset import Dataset
 from blindfit.problem.drift import drift_notices
@@ -54,16 +55,6 @@ class Problem(Dataset):
         return Representations(
             levels, self.X, self.pool, self.seed, self.device, vectors, self.store_rows
         )
-
-    @property
-    def validation(self) -> str:
-        """How the rows were scored, to end the sentence "Measured on ..."."""
-        scored = self.folds.scored
-        rows = f"{scored.sum():,} of the {len(scored):,} labelled rows"
-        if self.times is not None:
-            return f"{rows}, each predicted from earlier rows only"
-        rows = f"the {len(scored):,} labelled rows" if scored.all() else rows
-        return f"{rows}, each predicted by a model that had not seen it"
 
     def with_pool(self, positions: Array) -> Self:
         """This problem with only the rows of the pool at `positions`, which are in order."""
@@ -137,7 +128,7 @@ def build_problem(
     else:
         folds = folds_from_splits(_splits(cv, dataset, groups), dataset.weights)
         times = _row_order(dataset, folds) if validation is None else None
-    notices = []
+    notices: list[str] = []
     if validation is None:
         notices = _notices(dataset, folds, groups, n_copies, times is not None)
     else:
@@ -198,20 +189,11 @@ def _row_order(dataset: Dataset, folds: Folds) -> tuple[Array, Array] | None:
 def _notices(
     dataset: Dataset, folds: Folds, groups: Array | None, n_copies: int, in_order: bool
 ) -> list[str]:
-    notices, n_rows = [], len(dataset.y)
+    notices, n_rows = list[str](), len(dataset.y)
     if dataset.groups is not None and folds.split_up(dataset.groups):
-        notices.append(
-            "cv trains on and scores rows of one group, so the estimate may be too good. Use a "
-            "count of folds, or a splitter such as GroupKFold."
-        )
+        notices.append(folds_split_groups())
     if groups is not None and n_copies >= 0.1 * n_rows:
-        effect = "They were kept in one fold, so they do not flatter the estimate; remove them"
-        if folds.split_up(groups):
-            effect = "The folds split them up, which flatters the estimate. Remove them"
-        notices.append(
-            f"{n_copies:,} labelled rows are copies of others: equal or nearly so, or with the "
-            f"same id, text, picture or measurement. {effect} if they are a mistake."
-        )
+        notices.append(copies(n_copies, folds.split_up(groups)))
     # Each of several targets is checked by itself.
     return notices if in_order or dataset.y.ndim > 1 else notices + drift_notices(dataset)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.problem.estimate import Estimate, Gain
+from blindfit.findings.estimate import Estimate, Gain
 from blindfit.problem.metrics import Metric
 from blindfit.problem.rows import sample_positions
 from blindfit.problem.target import Target

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.findings.notices import one_class_only
 from blindfit.problem.classes import Classes
 from blindfit.problem.dataset import MIN_LABELLED_ROWS, Dataset, prepare
 from blindfit.problem.drift import drift_notices
@@ -136,7 +137,7 @@ def _problem_of(whole: Problem, name: str, target: Target, cells: Array, metric:
     problem.metric.try_on(y, target.matrix(y), weights)
     notices = drift_notices(problem) if whole.times is None else []
     if target.n_classes == 2 and not np.ptp(y):
-        notices.append("Every labelled row is in one class, so all rows get it. Label the other.")
+        notices.append(one_class_only())
     else:
         notices += target.check(y, weights)
     return replace(problem, notices=(*whole.notices, *notices))

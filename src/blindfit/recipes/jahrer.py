@@ -12,7 +12,7 @@ from blindfit.arrays import Array
 from blindfit.estimators.table_model import TableClassifier, TableModel, TableRegressor
 from blindfit.features.autoencoder import DenoisingAutoencoder
 from blindfit.features.gauss_rank import GaussRank
-from blindfit.findings.summary import Summary
+from blindfit.findings.summary import DONE, Summary
 from blindfit.inference.columns import Fill
 from blindfit.inference.composite import chain, mean
 from blindfit.inference.evaluator import evaluate
@@ -107,7 +107,7 @@ class _Blend(TableModel):
 
         named = {f"{part.name} {i}" if i else part.name: part for i, part in parts.items()}
         leaderboard = [
-            standing(problem, name, part.oof, 1 / len(parts), part.seconds, "done")
+            standing(problem, name, part.oof, 1 / len(parts), part.seconds, DONE)
             for name, part in named.items()
         ]
         oof = np.mean([part.oof for part in parts.values()], axis=0)

@@ -10,6 +10,7 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.estimators.table_model import TableClassifier
 from blindfit.features.sparse_filtering import SparseFiltering
+from blindfit.findings.notices import estimate_of_one_net, extra_rows_unused
 from blindfit.findings.summary import Summary
 from blindfit.inference.columns import Fill, Rescale
 from blindfit.inference.composite import Join, Vote, chain
@@ -150,14 +151,9 @@ class Romaszko(TableClassifier):
                 problem, f"{name} as selected", selected, 0.0, 0.0, "chosen on the scored rows"
             ),
         ]
-        notices = [
-            f"The estimate is the accuracy of one fold net, chosen without the row it is scored "
-            f"on. The vote of {len(voters)} nets is usually better; score it on new labelled rows "
-            f"to know. The fold scores that the nets were selected on ({leaderboard[1].score:.3f}) "
-            "are too high."
-        ]
+        notices: list[str] = [estimate_of_one_net(len(voters), leaderboard[1].score)]
         if len(extra) and "whole" not in row_sets:
-            notices.append("The extra rows were not used. Only 'whole' and 'joined' use them.")
+            notices.append(extra_rows_unused())
         summary = Summary(
             n_labelled=len(problem.y),
             leaderboard=tuple(leaderboard),

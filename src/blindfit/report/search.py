@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from blindfit.findings.estimate import Estimate
 from blindfit.findings.summary import Summary
-from blindfit.problem.estimate import Estimate
 from blindfit.report.drawing import (
     BLUE,
     COLOURS,

@@ -11,9 +11,9 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings.blocks import rate
 from blindfit.findings.decision import Decision
+from blindfit.findings.estimate import Estimate
 from blindfit.model.decision import rule_for
 from blindfit.model.fitted import Head
-from blindfit.problem.estimate import Estimate
 from blindfit.report.drawing import (
     BLUE,
     INK,

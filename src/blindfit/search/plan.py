@@ -1,14 +1,17 @@
 """What a fit will do. It is all decided here, before any training, and the stages carry it out."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import partial
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
+from blindfit.findings.notices import no_column_varies, no_earlier_pool
+from blindfit.findings.plan import TRAITS, Outline
 from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import row_keys, sample_positions, stacked
@@ -41,10 +44,6 @@ _FEWEST_TO_TEACH = 50
 _COPIES_OF_THE_TABLE = 12
 # Where a target has fewer of its cells than this, the shared fits learn mostly from guesses.
 _MOSTLY_KNOWN = 0.75
-_NO_EARLIER_POOL = (
-    "Too few unlabelled rows are known to be earlier than the rows that were scored, so it cannot "
-    "be tested whether self-training on them helps, and it was left out."
-)
 
 
 def _blend_can_teach(profile: Profile) -> bool:
@@ -151,7 +150,7 @@ def _plan(
         problem, pool_notices = sampled_pool(problem, _pool_size(profile, options))
     teaches = teaches and _can_be_taught(problem)
     if teaches and profile.timed and not _has_earlier_pool(problem):
-        teaches, notices = False, [*notices, _NO_EARLIER_POOL]
+        teaches, notices = False, [*notices, no_earlier_pool()]
     stages = [
         stage.planned(profile, PRESETS[options.preset], specs)
         for stage, suits in TEACHING.items()
@@ -199,7 +198,7 @@ def _candidates(
         ]
     specs = selection.with_listed(specs, problem, options)
     if not _varies(problem):
-        return [], ["No column varies over the labelled rows, so the model is a constant."]
+        return [], [no_column_varies()]
     return selection.loadable(specs)
 
 
@@ -288,3 +287,37 @@ def _learning_single_labels(problem: Problem) -> Problem:
     if 2 * is_single.sum() >= np.count_nonzero(counts):
         is_single[:] = True
     return replace(problem, folds=problem.folds.always_training_on(is_single[problem.y]))
+
+
+def outline(plans: list[Plan]) -> Outline:
+    """The plans as plain data."""
+    sharing = plans[0].sharing
+    return Outline(_listed(sharing.candidates if sharing else ()), list(map(_data, plans)))
+
+
+def _data(plan: Plan) -> dict[str, Any]:
+    problem = plan.problem
+    return {
+        "target": plan.target,
+        "task": problem.target.task,
+        "n_labelled": len(problem.y),
+        "n_unlabeled": problem.unlabeled.shape[0],
+        "n_pool": problem.pool.shape[0],
+        "n_folds": int(problem.folds.held_out.any(axis=1).sum()),
+        "traits": [trait for trait in TRAITS if getattr(plan.profile, trait)],
+        "metric": plan.metric.name,
+        "compared_by": problem.metric.name,
+        "candidates": _listed(plan.candidates),
+        "students": _listed(student for stage in plan.teaching for student in stage.students),
+        "refines": plan.refines,
+        "blend": plan.blending.kind,
+        "pools_weights": plan.pools_weights,
+        "estimate": plan.estimation.value,
+        "notices": [*plan.given.notices, *plan.notices],
+    }
+
+
+def _listed(specs: Iterable[CandidateSpec]) -> list[dict[str, Any]]:
+    return [
+        {"name": spec.name, "description": spec.description, "waits": spec.waits} for spec in specs
+    ]

@@ -4,6 +4,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.features.scaling import RobustStandardizer
+from blindfit.findings.notices import pool_differs, strangers_in_pool
 from blindfit.inference.composite import chain
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.rows import Distances
@@ -44,15 +45,9 @@ def sampled_pool(problem: Problem, most: int) -> tuple[Problem, list[str]]:
     limit = _FAR**2 * np.quantile(_remoteness(ours, ours, _NEIGHBOUR + 1), 0.99)
     if limit > 0 and np.mean(_remoteness(theirs, ours, _NEIGHBOUR) > limit) > _FOREIGN_SHARE:
         far = _remoteness(evaluate(standardise, rows, dtype=np.float32), ours, _NEIGHBOUR) > limit
-        return problem.with_pool(np.flatnonzero(~far)), [
-            f"{far.mean():.0%} of the unlabelled rows are unlike any labelled row, and were left "
-            "out. Check their units and source; if new rows will be like them, label some."
-        ]
+        return problem.with_pool(np.flatnonzero(~far)), [strangers_in_pool(far.mean())]
     if _means_differ(ours, theirs):
-        return problem, [
-            "The unlabelled rows differ on average from the labelled ones. If new rows will be "
-            "like them, the estimate may not hold: label a random sample of them."
-        ]
+        return problem, [pool_differs()]
     return problem, []
 
 

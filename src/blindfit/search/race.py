@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from blindfit.runtime.deadline import Deadline
-from blindfit.search.contender import CandidateFit, Outcome, Status, attempt
+from blindfit.search.candidate_fit import CandidateFit, Outcome, Status, attempt
 from blindfit.search.state import Search
 
 FIRST_BUDGET = 0.35

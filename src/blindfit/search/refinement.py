@@ -8,9 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from blindfit.findings.notices import ended_early
 from blindfit.inference.composite import Mean
 from blindfit.learners.contract import Trained
-from blindfit.search.contender import CandidateFit, Outcome, attempt
+from blindfit.search.candidate_fit import CandidateFit, Outcome, attempt
 from blindfit.search.state import Search
 from blindfit.search.teaching.stage import Teaching
 
@@ -33,12 +34,7 @@ def refine(search: Search, teaching: tuple[Teaching, ...]) -> None:
         least = min(least, error)
         if idle == _PATIENCE:
             break
-    reason = f"the last {_PATIENCE} each lowered the validation error by under {_SMALLEST_GAIN:.1%}"
-    search.notices.append(
-        f"The search ended before the time limit, after {number} passes of further settings: "
-        f"{reason if idle == _PATIENCE else 'more would add size and little else'}. More labels "
-        "would help more than more time."
-    )
+    search.notices.append(ended_early(number, _PATIENCE * (idle == _PATIENCE), _SMALLEST_GAIN))
 
 
 def _error(search: Search) -> float:

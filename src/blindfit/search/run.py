@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from blindfit.errors import InputError
+from blindfit.findings.notices import candidate_failed, interrupted, nothing_finished
 from blindfit.learners.constant import Constant
 from blindfit.learners.contract import Run
 from blindfit.problem.problem import Problem
@@ -13,8 +14,8 @@ from blindfit.problem.several import naming
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
 from blindfit.runtime.threads import limited, thread_count
-from blindfit.search.contender import CandidateFit, Outcome, Status
-from blindfit.search.estimate import estimate
+from blindfit.search.candidate_fit import CandidateFit, Outcome, Status
+from blindfit.search.conclusion import conclude
 from blindfit.search.options import Options
 from blindfit.search.plan import Plan, make_plans
 from blindfit.search.result import Results
@@ -59,7 +60,7 @@ def carry_out(plans: list[Plan], n_jobs: int | None, deadline: Deadline) -> Resu
                 blender = joint.pooled_blender(position, search)
             else:
                 blender = search.blender(search.in_blend())
-            results.append(estimate(search, plan, blender))
+            results.append(conclude(search, plan, blender))
     predictor = joint.predictor(searches, results) if joint else results[0].predictor
     return Results(predictor, [plan.given for plan in plans], results)
 
@@ -111,25 +112,21 @@ def _train(
             search.interrupted = True
     search.fits = shared + search.fits
     if search.interrupted:
-        search.notices.append("The fit was interrupted: this is the best model so far.")
+        search.notices.append(interrupted())
     for fit in search.fits:
         if fit.status in (Status.NOT_STARTED, Status.TRAINING):
             fit.status = Status.INTERRUPTED if search.interrupted else Status.OUT_OF_TIME
     failures = [f"{f.spec.name} {f.status_text}" for f in search.fits if f.status is Status.FAILED]
     if failures and len(failures) == len(search.fits) and not search.in_blend():
         raise InputError(f"Every candidate failed, so there is no model: {'; '.join(failures)}")
-    search.notices += [
-        f"Candidate {failure.rstrip('.')}. The fit went on without it." for failure in failures
-    ]
+    search.notices += [candidate_failed(failure) for failure in failures]
     if not search.in_blend():
         _fall_back_on_a_constant(search)
 
 
 def _fall_back_on_a_constant(search: Search) -> None:
     if any(fit.status is Status.OUT_OF_TIME for fit in search.fits):
-        search.notices.append(
-            "No candidate finished, so the model is a constant. Raise time_limit."
-        )
+        search.notices.append(nothing_finished())
     view = search.representations.empty_view()
     constant = CandidateFit(_CONSTANT, view=view)
     constant.record(Outcome(_CONSTANT.learner.train(search.data(view), Run())), search.problem)

@@ -8,6 +8,7 @@ from typing import Any
 from sklearn.base import is_classifier, is_regressor
 
 from blindfit.errors import InputError
+from blindfit.findings.notices import library_missing
 from blindfit.learners.together import Together
 from blindfit.learners.user_estimator import UserEstimator
 from blindfit.problem.problem import Problem
@@ -93,17 +94,14 @@ def with_listed(
 
 def loadable(specs: list[CandidateSpec]) -> tuple[list[CandidateSpec], list[str]]:
     """Without those whose library cannot be loaded, unless none would be left; and notices."""
-    notices = []
+    notices: list[str] = []
     for module in sorted({spec.requires for spec in specs if spec.requires}):
         try:
             importlib.import_module(module)
         except (ImportError, OSError) as error:
             if others := [spec for spec in specs if spec.requires != module]:
                 specs = others
-                notices.append(
-                    f"{module} could not be loaded ({str(error)[:100]}), so it was left out. On "
-                    "macOS, run `brew install libomp`."
-                )
+                notices.append(library_missing(module, str(error)))
     return specs, notices
 
 

@@ -18,7 +18,7 @@ from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
 from blindfit.search.blending.blend import Blender
 from blindfit.search.blending.pooled import PooledBlender
-from blindfit.search.contender import CandidateFit, Outcome
+from blindfit.search.candidate_fit import CandidateFit, Outcome
 from blindfit.search.filling import filled_outputs
 from blindfit.search.race import race
 from blindfit.search.representations import find_representation

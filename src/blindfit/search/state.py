@@ -15,7 +15,7 @@ from blindfit.runtime import progress
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
 from blindfit.search.blending.blend import Blend, Blender
-from blindfit.search.contender import CandidateFit, attempt
+from blindfit.search.candidate_fit import CandidateFit, attempt
 from blindfit.search.representations import find_representation
 from blindfit.search.traits import CandidateSpec
 

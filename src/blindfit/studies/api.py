@@ -8,6 +8,7 @@ from dataclasses import astuple, replace
 from typing import TYPE_CHECKING, Any
 
 from blindfit.errors import BlindfitWarning, InputError, InterruptedWarning
+from blindfit.findings.notices import study_interrupted, study_on_old_folds
 from blindfit.learners.contract import Run
 from blindfit.problem.dataset import Dataset, prepare
 from blindfit.problem.problem import Problem, build_problem
@@ -26,11 +27,6 @@ if TYPE_CHECKING:
     from blindfit.studies.store import StudyStorage
 
 _COLUMNS = "candidate score low high gain gain_low gain_high seconds status".split()  # noqa: SIM905
-
-_PARTED_SAMPLES = (
-    "The stored study's folds split up rows of one sample, which flatters its scores. To keep such "
-    "rows together, start a new study under another path."
-)
 
 
 def tune(
@@ -92,7 +88,7 @@ def tune(
         except KeyboardInterrupt:
             if hyperband.best(arm) is None:
                 raise
-            message = f"Interrupted: this is the best of {len(arm.finished)} trials."
+            message = study_interrupted(len(arm.finished))
             warnings.warn(message, InterruptedWarning, stacklevel=2)
         if (candidate := hyperband.candidate(arm)) is None:
             raise InputError("Every trial diverged. Use a representation that scales the columns.")
@@ -207,7 +203,7 @@ def _problem(store: "StudyStorage", dataset: Dataset, **options: Any) -> Problem
         store.require({"folds": fingerprints(problem)["folds"]})
     except InputError:
         problem = build_problem(dataset, **options, only_equal_rows=True)
-        return replace(problem, notices=(*problem.notices, _PARTED_SAMPLES))
+        return replace(problem, notices=(*problem.notices, study_on_old_folds()))
     return problem
 
 

@@ -28,7 +28,7 @@ from blindfit.runtime.parallel import Workers
 from blindfit.runtime.progress import report
 from blindfit.runtime.threads import limited
 from blindfit.search.candidate import Candidate
-from blindfit.search.contender import failure_of
+from blindfit.search.candidate_fit import failure_of
 from blindfit.search.representations import find_representation
 from blindfit.studies.spaces import SPACES, scaled
 from blindfit.studies.store import StudyStorage, fingerprints

@@ -11,11 +11,12 @@ from scipy import sparse
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings import notices
-from blindfit.findings.summary import Agreement, Standing, Summary
+from blindfit.findings.estimate import Estimate
+from blindfit.findings.summary import DONE, Agreement, Standing, Summary, kept_for_validation
 from blindfit.inference.fusion import fuse
 from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run
-from blindfit.model.assembly import with_pool
+from blindfit.model.assembly import with_pools
 from blindfit.model.distillation.nets import forms, train_copy
 from blindfit.model.distillation.variations import variations
 from blindfit.model.error_bars import with_error_bars
@@ -24,7 +25,6 @@ from blindfit.model.evidence import Evidence
 from blindfit.model.fitted import Fitted, Head
 from blindfit.model.without_rows import without_rows
 from blindfit.problem.dataset import MIN_LABELLED_ROWS
-from blindfit.problem.estimate import Estimate
 from blindfit.problem.folds import Folds
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import Rows, row_keys, sample_positions, stacked
@@ -80,7 +80,7 @@ def _taught(original: Fitted, pool: Rows, seed: int) -> Fitted:
     taught = original.outputs(rows)
     tried = forms(real, rows, taught, level_counts)
     net, description = train_copy(tried, rows, taught, head.target.n_classes, Run(seed))
-    copy = with_pool(_blank_copy(original, net), real)
+    copy = with_pools(_blank_copy(original, net), [real])
     agreement, found = _agreement(original, copy, pool[held])
     found += [notices.few_rows_to_copy(real.shape[0])] * (real.shape[0] < _FEW_ROWS)
     seconds, nothing = time.time() - started, (math.nan,) * 3
@@ -89,7 +89,7 @@ def _taught(original: Fitted, pool: Rows, seed: int) -> Fitted:
         n_unlabeled=real.shape[0],
         estimate=Estimate(head.summary.estimate.metric, *nothing),
         learned=head.summary.learned,
-        leaderboard=(Standing("copy", *nothing, 1.0, seconds, "done", description),),
+        leaderboard=(Standing("copy", *nothing, 1.0, seconds, DONE, description),),
         seconds=seconds,
         notices=tuple(found),
         agreement=agreement,
@@ -204,7 +204,7 @@ def _validated(copy: Fitted, problem: Problem) -> Fitted:
         head.summary,
         notices=(*head.summary.notices, *problem.notices),
         n_labelled=len(problem.y),
-        validation=f"{len(problem.y):,} labelled rows that were kept for validation",
+        validation=kept_for_validation(len(problem.y)),
     )
     evidence = replace(head.evidence, oof=copy.outputs(problem.X), **known)
     head = with_error_bars(

@@ -52,7 +52,7 @@ class Blender:
     heed the candidates' `priors`.
     """
 
-    description = "a weighted mean, with weights chosen on the held-out predictions"
+    kind = "mean"
 
     def __init__(
         self,

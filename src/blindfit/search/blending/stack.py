@@ -58,7 +58,7 @@ class Stacker(Blender):
     A mean of probabilities would follow whichever candidate is boldest.
     """
 
-    description = "a sum of log odds, with weights that the labels tilt away from equal ones"
+    kind = "log_odds"
 
     def choose(self, among: Array | None = None, rows: Array | None = None) -> Stack:
         log_odds = np.array([np.diff(np.log(p + _FLOOR))[:, 0] for p in self._sampled])
@@ -105,7 +105,7 @@ def _regression(scores: Array, y: Array, weights: Array) -> tuple[Array, float]:
 class PriorStacker(Blender):
     """For a handful of labels, which can tilt the candidates' priors but cannot choose anew."""
 
-    description = "a sum of log probabilities, with weights that start from what usually works"
+    kind = "priors"
 
     def choose(self, among: Array | None = None, rows: Array | None = None) -> Stack:
         used = np.flatnonzero(np.ones(len(self._priors)) if among is None else among)

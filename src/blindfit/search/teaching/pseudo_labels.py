@@ -6,18 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.findings.notices import pool_has_other_shares
 from blindfit.inference.evaluator import evaluate
 from blindfit.learners.class_shares import aligned
 from blindfit.learners.contract import ExtraRows, Trained, TrainingData
 from blindfit.runtime.deadline import Deadline
 from blindfit.search.blending.blend import Blend
-from blindfit.search.contender import CandidateFit
+from blindfit.search.candidate_fit import CandidateFit
 from blindfit.search.state import Search
-
-_OTHER_SHARES = (
-    "The classes seem to have other shares among the unlabelled rows than among the labelled "
-    "ones. If new rows will be like them, label a random sample of them."
-)
 
 
 @dataclass(frozen=True)
@@ -47,7 +43,7 @@ def blend_as_teacher(search: Search) -> Teacher | None:
     on_pool, align = pool_predictions(search, fits, blend), search.pool_is_alike
     if align and class_shares_differ(oof, on_pool.mean(axis=0), scorer.weights > 0):
         align = False
-        search.notices.append(_OTHER_SHARES)
+        search.notices.append(pool_has_other_shares())
     return Teacher(blend.weights, oof, on_pool, align)
 
 

@@ -12,8 +12,8 @@ from blindfit.features.neighbours import averaging, links, nearest, smoothed
 from blindfit.learners.contract import Run, Trained, TrainingData
 from blindfit.learners.nets import CyclingNets
 from blindfit.runtime.deadline import Deadline
+from blindfit.search.candidate_fit import CandidateFit, Status, attempt
 from blindfit.search.catalogue import MIRROR, MIXUP, NETS, Preset
-from blindfit.search.contender import CandidateFit, Status, attempt
 from blindfit.search.profile import Profile
 from blindfit.search.state import Search
 from blindfit.search.teaching.pseudo_labels import blend_as_teacher, fold_predictions, pseudo_labels

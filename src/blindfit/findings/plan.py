@@ -1,13 +1,11 @@
 """A fit's plans as plain data, and in plain words."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from blindfit.search.plan import Estimation, Plan
-from blindfit.search.traits import CandidateSpec
+from blindfit.findings.blocks import Section
 
-_TRAITS = {
+TRAITS = {
     "rare": "One class is rare.",
     "handful": "Each class has only a handful of labels.",
     "chosen": "The labelled rows seem harder than the others, as suggested rows are.",
@@ -17,11 +15,16 @@ _TRAITS = {
     "vectors": "The rows are an encoder's vectors.",
     "mixed": "Texts or pictures stand beside other columns.",
 }
+_BLENDS = {
+    "mean": "a weighted mean, with weights chosen on the held-out predictions",
+    "log_odds": "a sum of log odds, with weights that the labels tilt away from equal ones",
+    "priors": "a sum of log probabilities, with weights that start from what usually works",
+}
 _ESTIMATES = {
-    Estimation.HELD_OUT.value: "Estimate the {metric} on new rows from the held-out labelled rows.",
-    Estimation.FROM_POOL.value: "Estimate the {metric} on new rows from the model's confidence on "
+    "held_out": "Estimate the {metric} on new rows from the held-out labelled rows.",
+    "from_pool": "Estimate the {metric} on new rows from the model's confidence on "
     "the unlabelled rows, since the labelled ones are no random sample.",
-    Estimation.NONE.value: "Give no estimate: a class with one label cannot be learned and tested.",
+    "none": "Give no estimate: a class with one label cannot be learned and tested.",
 }
 
 
@@ -37,51 +40,17 @@ class Outline:
     shared: list[dict[str, Any]]
     targets: list[dict[str, Any]]
 
-    @classmethod
-    def of(cls, plans: list[Plan]) -> "Outline":
-        sharing = plans[0].sharing
-        return cls(_listed(sharing.candidates if sharing else ()), [_data(plan) for plan in plans])
-
-    def sections(self) -> list[tuple[str, list[str]]]:
-        """Each heading with its lines."""
+    def sections(self) -> list[Section]:
         found = []
         if self.shared:
-            found.append(("Plan for all targets", ["Train once:", *_lines(self.shared)]))
+            found.append(Section("Plan for all targets", ["Train once:", *_lines(self.shared)]))
         for own in self.targets:
             heading = "Plan" if own["target"] is None else f"Plan for {own['target']!r}"
-            found.append((heading, _steps(own, bool(self.shared))))
+            found.append(Section(heading, _steps(own, bool(self.shared))))
         return found
 
     def __repr__(self) -> str:
-        return "\n\n".join("\n  ".join([heading, *lines]) for heading, lines in self.sections())
-
-
-def _data(plan: Plan) -> dict[str, Any]:
-    problem = plan.problem
-    return {
-        "target": plan.target,
-        "task": problem.target.task,
-        "n_labelled": len(problem.y),
-        "n_unlabeled": problem.unlabeled.shape[0],
-        "n_pool": problem.pool.shape[0],
-        "n_folds": int(problem.folds.held_out.any(axis=1).sum()),
-        "traits": [trait for trait in _TRAITS if getattr(plan.profile, trait)],
-        "metric": plan.metric.name,
-        "compared_by": problem.metric.name,
-        "candidates": _listed(plan.candidates),
-        "students": _listed(student for stage in plan.teaching for student in stage.students),
-        "refines": plan.refines,
-        "blend": plan.blending.description,
-        "pools_weights": plan.pools_weights,
-        "estimate": plan.estimation.value,
-        "notices": [*plan.given.notices, *plan.notices],
-    }
-
-
-def _listed(specs: Iterable[CandidateSpec]) -> list[dict[str, Any]]:
-    return [
-        {"name": spec.name, "description": spec.description, "waits": spec.waits} for spec in specs
-    ]
+        return "\n\n".join("\n  ".join([each.title, *each.lines]) for each in self.sections())
 
 
 def _steps(own: dict[str, Any], has_shared: bool) -> list[str]:
@@ -89,7 +58,7 @@ def _steps(own: dict[str, Any], has_shared: bool) -> list[str]:
     if own["n_unlabeled"]:
         some = f"{own['n_pool']:,} of the " * (own["n_pool"] < own["n_unlabeled"])
         rows += f" and {some}{own['n_unlabeled']:,} unlabelled ones"
-    lines = [f"{rows}.", *(_TRAITS[trait] for trait in own["traits"])]
+    lines = [f"{rows}.", *(TRAITS[trait] for trait in own["traits"])]
     if own["candidates"]:
         compared = f" in {own['n_folds']} folds, and compare by {own['compared_by']}"
         lines += [f"Train{compared if own['n_folds'] else ''}:", *_lines(own["candidates"])]
@@ -100,7 +69,7 @@ def _steps(own: dict[str, Any], has_shared: bool) -> list[str]:
     if own["refines"]:
         lines.append("Spend the time that is left on further seeds and settings.")
     pull = ", and pulled toward those that suit all targets" * own["pools_weights"]
-    lines.append(f"Blend them{' and the shared ones' * has_shared}: {own['blend']}{pull}.")
+    lines.append(f"Blend them{' and the shared ones' * has_shared}: {_BLENDS[own['blend']]}{pull}.")
     return [*lines, _ESTIMATES[own["estimate"]].format(metric=own["metric"]), *own["notices"]]
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.findings import summary
 from blindfit.inference.composite import chain, mean, of_member
 from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, Trained
@@ -22,7 +23,7 @@ class Status(Enum):
 
     NOT_STARTED = "not started"
     TRAINING = "training"
-    DONE = "done"
+    DONE = summary.DONE
     NOT_NEEDED = "not needed"
     DROPPED = "dropped early"
     STOPPED = "stopped after {} rounds"

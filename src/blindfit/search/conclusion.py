@@ -1,4 +1,4 @@
-"""From trained candidates to the final model, and an honest account of it."""
+"""From trained candidates to the final model, its held-out predictions and its leaderboard."""
 
 import math
 from dataclasses import replace
@@ -6,76 +6,58 @@ from dataclasses import replace
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.findings.estimate import Gain
+from blindfit.findings.summary import Standing, Summary, how_validated
 from blindfit.problem.problem import Problem
 from blindfit.problem.scorer import Scorer
 from blindfit.search.blending.blend import Blend, Blender
-from blindfit.search.contender import CandidateFit
+from blindfit.search.candidate_fit import CandidateFit
 from blindfit.search.decision import decision_weights
 from blindfit.search.plan import Estimation, Plan
 from blindfit.search.representations import describe_representation
 from blindfit.search.result import Result
 from blindfit.search.state import Search
-from blindfit.search.summary import Estimate, Gain, Standing, Summary
 
 # The final estimate's interval matters more than the candidates'.
 _STEPS_KEPT_FOR_A_SCORER = 4e7
 
 
-def estimate(search: Search, plan: Plan, blender: Blender) -> Result:
+def conclude(search: Search, plan: Plan, blender: Blender) -> Result:
     """The model that `blender` chooses, with an account of it."""
-    problem, members, metric, blend = (
-        search.problem,
-        search.in_blend(),
-        plan.metric,
-        blender.choose(),
-    )
+    problem, members, blend = search.problem, search.in_blend(), blender.choose()
     predictor = blend.operation([member.operation(problem) for member in members])
     ranked = _ranked(search, blend)
     winners = [fit for _, fit in ranked if fit.in_blend]
     summary = Summary(
         n_labelled=len(problem.y),
         n_unlabeled=problem.unlabeled.shape[0],
-        estimate=Estimate(metric.name, math.nan, math.nan, math.nan),
-        baseline=math.nan,
-        learned=False,
         leaderboard=tuple(standing for standing, _ in ranked),
-        seconds=0.0,
         interrupted=search.interrupted,
         curves={m.spec.name: m.trained.curve for m in members if m.trained and m.trained.curve},
         notices=tuple(dict.fromkeys(search.notices)),
-        leaderboard_metric="" if metric is problem.metric else problem.metric.name,
+        leaderboard_metric="" if plan.metric is problem.metric else problem.metric.name,
     )
-    oof, rule = np.full((len(problem.y), problem.target.n_outputs), np.nan), None
+    oof, decided = np.full((2, len(problem.y), problem.target.n_outputs), np.nan)
+    rule, scored = None, problem.folds.scored
     if plan.estimation is not Estimation.NONE:
-        oof[problem.folds.scored], decided = blender.cross_fitted(_parts(problem))
-        summary = _with_scores(summary, replace(problem.scorer, metric=metric), decided)
-        summary = _with_gains(summary, search, blender, decided, winners)
-        is_corrected = plan.estimation is Estimation.FROM_POOL
-        summary = replace(summary, validation=problem.validation, is_corrected=is_corrected)
+        oof[scored], decided[scored] = blender.cross_fitted(_parts(problem))
+        summary = _with_gains(summary, search, blender, decided[scored], winners)
+        validation = how_validated(int(scored.sum()), len(scored), problem.times is not None)
+        summary = replace(summary, validation=validation)
         rule = blender.rule(blend)
     views = (w.view for w in winners if w.view and w.view.is_dense_and_finite)
-    embedding = next((view.operation for view in views if view.labelled.size), None)
+    representation = next((view.operation for view in views if view.labelled.size), None)
     return Result(
         predictor,
         oof,
         summary,
         rule,
-        embedding,
+        representation,
         search.novelty,
-        is_rare=plan.profile.rare,
+        decided=decided,
         is_chosen=plan.profile.chosen,
         candidates=tuple(search.fits),
         blend=blend,
-    )
-
-
-def _with_scores(summary: Summary, scorer: Scorer, decided: Array) -> Summary:
-    """`decided` comes from blends that were chosen without the rows that they predict."""
-    return replace(
-        summary,
-        estimate=scorer.estimate(decided),
-        baseline=scorer.score(scorer.best_constant),
-        learned=scorer.beats_constant(decided),
     )
 
 

@@ -14,8 +14,9 @@ from benchmarks.timing import best_time
 from blindfit import GaussRank, SigmoidNetClassifier, SparseFiltering
 from blindfit.features.sparse_filtering import product_precision
 from blindfit.learners import nets as nets_module
-from blindfit.learners.contract import Folds, Run, TrainingData
+from blindfit.learners.contract import Run, TrainingData
 from blindfit.learners.nets import Nets
+from blindfit.problem.folds import Folds
 
 FOLDS, ROWS, CLASSES = 5, 1000, 10
 COLUMNS, FEATURES = 1875, 400

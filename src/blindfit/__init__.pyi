@@ -15,9 +15,9 @@ from .features.gauss_rank import GaussRank as GaussRank
 from .features.scaling import RobustStandardizer as RobustStandardizer
 from .features.sparse_filtering import SparseFiltering as SparseFiltering
 from .features.whitening import Whitening as Whitening
-from .learners.sigmoid_net import SigmoidNetClassifier as SigmoidNetClassifier
 from .loading import load as load
 from .model.suggestion import suggest as suggest
+from .recipes.sigmoid_net import SigmoidNetClassifier as SigmoidNetClassifier
 from .report import write_report as write_report
 from .search.candidate import Candidate as Candidate
 from .studies import compare as compare

@@ -11,9 +11,8 @@ from blindfit.inference.composite import Join, Mean, Vote, chain
 from blindfit.inference.knots import Knots
 from blindfit.inference.records import OPERATIONS
 from blindfit.inference.rows import Affine, Distances, RowNorm, Softmax
-from blindfit.inference.trees import Trees
+from blindfit.inference.trees import Trees, join_trees
 from blindfit.learners.extra_trees import lower_tree
-from blindfit.learners.forest import join_trees
 
 rng = np.random.default_rng(0)
 ROWS = np.vstack([rng.normal(size=(200, 3)), [[0, 0, 0], [1, 1, 1], [-50, 0.5, 50]]])

@@ -8,7 +8,6 @@ from sklearn.utils.estimator_checks import check_estimator
 from blindfit.errors import InputError
 from blindfit.features import sparse_filtering
 from blindfit.features.sparse_filtering import Objective, SparseFiltering
-from blindfit.problem import column_moments
 from blindfit.runtime.deadline import Deadline
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -52,7 +51,7 @@ def test_the_unit_of_the_table_does_not_matter():
 def test_a_memory_mapped_table_is_never_copied(tmp_path, monkeypatch):
     monkeypatch.setitem(sparse_filtering._CHUNK_CELLS, "cpu", 2**15)
     monkeypatch.setattr(sparse_filtering, "_KEPT_CELLS", 0)
-    monkeypatch.setattr(column_moments, "_CHUNK_CELLS", 2**15)
+    monkeypatch.setattr("blindfit.problem.rows._MOMENT_CELLS", 2**15)
     np.save(tmp_path / "rows.npy", np.random.default_rng(0).random((20_000, 100), np.float32))
     rows = np.load(tmp_path / "rows.npy", mmap_mode="r")
     model = SparseFiltering(4, max_iter=2, device="cpu").fit(rows[:10])

@@ -8,14 +8,14 @@ import pytest
 
 from blindfit.inference.evaluator import evaluate
 from blindfit.learners.boosting import Boosting
-from blindfit.learners.contract import ExtraRows, Folds, Run, TrainingData
+from blindfit.learners.contract import ExtraRows, Run, TrainingData
 from blindfit.learners.extra_trees import ExtraTrees
 from blindfit.learners.gaussian_process import GaussianProcess
 from blindfit.learners.linear import Linear
 from blindfit.learners.nets import Nets
-from blindfit.learners.partial_least_squares import PartialLeastSquares
-from blindfit.learners.screening import Screened
-from blindfit.learners.transformed_target import SquareRootTarget
+from blindfit.learners.spectra import PartialLeastSquares
+from blindfit.learners.wrappers import Screened, SquareRootTarget
+from blindfit.problem.folds import Folds
 from blindfit.runtime.deadline import Deadline
 
 NETS = Nets(hidden=(16,), learning_rate=0.05, batch_size=32, epochs=40)

@@ -3,8 +3,9 @@ from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
-from blindfit.learners.contract import Folds, Run, TrainingData
+from blindfit.learners.contract import Run, TrainingData
 from blindfit.learners.gaussian_process import GaussianProcess, Posterior, marginal_loss
+from blindfit.problem.folds import Folds
 
 
 def test_the_posterior_agrees_with_scikit_learn_also_when_a_row_is_left_out():

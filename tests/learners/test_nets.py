@@ -6,17 +6,18 @@ import torch
 
 from blindfit.errors import InputError
 from blindfit.inference.evaluator import evaluate
-from blindfit.learners.contract import Folds, Run, TrainingData
+from blindfit.learners.contract import Run, TrainingData
 from blindfit.learners.nets import (
     CHOICES,
     AutogradSteps,
     Batch,
-    Batches,
     FusedSteps,
+    Minibatches,
     Nets,
     initial_parameters,
     lower_net,
 )
+from blindfit.problem.folds import Folds
 
 X = np.random.default_rng(0).normal(size=(200, 3)).astype("f4")
 HELD_OUT = np.arange(200) % 2 == np.arange(2)[:, None]
@@ -59,7 +60,7 @@ def test_the_written_out_gradients_train_the_net_that_autograd_does(options, n_c
     data = replace(DATA, y=X.argmax(axis=1), n_classes=3) if n_classes else DATA
     start = initial_parameters(nets, 2, 3, data.n_outputs, seed=0)
     ours, theirs = (kind(nets, n_classes > 0, start, None) for kind in (FusedSteps, AutogradSteps))
-    batches = Batches(nets, data, seed=0)
+    batches = Minibatches(nets, data, seed=0)
     for step in range(6):
         batch = batches.draw(step)
         assert ours.step(batch, 0.01, step) == pytest.approx(theirs.step(batch, 0.01, step), 1e-3)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from sklearn.cross_decomposition import PLSRegression
 
-from blindfit.learners.contract import Folds, Run, TrainingData
-from blindfit.learners.filter_ridge import FilterRidge
+from blindfit.learners.contract import Run, TrainingData
 from blindfit.learners.gaussian_process import GaussianProcess, replicates
-from blindfit.learners.partial_least_squares import PartialLeastSquares
+from blindfit.learners.spectra import FilterRidge, PartialLeastSquares
+from blindfit.problem.folds import Folds
 
 LINEAR = [PartialLeastSquares(), FilterRidge()]
 BAND = np.exp(-(((np.arange(60) - 30) / 4) ** 2))

@@ -11,7 +11,7 @@ from blindfit.errors import InputError
 from blindfit.model.decision import rule_for
 from blindfit.model.evidence import ScoredRows
 from blindfit.model.thresholds import for_recall, for_share
-from blindfit.problem.classes import Classes
+from blindfit.problem.target import ClassTarget
 
 SHARE, GAP = 0.3, 2.2
 OFFSET = logit(SHARE) - GAP**2 / 2
@@ -38,7 +38,7 @@ def outcomes(aim, floor, confidence, rng):
         y = rng.random(300) < SHARE
         rows = scored(y, expit(GAP * (rng.normal(size=300) + GAP * y) + OFFSET))
         with suppress(InputError):
-            decision = rule_for(rows, None, Classes(np.arange(2)), {aim: floor}, confidence)[1]
+            decision = rule_for(rows, None, ClassTarget(np.arange(2)), {aim: floor}, confidence)[1]
             said = getattr(decision, aim)
             found.append((true_rate(aim, decision.threshold), said.value, said.low, said.high))
     return np.array(found).T

@@ -84,7 +84,7 @@ def test_so_they_do_among_more_rows_than_are_compared_at_once():
 def test_rows_with_one_text_are_one_sample_unless_it_is_empty():
     vectors = copies(4).to_numpy() * (SAMPLE > 2)[:, None]
     data = prepare(UNRELATED.assign(text=list(vectors)), SAMPLE, task="regression")
-    schema = SimpleNamespace(encoded_spans=[(data.schema.columns[-1], range(6, 10))])
+    schema = SimpleNamespace(vector_spans=[(data.schema.columns[-1], range(6, 10))])
     wanted = np.where(SAMPLE > 2, SAMPLE, -1 - np.arange(240))
     assert are_the_samples(samples_of([data.X], schema), wanted)
 

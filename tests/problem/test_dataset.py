@@ -8,7 +8,7 @@ from scipy import sparse
 
 from blindfit.errors import InputError
 from blindfit.problem.dataset import prepare
-from blindfit.tables.labels import encode_labels
+from blindfit.tables.targets import encode_labels
 
 N = 12
 Y = np.arange(N) % 2

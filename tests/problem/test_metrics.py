@@ -5,15 +5,14 @@ import pytest
 from sklearn import metrics
 
 from blindfit.errors import InputError
-from blindfit.problem.classes import Classes
-from blindfit.problem.number import Number
+from blindfit.problem.target import ClassTarget, NumberTarget
 
 rng = np.random.default_rng(0)
 WEIGHTS = rng.random(200)
 
 
 def find_metric(name, n_classes):
-    return (Classes(np.arange(n_classes)) if n_classes else Number()).metric(name)
+    return (ClassTarget(np.arange(n_classes)) if n_classes else NumberTarget()).metric(name)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -62,7 +61,7 @@ def test_a_metric_that_does_not_fit_the_task_names_one_that_does(name, n_classes
 def test_average_precision_is_that_of_the_positive_class_under_each_weighting():
     y, p = (rng.random(200) < 0.9).astype(int), rng.random(200).round(1)
     metric, weightings = (
-        Classes(np.arange(2), 0).metric("average_precision"),
+        ClassTarget(np.arange(2), 0).metric("average_precision"),
         rng.poisson(1, (5, 200)),
     )
     wanted = [metrics.average_precision_score(y == 0, p, sample_weight=w) for w in weightings]
@@ -89,4 +88,4 @@ def test_among_many_classes_resampled_roc_auc_is_close_to_the_exact_one():
     ],
 )
 def test_a_scorer_is_named_for_its_function_and_its_sign(scorer, name):
-    assert Number().metric(scorer).name == name
+    assert NumberTarget().metric(scorer).name == name

@@ -71,7 +71,7 @@ def test_a_large_pool_is_not_copied_and_gives_the_same_rows(name, monkeypatch):
 
     def made():
         views = Representations([0] * 8 + [3], rows[:30], rows[30:])
-        return views.view(REPRESENTATIONS.get(name)), views.encoded_view()
+        return views.view(REPRESENTATIONS.get(name)), views.columns_view()
 
     kept = made()
     monkeypatch.setattr(representations, "_KEPT_CELLS", 0)

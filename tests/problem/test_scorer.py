@@ -1,16 +1,15 @@
 import numpy as np
 import pytest
 
-from blindfit.problem.classes import Classes
-from blindfit.problem.number import Number
 from blindfit.problem.scorer import Scorer
+from blindfit.problem.target import ClassTarget, NumberTarget
 
 Y = np.arange(100) % 2
 EIGHTY_RIGHT = np.eye(2)[np.r_[1 - Y[:20], Y[20:]]]
 
 
 def scorer(name, y=Y, groups=None):
-    target = Classes(np.arange(2))
+    target = ClassTarget(np.arange(2))
     return Scorer(target, target.metric(name), y, np.ones(len(y)), groups)
 
 
@@ -50,7 +49,9 @@ def test_ranking_a_rare_class_counts_as_learning_but_noise_does_not():
 
 def test_an_interval_from_a_sample_of_many_rows_is_as_wide_as_theory_says():
     errors = np.random.default_rng(0).normal(size=(80_000, 1))
-    found = Scorer(Number(), Number().metric(), np.zeros(80_000), np.ones(80_000)).estimate(errors)
+    found = Scorer(
+        NumberTarget(), NumberTarget().metric(), np.zeros(80_000), np.ones(80_000)
+    ).estimate(errors)
     assert found.high - found.low == pytest.approx(2 * 1.96 / np.sqrt(2 * 80_000), rel=0.2)
     assert found.low < found.value < found.high
 

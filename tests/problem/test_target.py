@@ -1,4 +1,4 @@
-"""A new kind of target, as on the contributing page."""
+"""The kinds of target. `Counts` is the example of the contributing page."""
 
 from dataclasses import dataclass
 
@@ -12,9 +12,8 @@ from blindfit.errors import InputError
 from blindfit.inference.columns import Clip
 from blindfit.problem.dataset import prepare
 from blindfit.problem.metrics import Metric
-from blindfit.problem.number import Number
 from blindfit.problem.problem import build_problem
-from blindfit.problem.tasks import TARGETS, task_of_metric
+from blindfit.problem.target import TARGETS, NumberTarget, task_of_metric
 
 
 def poisson_deviance(y, predictions, weights):
@@ -22,7 +21,7 @@ def poisson_deviance(y, predictions, weights):
 
 
 @dataclass(frozen=True, eq=False)
-class Counts(Number):
+class Counts(NumberTarget):
     task = "counts"
 
     def check(self, y, weights):
@@ -69,3 +68,62 @@ def test_each_named_scorer_belongs_to_the_task_that_it_can_score():
     for name in get_scorer_names():
         assert task_of_metric(name) == ("regression" if name.endswith(ends) else "classification")
     assert task_of_metric("unheard_of") is None
+
+
+def target(labels, **options):
+    X = np.random.default_rng(0).normal(size=(len(labels), 2))
+    return prepare(X, labels, task="classification", **options).target
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "wanted"),
+    [
+        (["fraud"] * 2 + ["ok"] * 6, {}, "fraud"),
+        (["a", "b"] * 4, {}, "b"),
+        (["+", "-"] * 4, {}, "+"),
+        (["a"] * 2 + ["b"] * 6, {"sample_weight": [3] * 2 + [1] * 6}, "a"),
+        (["a", "b"] * 4, {"sample_weight": [1, 9] * 4}, "a"),
+        (["fraud"] * 2 + ["ok"] * 6, {"positive": "ok"}, "ok"),
+        ([-1] * 2 + [1] * 6, {"positive": "+1"}, 1),
+        ([0] * 6 + [1] * 2, {"positive": 0}, 0),
+        ([False] * 2 + [True] * 6, {"positive": "true"}, True),
+    ],
+)
+def test_the_positive_class_is_the_one_named_or_else_the_rarer(labels, options, wanted):
+    found = target(labels, **options)
+    assert found.classes[found.positive] == wanted
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"), [("abab", r"one of the labels \('a', 'b'\)"), ("abcc", "one of two")]
+)
+def test_a_positive_class_that_cannot_be_is_refused(labels, message):
+    with pytest.raises(InputError, match=message):
+        target(list(labels), positive="c")
+
+
+@pytest.mark.parametrize(("n_few", "rare"), [(3, True), (10, True), (15, False)])
+def test_a_class_is_rare_up_to_a_tenth(n_few, rare):
+    y = (np.arange(100) < n_few).astype(int)
+    assert target(y).is_rare(y, np.ones(100)) is rare
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [0, 1, 2] * 3 + [-1] * 30,
+        [0.0, 1.0] * 3 + [-1.0] * 30,
+        ["cat", "dog"] * 3 + ["-1"] * 30,
+        ["cat", "dog"] * 3 + ["nan"] * 30,
+    ],
+)
+def test_a_common_label_that_may_mean_unlabelled_is_refused_with_both_remedies(labels):
+    with pytest.raises(InputError, match=r"^30 of .* leave their labels empty .* rename it"):
+        target(labels)
+
+
+@pytest.mark.parametrize(
+    "labels", [[-1] * 30 + [1] * 3, [-1, 0, 1] * 9 + [-1] * 5, [-2, -1, 0, 1, 2] + [-1] * 20]
+)
+def test_minus_one_is_a_class_of_two_or_on_a_scale(labels):
+    assert target(labels).classes.tolist() == sorted(set(labels))

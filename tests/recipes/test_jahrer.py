@@ -4,7 +4,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from blindfit import InputError, load
 from blindfit.features.autoencoder import DenoisingAutoencoder
-from blindfit.recipes import Jahrer, JahrerRegressor, blend_parts
+from blindfit.recipes import Jahrer, JahrerRegressor, jahrer
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 Z = np.random.default_rng(0).normal(size=(900, 4))
@@ -21,14 +21,14 @@ def small(kind=Jahrer, **options):
 
 @pytest.fixture(autouse=True)
 def few_trees(monkeypatch):
-    monkeypatch.setattr(blend_parts, "_LEAVES", (2, 8))
-    monkeypatch.setattr(blend_parts, "_STAGES", 3)
+    monkeypatch.setattr(jahrer, "_LEAVES", (2, 8))
+    monkeypatch.setattr(jahrer, "_STAGES", 3)
 
 
 @pytest.mark.parametrize("kind", [Jahrer, JahrerRegressor])
 def test_estimator_checks(monkeypatch, kind):
-    monkeypatch.setattr(blend_parts, "_LEAVES", (4,))
-    monkeypatch.setattr(blend_parts, "_STAGES", 1)
+    monkeypatch.setattr(jahrer, "_LEAVES", (4,))
+    monkeypatch.setattr(jahrer, "_STAGES", 1)
     check_estimator(small(kind, n_nets=1, max_epochs=4, n_jobs=1), on_skip=None)
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from blindfit import BlindfitClassifier, Candidate, InputError
-from blindfit.search.plan import outline as outline_of
 from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
 from blindfit.problem.several_reading import prepare_several
@@ -17,6 +16,7 @@ from blindfit.search.blending.blend import Blender
 from blindfit.search.blending.stack import PriorStacker, Stacker
 from blindfit.search.options import Options
 from blindfit.search.plan import Estimation, make_plans
+from blindfit.search.plan import outline as outline_of
 from blindfit.search.run import carry_out
 
 WIDE = np.random.default_rng(0).normal(size=(500, 120))

@@ -13,7 +13,7 @@ import pytest
 from sklearn.preprocessing import FunctionTransformer
 
 from blindfit import BlindfitRegressor, BlindfitWarning, InputError, compare, tune
-from blindfit.learners.nets import Batches, Nets
+from blindfit.learners.nets import Minibatches, Nets
 from blindfit.studies.hyperband import Trials
 from blindfit.studies.spaces import SCALERS
 
@@ -69,8 +69,8 @@ def test_fit_takes_the_best_complete_trial(finished):
 
 
 def test_survivors_go_on_training_and_the_others_stop(monkeypatch, tmp_path):
-    steps, step = [], Batches.draw
-    monkeypatch.setattr(Batches, "draw", lambda *a: steps.append(1) or step(*a))
+    steps, step = [], Minibatches.draw
+    monkeypatch.setattr(Minibatches, "draw", lambda *a: steps.append(1) or step(*a))
     tune(X, y, storage=tmp_path / "study", **OPTIONS)
     reached = [max(scores) for _, _, scores in trials(tmp_path / "study").values()]
     assert min(reached) == 1

@@ -142,7 +142,7 @@ def _target_score(own: "Evaluation", metric: str | None, tasks: set[str]) -> "Ta
     """`metric` applies to the targets of its task, or if there are none, to all."""
     from blindfit.findings.evaluation import TargetScore
     from blindfit.problem.several import naming
-    from blindfit.problem.tasks import task_of_metric
+    from blindfit.problem.target import task_of_metric
 
     summary, name = own.head.summary, own.head.name or ""
     expected, task = (summary.ranking or summary).estimate, metric and task_of_metric(metric)

@@ -8,7 +8,7 @@ from blindfit.cli import options
 from blindfit.cli.outputs import check_output, check_suffix, saving
 
 
-class Inputs(StrEnum):
+class InputStyle(StrEnum):
     auto = "auto"
     columns = "columns"
 
@@ -18,8 +18,9 @@ def export(
     model_file: options.ModelFile,
     output: Annotated[Path, options.text_option("FILE", "The .onnx file.", "-o", "--output")],
     inputs: Annotated[
-        Inputs, Option(help="auto: one matrix if all columns are numbers. columns: an input each.")
-    ] = Inputs.auto,
+        InputStyle,
+        Option(help="auto: one matrix if all columns are numbers. columns: an input each."),
+    ] = InputStyle.auto,
 ) -> None:
     """Write a model as ONNX, to run without Python."""
     from blindfit.cli.terminal import section, show_saved

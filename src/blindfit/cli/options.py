@@ -300,7 +300,7 @@ class Study:
 
 
 def _task_of(metric: str) -> str | None:
-    from blindfit.problem.tasks import task_of_metric
+    from blindfit.problem.target import task_of_metric
 
     return task_of_metric(metric)
 

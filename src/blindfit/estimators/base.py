@@ -17,7 +17,7 @@ from blindfit.runtime.device import resolve_device
 from blindfit.runtime.options import draw_seed, number_between, one_of
 from blindfit.search.options import Options
 from blindfit.tables.encoders.encoder import encoders_on
-from blindfit.tables.target_columns import count_targets
+from blindfit.tables.targets import count_targets
 
 if TYPE_CHECKING:
     from blindfit.findings.plan import Outline

@@ -27,9 +27,8 @@ from blindfit.problem.several import naming
 from blindfit.report import notebook_view
 from blindfit.runtime.options import draw_seed
 from blindfit.runtime.threads import thread_count
-from blindfit.tables.labels import checked_weights, present
 from blindfit.tables.schema import Schema
-from blindfit.tables.target_columns import count_targets, target_columns
+from blindfit.tables.targets import checked_weights, count_targets, present, target_columns
 
 if TYPE_CHECKING:
     from blindfit.problem.problem import Problem

@@ -28,7 +28,7 @@ def to_onnx(fitted: Fitted, *, by_column: bool) -> ModelProto:
     encoded = encoded_inputs(g, schema, by_column=by_column)
     outputs = translate(predictor, g, encoded, len(schema.feature_names))
     properties = {"columns": json.dumps(names)}
-    if encoders := {column.name: column.encoder for column, _ in schema.encoded_spans}:
+    if encoders := {column.name: column.encoder for column, _ in schema.vector_spans}:
         properties["encoders"] = msgspec.json.encode(encoders).decode()
     if fitted.has_several:
         properties["targets"] = json.dumps(fitted.names)

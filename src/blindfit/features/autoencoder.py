@@ -16,7 +16,7 @@ from blindfit.inference.composite import Join, chain
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine
-from blindfit.problem.column_moments import column_moments
+from blindfit.problem.rows import column_moments
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.device import has_native_bfloat16, resolve_device, with_cpu_fallback
 from blindfit.runtime.memory import require_memory

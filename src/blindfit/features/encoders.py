@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning, InputError
-from blindfit.tables.encoders.default import encoder_for
+from blindfit.tables.encoders.choice import encoder_for
 from blindfit.tables.encoders.encoder import Encoder
 from blindfit.tables.encoders.files import DEFAULTS, Kind
-from blindfit.tables.encoders.legibility import is_unreadable
+from blindfit.tables.encoders.vocabulary import is_unreadable
 from blindfit.tables.schema import Schema
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from blindfit.arrays import Array
-from blindfit.features.balance import Balance
 from blindfit.features.scaling import RobustStandardizer
+from blindfit.features.vectors import Balance
 from blindfit.inference.columns import Clip
 from blindfit.inference.composite import chain
 from blindfit.inference.evaluator import evaluate

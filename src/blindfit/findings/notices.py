@@ -153,8 +153,8 @@ def drift_down_the_rows() -> str:
 @_notice
 def study_on_old_folds() -> str:
     return (
-        "The stored study's folds split up rows of one sample, which flatters its scores. To keep such "
-        "rows together, start a new study under another path."
+        "The stored study's folds split up rows of one sample, which flatters its scores. To keep "
+        "such rows together, start a new study under another path."
     )
 
 
@@ -188,8 +188,8 @@ def pool_has_other_shares() -> str:
 @_notice
 def no_earlier_pool() -> str:
     return (
-        "Too few unlabelled rows are known to be earlier than the rows that were scored, so it cannot "
-        "be tested whether self-training on them helps, and it was left out."
+        "Too few unlabelled rows are known to be earlier than the rows that were scored, so it "
+        "cannot be tested whether self-training on them helps, and it was left out."
     )
 
 

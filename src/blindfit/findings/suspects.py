@@ -13,7 +13,7 @@ ODD_MISS = 4
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SuspectRow:
     """A row's name, its label, and what a model that had not seen it predicts."""
 
     row: str
@@ -23,7 +23,7 @@ class Verdict:
 
 def verdicts(
     names: Sequence[str], y: Array, outputs: Array, codes: Array, classes: Array | None
-) -> list[Verdict]:
+) -> list[SuspectRow]:
     """For classes, `y` and the predicted `codes` are positions among the `classes`."""
     if classes is None:
         # Enough digits to show the difference, however large the values.
@@ -36,10 +36,10 @@ def verdicts(
             [f"{classes[k]} ({own[k]:.0%})" for k in pair]
             for pair, own in zip(np.c_[y, codes], outputs, strict=True)
         ]
-    return [Verdict(name, *pair) for name, pair in zip(names, cells, strict=True)]
+    return [SuspectRow(name, *pair) for name, pair in zip(names, cells, strict=True)]
 
 
-def suspect_labels(shown: Sequence[Verdict], heading: str, remarks: Sequence[str]) -> Grid:
+def suspect_labels(shown: Sequence[SuspectRow], heading: str, remarks: Sequence[str]) -> Grid:
     """`heading` names the column by which the rows are known."""
     rows = [[each.row, each.label, each.predicted] for each in shown]
     return Grid("Labels that look wrong", [heading, "label", "looks like"], rows, (), remarks)

@@ -89,8 +89,8 @@ class Rescale(Operation):
     scale: Array
 
     def apply(self, x: Array) -> Array:
-        result: Array = x - self._cast("shift", x)
-        result *= self._cast("scale", x)
+        result: Array = x - self.cast_like("shift", x)
+        result *= self.cast_like("scale", x)
         return result
 
     def width(self, n_inputs: int) -> int:
@@ -106,7 +106,7 @@ class Fill(Operation):
 
     def apply(self, x: Array) -> Array:
         missing = np.isnan(x)
-        return np.where(missing, self._cast("values", x), x) if np.count_nonzero(missing) else x
+        return np.where(missing, self.cast_like("values", x), x) if np.count_nonzero(missing) else x
 
     def width(self, n_inputs: int) -> int:
         self._require(self.values.shape == (n_inputs,), "one value a column")

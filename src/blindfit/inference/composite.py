@@ -56,7 +56,7 @@ class Mean(Operation):
     weights: Array
 
     def apply(self, x: Array) -> Array:
-        weights = self._cast("weights", x)
+        weights = self.cast_like("weights", x)
         total: Array = weights[0] * self.parts[0].apply(x)
         for weight, part in zip(weights[1:], self.parts[1:], strict=True):
             total += weight * part.apply(x)

@@ -7,7 +7,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.inference.operation import Operation
-from blindfit.runtime.jit import kernel
+from blindfit.runtime.jit import compiled
 from blindfit.runtime.parallel import map_threads
 
 _BLOCK_ROWS = 256
@@ -64,7 +64,7 @@ class Knots(Operation):
         return n_inputs
 
 
-@kernel
+@compiled
 def _look_up(
     x: Array, knots: Array, values: Array, starts: Array, cells: Array, found: Array
 ) -> None:

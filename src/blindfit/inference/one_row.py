@@ -14,7 +14,7 @@ from blindfit.inference.knots import Knots
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, Distances, RowNorm, Softmax
 from blindfit.inference.trees import Trees
-from blindfit.runtime.jit import kernel
+from blindfit.runtime.jit import compiled
 
 _STEPS = (
     *(Affine, Chain, Clip, Distances, Elementwise, Equals, Fill, Join, Knots, Mean, Rescale),
@@ -158,7 +158,7 @@ def _trees(trees: Trees) -> tuple[int, list[Any], list[Array]]:
     return TREES, sizes, [trees.roots, trees.offsets, splits, trees.values]
 
 
-@kernel
+@compiled
 def run_steps(
     steps: Array, numbers: Array, singles: Array, words: Array, memory: Array, lanes: Array
 ) -> None:
@@ -256,7 +256,7 @@ def run_steps(
                 memory[y + j] = cell
 
 
-@kernel
+@compiled
 def _function(code: Any, x: float) -> float:
     if code in (SILU, SIGMOID):
         return (x if code == SILU else 1.0) / (1 + math.exp(-x))

@@ -29,7 +29,7 @@ class Operation(ABC):
         for part in getattr(self, "parts", ()):
             yield from part.walk()
 
-    def _cast(self, field: str, like: Array) -> Array:
+    def cast_like(self, field: str, like: Array) -> Array:
         """A field in the precision of `like`. The copy is kept, since one row is a common call."""
         array: Array = getattr(self, field)
         if array.dtype == like.dtype:

@@ -16,8 +16,8 @@ class Affine(Operation):
     bias: Array
 
     def apply(self, x: Array) -> Array:
-        result: Array = x @ self._cast("weight", x)
-        result += self._cast("bias", x)
+        result: Array = x @ self.cast_like("weight", x)
+        result += self.cast_like("bias", x)
         return result
 
     def width(self, n_inputs: int) -> int:

@@ -25,10 +25,9 @@ from blindfit.io.reading import open_table
 from blindfit.io.table import FileTable, ReadOptions, RowSelection
 from blindfit.tables.cells import as_level, as_number, shown
 from blindfit.tables.frames import as_frame
-from blindfit.tables.labels import checked_weights, group_codes
 from blindfit.tables.roles import Roles
 from blindfit.tables.schema import Schema
-from blindfit.tables.tasks import Task
+from blindfit.tables.targets import Task, checked_weights, group_codes
 
 
 class TrainingFiles:

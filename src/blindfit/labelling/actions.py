@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from blindfit.tables.tasks import Task as TaskName
+from blindfit.tables.targets import Task as TaskName
 
 Text = Annotated[str, Meta(max_length=1000)]
 

@@ -22,9 +22,9 @@ from blindfit.model.pool_estimate import pool_accuracy
 from blindfit.model.suspects import class_excess, number_excess
 from blindfit.problem.rows import sample_positions
 from blindfit.problem.scorer import Scorer
-from blindfit.problem.tasks import target_of
+from blindfit.problem.target import target_of
 from blindfit.search.chosen_labels import errors_above
-from blindfit.tables.tasks import Task
+from blindfit.tables.targets import Task
 
 FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT = 10, 30
 _QUEUE, _MOST_LABELS, _POOL_ROWS, _SUSPECTS = 24, 1500, 2000, 30

@@ -118,8 +118,8 @@ class RowDisplay:
         self.texts = [*roles.text, *(n for n in others if n not in numbers and _is_prose(cells[n]))]
         fields = [name for name in others if name not in self.texts]
         # Hundreds of numbers beside a text or a picture are its embedding.
-        is_embedded = len(fields) > _MOST_FIELDS and bool(self.texts or self.pictures)
-        kept = [name for name in fields if not (is_embedded and name in numbers)][:_MOST_FIELDS]
+        has_vector = len(fields) > _MOST_FIELDS and bool(self.texts or self.pictures)
+        kept = [name for name in fields if not (has_vector and name in numbers)][:_MOST_FIELDS]
         self.fields, self.more_fields = kept, len(fields) - len(kept)
         self._numbers = numbers
         self._fallback = (drawn or list(lists))[:_EXCERPT_FIELDS]

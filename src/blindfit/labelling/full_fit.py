@@ -30,7 +30,7 @@ from blindfit.labelling.labels import Labels
 from blindfit.labelling.source import Damaged, Inputs, despite_damaged_pictures, label_text
 from blindfit.labelling.store import FitOutcome
 from blindfit.runtime import progress
-from blindfit.tables.labels import present
+from blindfit.tables.targets import present
 
 _TITLES = {
     "model": "The model",

@@ -14,7 +14,7 @@ from blindfit.io.labels.row_keys import Line
 from blindfit.labelling.source import label_text
 from blindfit.labelling.store import LabelStore, Memory
 from blindfit.tables.cells import as_level, as_number, shown
-from blindfit.tables.tasks import Task
+from blindfit.tables.targets import Task
 
 _LONGEST_NAME, _MOST_CLASSES = 200, 1000
 _KEYS = list("1234567890")

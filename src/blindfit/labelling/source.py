@@ -24,7 +24,7 @@ from blindfit.tables.cells import as_level
 from blindfit.tables.encoders.pictures import open_picture
 from blindfit.tables.roles import Roles
 from blindfit.tables.schema import Schema
-from blindfit.tables.tasks import Task
+from blindfit.tables.targets import Task
 
 T = TypeVar("T")
 _LISTED = 50

@@ -25,7 +25,7 @@ from blindfit.io.labels.page_history import Revision, Revisions
 from blindfit.io.labels.row_keys import KeyedRows, Line
 from blindfit.labelling.source import Source
 from blindfit.runtime.atomic import FileInUseError, replacing
-from blindfit.tables.tasks import Task
+from blindfit.tables.targets import Task
 
 
 @contextmanager

@@ -11,9 +11,8 @@ from blindfit.inference.columns import Rescale
 from blindfit.inference.composite import Mean, chain
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Softmax
-from blindfit.inference.trees import Trees
+from blindfit.inference.trees import Tree, Trees, join_trees
 from blindfit.learners.contract import Run, Trained, TrainingData
-from blindfit.learners.forest import Tree, join_trees
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.threads import thread_count
 

@@ -19,8 +19,6 @@ from blindfit.problem.folds import Folds
 from blindfit.problem.problem import Problem
 from blindfit.runtime.deadline import Deadline
 
-__all__ = ["ExtraRows", "Folds", "Learner", "Run", "Trained", "TrainingData", "train_each_fold"]
-
 _SUREST_PACE = 0.7
 
 

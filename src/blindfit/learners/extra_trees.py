@@ -10,8 +10,8 @@ from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
 from blindfit.inference.composite import Mean, chain
 from blindfit.inference.operation import Operation
+from blindfit.inference.trees import Tree, join_trees
 from blindfit.learners.contract import Run, Trained, TrainingData
-from blindfit.learners.forest import Tree, join_trees
 from blindfit.problem.stand_ins import pooled_columns
 
 # The rest of the time goes on packing the trees and running them.

@@ -14,7 +14,7 @@ from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, Softmax
 from blindfit.learners.contract import Run, Trained, TrainingData
-from blindfit.problem.rows import Rows, affordable_sample
+from blindfit.problem.rows import Matrix, affordable_sample
 from blindfit.runtime.deadline import Deadline
 
 # Logits are about this many times as variable as the probabilities that ridge regression fits.
@@ -46,7 +46,7 @@ class Linear:
 def _fit(data: TrainingData, fold: int, deadline: Deadline) -> Operation:
     if _suits_discriminant(data, fold, deadline):
         return chain(discriminant(data, fold, deadline), Softmax())
-    X: Rows
+    X: Matrix
     X, targets, weights = data.fold_rows(fold)
     n_columns = X.shape[1]
     if sparse.issparse(X):
@@ -85,14 +85,14 @@ def _is_hurried(data: TrainingData, deadline: Deadline) -> bool:
     return cells / 2 > deadline.steps_left
 
 
-def _total_variance(X: Rows) -> float:
+def _total_variance(X: Matrix) -> float:
     if sparse.issparse(X):
         return float(X.data @ X.data / X.shape[0] - np.square(X.mean(axis=0)).sum())
     return float(X.var(axis=0).sum())
 
 
 def descend(
-    X: Rows,
+    X: Matrix,
     targets: Array,
     weights: Array,
     penalty: float,
@@ -180,3 +180,16 @@ def _covariance(residuals: Array, freedom: float, fallback: float) -> tuple[Arra
     unevenness = max(square - mean**2 / n_columns, 1e-300)
     shrinkage = np.clip((square + mean**2) / ((freedom + 1) * unevenness), 1e-4, 1)
     return axes, (1 - shrinkage) * variances, float(shrinkage * mean)
+
+
+@dataclass(frozen=True)
+class Constant:
+    """The class shares, or the mean: for when no column varies or there was no time."""
+
+    def train(self, data: TrainingData, run: Run, resume: Trained | None = None) -> Trained:
+        zeros = np.zeros((data.X.shape[1], data.n_outputs))
+        members: list[Operation] = [
+            Affine(zeros, np.average(data.targets(), axis=0, weights=data.weights * train))
+            for train in data.folds.train
+        ]
+        return Trained.from_members(members, data)

@@ -21,7 +21,7 @@ from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, Softmax
 from blindfit.learners.contract import Run, Trained, TrainingData
 from blindfit.runtime.device import has_native_bfloat16, with_cpu_fallback
-from blindfit.runtime.jit import kernel
+from blindfit.runtime.jit import compiled
 from blindfit.runtime.threads import limit_torch
 
 if TYPE_CHECKING:
@@ -157,7 +157,7 @@ class Nets(NetSettings):
         n_rows = int(data.folds.train.sum(axis=1).max())
         total = self.total_steps(n_rows + (0 if data.extra is None else len(data.extra.X)))
         last = min(total, max(1, round(run.budget * total)))
-        steps, batches = self._steps(data, start, device), Batches(self, data, run.seed)
+        steps, batches = self._steps(data, start, device), Minibatches(self, data, run.seed)
         step, losses = start.step, []
         while step < last and not run.deadline.passed:
             rate = self.learning_rate * self._rate_share(step, total)
@@ -298,7 +298,7 @@ class Batch:
     masks: list[Array]
 
 
-class Batches:
+class Minibatches:
     """Batches whose rows are drawn in proportion to their weights, then mixed and noised.
 
     Step t's batch depends only on the seed and t, so training can stop and go on exactly. No
@@ -483,7 +483,7 @@ def _product(left: Array, right: Array, out: Array) -> Array:
     return multiply(left, right, out=out)
 
 
-@kernel
+@compiled
 def gather(table: Array, rows: Array, shift: int, shares: Array, noise: Array, out: Array) -> None:
     """Each of `rows`, with its share of the row `shift` places on, plus noise."""
     for fold in range(out.shape[0]):
@@ -494,7 +494,7 @@ def gather(table: Array, rows: Array, shift: int, shares: Array, noise: Array, o
                 out[fold, i, j] = mixed + noise[fold, i, j]
 
 
-@kernel
+@compiled
 def activate(kind: int, units: Array, bias: Array, mask: Array, slopes: Array) -> None:
     """Turn products into activations, in place, and note their slopes for the backward pass."""
     for fold in range(units.shape[0]):
@@ -522,7 +522,7 @@ def activate(kind: int, units: Array, bias: Array, mask: Array, slopes: Array) -
                     slopes[fold, i, j] = slope
 
 
-@kernel
+@compiled
 def through_slopes(errors: Array, slopes: Array, by_bias: Array) -> None:
     """Carry `errors` back through an activation, in place, and sum them over the rows."""
     for fold in range(errors.shape[0]):
@@ -535,7 +535,7 @@ def through_slopes(errors: Array, slopes: Array, by_bias: Array) -> None:
                 by_bias[fold, 0, j] += error
 
 
-@kernel
+@compiled
 def adam(
     values: Array, gradient: Array, mean: Array, square: Array, rate: float, decay: float, step: int
 ) -> None:

@@ -10,10 +10,11 @@ from blindfit.arrays import Array
 from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, Softmax
-from blindfit.learners.class_shares import aligned
 from blindfit.learners.contract import Run, Trained, TrainingData, train_each_fold
 
 _TRUST, _WITHIN_RIDGE, _COPY_RIDGE, _LEAST = 0.8, 0.05, 0.01, 1e-3
+
+_SINKHORN_STEPS = 15
 
 
 @dataclass(frozen=True)
@@ -90,3 +91,12 @@ def _gaussian_logits(places: Array, soft: Array) -> Array:
     lines = np.linalg.solve(within, means.T)
     scores = places @ lines - (means.T * lines).sum(axis=0) / 2
     return np.asarray(_TRUST * scores + np.log(counts), np.float32)
+
+
+def aligned(probabilities: Array, shares: Array) -> Array:
+    """Rescale the classes until their mean probabilities are `shares` (Sinkhorn's iteration)."""
+    factors = np.ones(len(shares))
+    for _ in range(_SINKHORN_STEPS):
+        factors = shares / ((1 / (probabilities @ factors)) @ probabilities)
+    bent: Array = probabilities * factors
+    return bent / bent.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]

@@ -20,8 +20,8 @@ from blindfit.inference.composite import Foreign, chain
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, Trained, TrainingData, train_each_fold
-from blindfit.problem.column_moments import column_moments
 from blindfit.problem.encoding import indicator_encoding
+from blindfit.problem.rows import column_moments
 from blindfit.tables.schema import Schema
 
 

@@ -25,7 +25,7 @@ from blindfit.model.fitted import Fitted, Head, normalised
 from blindfit.model.without_rows import without_rows
 from blindfit.problem.copies import agree_by_chance
 from blindfit.problem.problem import Problem
-from blindfit.problem.rows import Rows, row_keys, sample_rows, stacked
+from blindfit.problem.rows import Matrix, row_keys, sample_rows, stacked
 from blindfit.problem.stand_ins import FEWEST_ROWS, local_means
 from blindfit.search.result import Result
 
@@ -68,7 +68,7 @@ def assemble(
     return replace(fitted, heads=tuple(heads))
 
 
-def with_pools(fitted: Fitted, pools: Sequence[Rows]) -> Fitted:
+def with_pools(fitted: Fitted, pools: Sequence[Matrix]) -> Fitted:
     """`fitted`, with each head's probabilities for a sample of its unlabelled rows."""
     n_outputs = max(head.target.n_outputs for head in fitted.heads)
     most = min(_POOL_CELLS // fitted.n_inputs, _POOL_OUTPUTS // n_outputs)

@@ -14,8 +14,7 @@ from blindfit.inference.columns import Rescale
 from blindfit.inference.composite import chain
 from blindfit.model.evidence import ScoredRows
 from blindfit.model.fitted import Head, normalised
-from blindfit.problem.classes import Classes
-from blindfit.problem.target import Target
+from blindfit.problem.target import ClassTarget, Target
 
 _CLEAR_ERRORS, _CLEAR_ODDS = 4.0, 1.5
 _BINS, _RAKINGS = 6, 30
@@ -45,7 +44,7 @@ def unfair_notices(head: Head, pool: Array | None) -> list[str]:
 
 def read_shares(given: Any, rows: ScoredRows, target: Target) -> tuple[Estimate, ...]:
     """From a list, or from a mapping whose unnamed classes divide the rest as their labels do."""
-    assert isinstance(target, Classes)
+    assert isinstance(target, ClassTarget)
     shares = np.full(target.n_classes, np.nan)
     if hasattr(given, "items"):
         given = dict(given.items())

@@ -10,7 +10,7 @@ from blindfit.errors import InputError
 from blindfit.inference.composite import Mean
 from blindfit.inference.limits import checked_width
 from blindfit.inference.operation import Operation
-from blindfit.learners.forest import Tree, join_trees
+from blindfit.inference.trees import Tree, join_trees
 from blindfit.model.familiarity import Familiarity
 
 _MAX_COLUMNS, _N_AXES = 48, 8

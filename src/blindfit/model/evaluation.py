@@ -17,9 +17,9 @@ from blindfit.model.decision import measured
 from blindfit.model.evidence import ScoredRows
 from blindfit.model.fitted import Fitted, Head
 from blindfit.model.prediction import answer
-from blindfit.problem.classes import Classes
 from blindfit.problem.metrics import Metric
 from blindfit.problem.scorer import Scorer
+from blindfit.problem.target import ClassTarget
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Evaluation:
         self._own = list(range(self.head.target.n_outputs))
         target = self.head.target if positive is None else self.head.target.with_positive(positive)
         self.target = (
-            target.with_unknown(len(self._classes)) if isinstance(target, Classes) else target
+            target.with_unknown(len(self._classes)) if isinstance(target, ClassTarget) else target
         )
 
     @property
@@ -90,7 +90,7 @@ class Evaluation:
 
     def against(self, rival: Answers, metric: Metric) -> RivalScore:
         target, (positions, width) = self.target, self._positions_of(rival.head)
-        if isinstance(target, Classes) and metric.is_users:  # A scorer is told the classes.
+        if isinstance(target, ClassTarget) and metric.is_users:  # A scorer is told the classes.
             metric = target.with_unknown(width).metric(metric.name)
         ours = self.answers.as_scored_by(metric, self._own, width)
         scorer, theirs = (
@@ -120,7 +120,7 @@ class Evaluation:
                 "The two models predict different things: one a class, and the other a number. "
                 "Compare models of the same target."
             )
-        known, positions = Classes(np.array(self._classes, object)), []
+        known, positions = ClassTarget(np.array(self._classes, object)), []
         spare = count(self.target.n_outputs)
         for label in other.classes:
             try:

@@ -11,15 +11,14 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.inference.columns import Fill, Rescale, Select
 from blindfit.inference.composite import chain
-from blindfit.inference.evaluator import apply
+from blindfit.inference.evaluator import apply, as_dense
 from blindfit.inference.limits import checked_width
 from blindfit.inference.operation import Operation
-from blindfit.inference.sparse import as_dense
 from blindfit.problem.dataset import Dataset
 from blindfit.problem.encoding import indicator_encoding
-from blindfit.problem.rows import Rows, sample_rows
+from blindfit.problem.rows import Matrix, sample_rows
 from blindfit.problem.stand_ins import FEWEST_ROWS
-from blindfit.runtime.jit import kernel
+from blindfit.runtime.jit import compiled
 
 _MAX_AXES = 24
 _MAX_ROWS, _MIN_ROWS, _MAX_CELLS = 3000, 300, 1_500_000
@@ -56,25 +55,25 @@ class Familiarity:
             more = dataset.checked(sample_rows(dataset.unlabeled, 2 * FEWEST_ROWS))
             seen = np.vstack([seen, more if n_unlabeled else held_out])
         outline = cls._outline(seen, level_counts)
-        distances = outline._distances(held_out if len(held_out) else seen)
-        outline = outline._limited(distances, rows.shape[1])
+        distances = outline.distances(held_out if len(held_out) else seen)
+        outline = outline.limited_to(distances, rows.shape[1])
         if n_unlabeled:
             sample = np.sort(rng.choice(n_unlabeled, min(n_unlabeled, most), replace=False))
-            more = outline._distances(dataset.checked(dataset.unlabeled[sample]).astype(float))
+            more = outline.distances(dataset.checked(dataset.unlabeled[sample]).astype(float))
             # Rows from elsewhere must stay unfamiliar: the model has no labels there.
             if (more > outline.limits).any(axis=1).mean() < 0.05:
-                outline = outline._limited(np.vstack([distances, more]), rows.shape[1])
+                outline = outline.limited_to(np.vstack([distances, more]), rows.shape[1])
         return (
             outline
             if dataset.checks_all_columns
             else replace(outline, columns=dataset.checked_columns)
         )
 
-    def standardised(self, rows: Rows) -> Array:
+    def standardised(self, rows: Matrix) -> Array:
         """Columns in standard units, with long tails shortened and 0 for a missing value."""
         return self._standardised(self._watched(rows))
 
-    def remoteness(self, rows: Rows) -> Array:
+    def remoteness(self, rows: Matrix) -> Array:
         """For each row, a number that is above 1 where it is unlike the training rows."""
         rows = self._watched(rows)
         if len(rows) == 1:
@@ -82,7 +81,7 @@ class Familiarity:
             outline = (self.axes, self.spreads, self.limits)
             missing = int(np.count_nonzero(np.isnan(rows)))
             return np.array([_remoteness_of_one(scaled, missing, along, *outline)])
-        ratios: Array = (self._distances(rows) / self.limits).max(axis=1)
+        ratios: Array = (self.distances(rows) / self.limits).max(axis=1)
         return np.where(np.isnan(ratios), np.inf, ratios)
 
     def check(self, n_inputs: int) -> int:
@@ -115,13 +114,13 @@ class Familiarity:
         spreads = np.sqrt(sizes.astype(float) ** 2 / len(rows) + 0.02)
         return replace(outline, axes=np.ascontiguousarray(axes.T, float), spreads=spreads)
 
-    def _watched(self, rows: Rows) -> Array:
+    def _watched(self, rows: Matrix) -> Array:
         return np.asarray(as_dense(rows if self.columns is None else rows[:, self.columns]), float)
 
     def _standardised(self, rows: Array) -> Array:
         return 3 * np.arcsinh(self.scaler.apply(rows) / 3)
 
-    def _distances(self, rows: Array) -> Array:
+    def distances(self, rows: Array) -> Array:
         standard = self._standardised(rows)
         along = standard @ self.axes
         away = np.einsum("ij,ij->i", standard, standard) - np.einsum("ij,ij->i", along, along)
@@ -132,14 +131,14 @@ class Familiarity:
         distances[:, 2] = np.isnan(rows).sum(axis=1)
         return distances
 
-    def _limited(self, distances: Array, n_columns: int) -> "Familiarity":
+    def limited_to(self, distances: Array, n_columns: int) -> "Familiarity":
         usual = np.quantile(np.nan_to_num(distances), 0.99, axis=0, method="higher")
         # Few rows show less of the tail, so their limit gets more room.
         limits = usual * (_MARGIN + 3 / len(distances))
         return replace(self, limits=np.maximum(limits, [3, 2, 0.5 + n_columns / 4]))
 
 
-@kernel
+@compiled
 def _remoteness_of_one(
     scaled: Array, missing: int, along: Array, axes: Array, spreads: Array, limits: Array
 ) -> float:

@@ -24,12 +24,12 @@ from blindfit.model.error_model import ErrorModel
 from blindfit.model.evidence import Evidence, require
 from blindfit.model.familiarity import Familiarity
 from blindfit.problem.metrics import Metric
-from blindfit.problem.rows import Rows
+from blindfit.problem.rows import Matrix
 from blindfit.problem.scorer import Scorer
 from blindfit.problem.target import Target
 from blindfit.tables.cells import shown
 from blindfit.tables.schema import Schema
-from blindfit.tables.target_columns import MAX_TARGETS, schema_of
+from blindfit.tables.targets import MAX_TARGETS, schema_of
 
 _CHUNK_CELLS, _CHUNK_ROWS = 2**21, 1024
 
@@ -253,19 +253,19 @@ class Fitted:
         """How many rows to compute at once. The first use checks every field."""
         return int(np.clip(_CHUNK_CELLS // self.check(), 1, _CHUNK_ROWS))
 
-    def chunks(self, rows: Rows, precision: DTypeLike = float) -> Iterator[Rows]:
+    def chunks(self, rows: Matrix, precision: DTypeLike = float) -> Iterator[Matrix]:
         """Encoded rows, dense or sparse, in pieces. No rows give one empty piece."""
         # A sparse chunk is made dense only a part at a time, so its width does not matter.
         step = _CHUNK_ROWS if sparse.issparse(rows) else self.chunk_rows
         for start in range(0, max(rows.shape[0], 1), step):
             yield rows[start : start + step].astype(precision, copy=False)
 
-    def predicted(self, rows: Rows, precision: DTypeLike = float) -> Array:
+    def predicted(self, rows: Matrix, precision: DTypeLike = float) -> Array:
         """The predictor's outputs for any number of encoded rows."""
         parts = [apply(self.predictor, chunk) for chunk in self.chunks(rows, precision)]
         return np.concatenate(parts, dtype=float)
 
-    def outputs(self, rows: Rows) -> Array:
+    def outputs(self, rows: Matrix) -> Array:
         """The only target's probabilities, or its column of amounts."""
         return self.head.outputs(self.predicted(rows))
 

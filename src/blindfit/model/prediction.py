@@ -15,8 +15,8 @@ from blindfit.inference.evaluator import apply
 from blindfit.model.chunks import encoded_chunks
 from blindfit.model.error_bars import class_scores, set_limits, threshold
 from blindfit.model.fitted import Fitted, Head
-from blindfit.problem.rows import Rows, row_keys
-from blindfit.tables.encoders.legibility import is_unreadable
+from blindfit.problem.rows import Matrix, row_keys
+from blindfit.tables.encoders.vocabulary import is_unreadable
 from blindfit.tables.frames import SparseFrame, as_frame
 
 _UNREADABLE_REMOTENESS, _FAR_OUT = 4, 3
@@ -30,7 +30,7 @@ class Chunk:
     """Some encoded rows, with what all targets share. Nothing is computed until it is read."""
 
     fitted: Fitted
-    rows: Rows
+    rows: Matrix
 
     @cached_property
     def predicted(self) -> Array:
@@ -44,7 +44,7 @@ class Chunk:
     def remoteness(self) -> Array:
         """For each row, a number that is above 1 where it is unlike the training rows."""
         remoteness = self.fitted.familiarity.remoteness(self.rows)
-        for _, span in self.fitted.schema.encoded_spans:
+        for _, span in self.fitted.schema.vector_spans:
             unreadable = is_unreadable(self.rows[:, span.start : span.stop])
             remoteness = np.fmax(remoteness, _UNREADABLE_REMOTENESS * unreadable)
         for head in self.fitted.heads:
@@ -123,7 +123,7 @@ def answer(fitted: Fitted, X: Any, *queries: Query, warn: bool = True) -> list[l
 
     With `warn`, there is a warning if many rows are unfamiliar.
     """
-    rows: Iterable[Rows] = encoded_chunks(fitted.schema, X, fitted.chunk_rows)
+    rows: Iterable[Matrix] = encoded_chunks(fitted.schema, X, fitted.chunk_rows)
     if fitted.takes_sparse and isinstance(as_frame(X), SparseFrame):
         rows = fitted.chunks(fitted.schema.encode_sparse(X))
     parts: list[list[list[Any]]] = [[[] for _ in queries] for _ in fitted.heads]

@@ -19,9 +19,7 @@ from blindfit.inference.records import Packer, Unpacker
 from blindfit.model.familiarity import Familiarity
 from blindfit.model.fitted import Fitted, Head
 from blindfit.model.migration import migrated
-from blindfit.problem.classes import Classes
-from blindfit.problem.target import Target
-from blindfit.problem.tasks import TARGETS
+from blindfit.problem.target import TARGETS, ClassTarget, Target
 from blindfit.tables.schema import Schema
 
 _LABEL_TYPES: dict[str, type] = {"bool": bool, "str": str, "object": str}
@@ -73,13 +71,15 @@ class StoredTarget:
         return cls(target.task, classes, target.positive if target.n_classes == 2 else None)
 
     def to_target(self) -> Target:
-        if self.task not in TARGETS or (self.task == Classes.task) != (self.classes is not None):
+        if self.task not in TARGETS or (self.task == ClassTarget.task) != (
+            self.classes is not None
+        ):
             raise InputError("The classes disagree with the kind of target.")
         if self.positive not in (None, 0, 1):
             raise InputError("The positive class is not one of two.")
         if self.classes is None:
             return TARGETS[self.task]()
-        return Classes(self.classes.to_array(), self.positive)
+        return ClassTarget(self.classes.to_array(), self.positive)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -22,13 +22,11 @@ from blindfit.model.choosing import (
 from blindfit.model.chunks import encoded_chunks, rows_at
 from blindfit.model.fitted import Fitted
 from blindfit.model.prediction import Prediction, answer
-from blindfit.problem.classes import Classes
 from blindfit.problem.copies import samples_of
 from blindfit.problem.encoding import vector_columns
-from blindfit.problem.number import Number
 from blindfit.problem.representations import Representations
-from blindfit.problem.rows import Rows, row_keys
-from blindfit.problem.tasks import TARGETS
+from blindfit.problem.rows import Matrix, row_keys
+from blindfit.problem.target import TARGETS, ClassTarget, NumberTarget
 from blindfit.runtime.options import draw_seed, one_of
 from blindfit.tables.frames import SparseFrame, as_frame
 from blindfit.tables.kinds import infer_schema
@@ -81,7 +79,7 @@ def suggest(
 
 
 def first_rows(
-    rows: Rows,
+    rows: Matrix,
     level_counts: Sequence[int],
     n: int,
     seed: int,
@@ -91,7 +89,7 @@ def first_rows(
 ) -> Array:
     """With no model, among encoded rows of which those in the mask `labelled` have a label."""
     labelled = np.zeros(rows.shape[0], bool) if labelled is None else labelled
-    if task is not None and one_of("task", task, TARGETS) == Number.task:
+    if task is not None and one_of("task", task, TARGETS) == NumberTarget.task:
         keys, order = (
             row_keys(rows),
             np.random.default_rng(seed).permutation(np.flatnonzero(~labelled)),
@@ -113,7 +111,7 @@ def next_rows(fitted: Fitted, X: Any, n: int, find: Any = None, labelled: Any = 
     target, n = fitted.head.target, checked_count(n)
     sought = None
     if find is not None:
-        if not isinstance(target, Classes):
+        if not isinstance(target, ClassTarget):
             raise InputError("find needs a model of classes. Leave it out.")
         sought = target.position(find, "The class to find")
 

@@ -11,10 +11,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from blindfit.arrays import Array
-from blindfit.problem.rows import Rows, busiest_columns, row_keys, sample_positions, sample_rows
-from blindfit.tables import labels
+from blindfit.problem.rows import Matrix, busiest_columns, row_keys, sample_positions, sample_rows
 from blindfit.tables.frames import Frame
 from blindfit.tables.schema import Schema
+from blindfit.tables.targets import (
+    present,
+)
 
 _FEWEST_DISTINCT_ROWS = 10
 _COMPARED_COLUMNS = 256
@@ -46,7 +48,7 @@ def sample_ids(frame: Frame, schema: Schema, labelled: Array) -> tuple[Array, ..
     for every_cell, is_named in columns:
         if (cells := every_cell[labelled]).ndim > 1:
             continue
-        known, seen = labels.present(cells), dict[str, int]()
+        known, seen = present(cells), dict[str, int]()
         codes = -1 - np.arange(len(cells))
         codes[known] = [seen.setdefault(str(cell), len(seen)) for cell in cells[known].tolist()]
         fewest = max(_FEWEST_UNNAMED_IDS, known.sum() / _ROWS_AN_UNNAMED_ID)
@@ -55,7 +57,7 @@ def sample_ids(frame: Frame, schema: Schema, labelled: Array) -> tuple[Array, ..
     return tuple(found)
 
 
-def samples_of(parts: list[Rows], schema: Schema, ids: Sequence[Array] = ()) -> Array:
+def samples_of(parts: list[Matrix], schema: Schema, ids: Sequence[Array] = ()) -> Array:
     """For each row of the `parts`, the number of its sample. The `ids` are for the first part.
 
     A sign is passed over if it would chain rows into more than a sample can be.
@@ -75,7 +77,7 @@ def samples_of(parts: list[Rows], schema: Schema, ids: Sequence[Array] = ()) -> 
     return _ranks(samples)
 
 
-def equal_rows(X: Rows) -> Array:
+def equal_rows(X: Matrix) -> Array:
     """As `samples_of`, by the one sign of being equal."""
     _, first, key = np.unique(row_keys(X), return_index=True, return_inverse=True)
     return np.arange(len(key)) if agree_by_chance(X[first]) else key
@@ -88,9 +90,9 @@ def with_samples_grouped(samples: Array, groups: Array | None) -> tuple[Array | 
     return _joined(samples, _among_equal(samples if groups is None else groups)), n_copies
 
 
-def _by_vectors(parts: list[Rows], schema: Schema) -> Iterator[Array]:
+def _by_vectors(parts: list[Matrix], schema: Schema) -> Iterator[Array]:
     """Links between rows with one text or picture. An empty or very common one names no sample."""
-    for _, span in schema.encoded_spans:
+    for _, span in schema.vector_spans:
         vectors = [part[:, span.start : span.stop] for part in parts]
         keys = _ranks(np.concatenate([row_keys(each) for each in vectors]))
         is_filled = np.concatenate([(np.abs(each) > 0).any(axis=1) for each in vectors])
@@ -115,7 +117,7 @@ def _ranks(codes: Array) -> Array:
     return np.unique(codes, return_inverse=True)[1]
 
 
-def agree_by_chance(distinct: Rows) -> bool:
+def agree_by_chance(distinct: Matrix) -> bool:
     """Whether the columns have so few values that equal rows are no sign of copying."""
     if distinct.shape[0] < _FEWEST_DISTINCT_ROWS:
         return True
@@ -131,7 +133,7 @@ def agree_by_chance(distinct: Rows) -> bool:
     return True
 
 
-def near_copies(parts: list[Rows]) -> Iterator[Array]:
+def near_copies(parts: list[Matrix]) -> Iterator[Array]:
     """Arrays (2, links) of positions in the stacked `parts`, of which the first is at issue.
 
     A few rows are near-copies if a wide gap parts them from all others, perhaps but for a column
@@ -156,7 +158,7 @@ def near_copies(parts: list[Rows]) -> Iterator[Array]:
         yield from _links(rest, probes, distinct, min(least * count**0.5, 0.5))
 
 
-def _points(parts: list[Rows]) -> Array:
+def _points(parts: list[Matrix]) -> Array:
     """The columns that vary, on one scale. A wide table's are added up, with random signs."""
     width, centre = parts[0].shape[1], 0.0
     with np.errstate(all="ignore"):

@@ -11,18 +11,21 @@ from scipy import sparse
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings.notices import columns_seldom_filled, index_in_another_order
-from blindfit.inference.sparse import as_dense
+from blindfit.inference.evaluator import as_dense
 from blindfit.problem.copies import sample_ids
-from blindfit.problem.rows import Rows, busiest_columns, sample_positions, sample_rows, stacked
+from blindfit.problem.rows import Matrix, busiest_columns, sample_positions, sample_rows, stacked
 from blindfit.problem.stand_ins import FEWEST_ROWS
-from blindfit.problem.target import Target
-from blindfit.problem.tasks import TARGETS, implied_task
+from blindfit.problem.target import TARGETS, Target, implied_task
 from blindfit.runtime.options import one_of
-from blindfit.tables import labels
 from blindfit.tables.columns import Column
 from blindfit.tables.frames import SparseFrame, as_frame
 from blindfit.tables.kinds import infer_schema
 from blindfit.tables.schema import Schema
+from blindfit.tables.targets import (
+    aligned,
+    checked_weights,
+    group_codes,
+)
 
 MIN_LABELLED_ROWS = 4
 _SPARSE_CELLS, _SPARSE_DENSITY = 2**21, 0.25
@@ -35,11 +38,11 @@ class Dataset:
 
     schema: Schema
     target: Target
-    X: Rows
+    X: Matrix
     y: Array
     weights: Array
     groups: Array | None
-    unlabeled: Rows
+    unlabeled: Matrix
     labelled: Array  # a mask over the rows of the X that was given
     notices: tuple[str, ...]
     ids: tuple[Array, ...] = field(default=(), kw_only=True)  # until they are part of the groups
@@ -67,7 +70,7 @@ class Dataset:
     def checked_level_counts(self) -> tuple[int, ...]:
         return tuple(self.schema.level_counts[column] for column in self.checked_columns)
 
-    def checked(self, rows: Rows) -> Array:
+    def checked(self, rows: Matrix) -> Array:
         """The `checked_columns` of `rows`, dense."""
         return np.asarray(
             rows if self.checks_all_columns else as_dense(rows[:, self.checked_columns])
@@ -99,13 +102,13 @@ def prepare(
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
     frame = as_frame(X)
-    values = labels.aligned(y, "y", frame.shape[0])
+    values = aligned(y, "y", frame.shape[0])
     kind = TARGETS[one_of("task", implied_task(values) if task is None else task, TARGETS)]
     target, encoded_y, labelled = kind.read(values)
     has_pool = X_unlabeled is not None or not labelled.all()
     if not (has_pool and target.n_classes > 1):  # A pool can spread a single label of each class.
         _require_rows(len(encoded_y))
-    weights = labels.checked_weights(sample_weight, labelled)
+    weights = checked_weights(sample_weight, labelled)
     notices = target.check(encoded_y, weights)
     target = target.with_default_positive(encoded_y, weights)
     target = target if positive is None else target.with_positive(positive)
@@ -138,7 +141,7 @@ def prepare(
         X=own if stays_sparse else np.ascontiguousarray(own),
         y=encoded_y,
         weights=weights,
-        groups=labels.group_codes(groups, labelled),
+        groups=group_codes(groups, labelled),
         unlabeled=unlabeled,
         labelled=labelled,
         notices=(*found, *notices),
@@ -192,7 +195,7 @@ def _is_worth_sparse(frame: Any, X_unlabeled: Any, schema: Schema) -> bool:
     return bool(cells > _SPARSE_CELLS and frame.matrix.nnz < _SPARSE_DENSITY * n_rows * n_columns)
 
 
-def _unlabelled_rows(schema: Schema, encoded: Rows, labelled: Array, X_unlabeled: Any) -> Rows:
+def _unlabelled_rows(schema: Schema, encoded: Matrix, labelled: Array, X_unlabeled: Any) -> Matrix:
     rows = np.flatnonzero(~labelled)
     is_one_run = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
     own = encoded[rows[0] : rows[-1] + 1] if is_one_run else encoded[rows]

@@ -4,10 +4,9 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.findings.notices import drift_along, drift_down_the_rows
-from blindfit.inference.sparse import as_dense
-from blindfit.problem.column_moments import column_moments
+from blindfit.inference.evaluator import as_dense
 from blindfit.problem.dataset import Dataset
-from blindfit.problem.rows import sample_positions
+from blindfit.problem.rows import column_moments, sample_positions
 
 _FEWEST_ROWS, _MOST_ROWS = 80, 2000
 _SCREENED_COLUMNS, _MOST_COLUMNS, _MOST_DATES, _MOST_OUTPUTS = 200, 30, 3, 20

@@ -14,7 +14,7 @@ from blindfit.tables.schema import Schema
 
 def vector_columns(schema: Schema) -> tuple[range, ...]:
     """Where each encoder's vector is after `indicator_encoding`, which puts categories last."""
-    spans = (at for _, at in schema.encoded_spans)
+    spans = (at for _, at in schema.vector_spans)
     moves = ((at, np.count_nonzero(schema.level_counts[: at.start])) for at in spans)
     return tuple(range(at.start - move, at.stop - move) for at, move in moves)
 

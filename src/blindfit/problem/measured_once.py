@@ -3,7 +3,7 @@
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.inference.sparse import as_dense
+from blindfit.inference.evaluator import as_dense
 from blindfit.problem.dataset import Dataset
 from blindfit.problem.several import Several
 

@@ -17,11 +17,14 @@ from blindfit.problem.folds import Folds, fold_count, folds_from_splits, shuffle
 from blindfit.problem.measured_once import amounts_as_ids
 from blindfit.problem.metrics import Metric
 from blindfit.problem.representations import Representations
-from blindfit.problem.rows import Rows, row_keys, sample_positions, sample_rows
+from blindfit.problem.rows import Matrix, row_keys, sample_positions, sample_rows
 from blindfit.problem.scorer import Scorer
-from blindfit.tables import labels
 from blindfit.tables.cells import shown
 from blindfit.tables.kinds import time_position
+from blindfit.tables.targets import (
+    aligned,
+    encode_labels,
+)
 
 _TRIAL_ROWS, _COMPARED_POOL_ROWS = 2000, 1000
 
@@ -40,7 +43,7 @@ class Problem(Dataset):
     metric: Metric
     seed: int
     device: str
-    pool: Rows
+    pool: Matrix
     times: tuple[Array, Array] | None
 
     @cached_property
@@ -203,7 +206,7 @@ def _with_validation(dataset: Dataset, validation: Any) -> tuple[Dataset, Any]:
         raise InputError("validation must be a pair (X, y) of rows and their labels.")
     try:
         X = dataset.schema.encode(validation[0])
-        y = labels.encode_labels(labels.aligned(validation[1], "y", len(X)), dataset.target.classes)
+        y = encode_labels(aligned(validation[1], "y", len(X)), dataset.target.classes)
     except InputError as error:
         raise InputError(f"In the validation rows: {error}") from None
     if not len(y):

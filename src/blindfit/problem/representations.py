@@ -21,9 +21,8 @@ from blindfit.inference.composite import Chain, Foreign, Join, chain
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine
-from blindfit.problem.column_moments import column_moments
 from blindfit.problem.encoding import indicator_encoding
-from blindfit.problem.rows import Rows, busiest_columns, stacked
+from blindfit.problem.rows import Matrix, busiest_columns, column_moments, stacked
 from blindfit.problem.stand_ins import pooled_columns
 from blindfit.runtime.deadline import Deadline
 
@@ -65,12 +64,12 @@ class _Stage:
     """One fitted step of a pipeline, after all the steps before it."""
 
     step: Operation
-    inputs: Rows
+    inputs: Matrix
     operation: Operation
     dense: bool = False
 
     @cached_property
-    def outputs(self) -> Rows:
+    def outputs(self) -> Matrix:
         """`Deferred`, for as long as a large table has only been scaled."""
         if isinstance(self.step, Chain) and not self.step.parts:
             return self.inputs
@@ -84,30 +83,30 @@ class _Stage:
 
 
 @dataclass(frozen=True)
-class View:
+class FittedRepresentation:
     """A fitted representation: `operation`, and what it gives for the labelled rows."""
 
     operation: Operation
-    labelled: Rows
+    labelled: Matrix
     _stage: _Stage
-    _as_encoded: bool = False
+    _as_columns: bool = False
 
     @property
     def is_dense_and_finite(self) -> bool:
-        return not self._as_encoded and not sparse.issparse(self.labelled)
+        return not self._as_columns and not sparse.issparse(self.labelled)
 
     @property
-    def on_pool(self) -> Rows:
+    def on_pool(self) -> Matrix:
         """`unlabelled` for `evaluate`, which needs only a chunk of a large table at a time."""
         if not isinstance(rows := self._stage.outputs, Deferred):
             return self.unlabelled
-        dtype = rows.dtype if self._as_encoded else np.dtype(np.float32)
+        dtype = rows.dtype if self._as_columns else np.dtype(np.float32)
         return Deferred(self.operation, rows.parts[1:], dtype)
 
     @cached_property
-    def unlabelled(self) -> Rows:
+    def unlabelled(self) -> Matrix:
         rows = self._stage.outputs[self.labelled.shape[0] :]
-        if self._as_encoded:
+        if self._as_columns:
             return rows
         rows = rows.astype(np.float32, copy=False)
         return rows if sparse.issparse(rows) or np.isfinite(rows).all() else np.nan_to_num(rows)
@@ -123,8 +122,8 @@ class Representations:
     def __init__(
         self,
         level_counts: Sequence[int],
-        labelled: Rows,
-        unlabelled: Rows,
+        labelled: Matrix,
+        unlabelled: Matrix,
         seed: int = 0,
         device: str = "cpu",
         vectors: Sequence[range] = (),
@@ -137,13 +136,13 @@ class Representations:
         self._labelled, self._seed, self._device = labelled, seed, device
         self._vectors, self._store_rows = vectors, store_rows
         self._stages = {"": _Stage(encoding, rows, encoding)}
-        self._views: dict[str, View] = {}
+        self._views: dict[str, FittedRepresentation] = {}
         # Each transformer is kept alive, since a freed one's id may be given to another.
         self._names: dict[int, tuple[str, Any]] = {}
 
     def view(
         self, representation: Any, deadline: Deadline | None = None, *, keep_sparse: bool = False
-    ) -> View:
+    ) -> FittedRepresentation:
         """Finite float32 rows, by a transformer, a pipeline or None."""
         key = ""
         for transformer in pipeline_steps(representation):
@@ -159,12 +158,12 @@ class Representations:
             self._views[key] = self._finite(self._stages[key])
         return self._views[key]
 
-    def encoded_view(self) -> View:
+    def columns_view(self) -> FittedRepresentation:
         """The rows as the schema encodes them, with their missing values and category codes."""
         stage = _Stage(chain(), self._stages[""].inputs, chain())
-        return View(chain(), self._labelled, stage, _as_encoded=True)
+        return FittedRepresentation(chain(), self._labelled, stage, _as_columns=True)
 
-    def empty_view(self) -> View:
+    def empty_view(self) -> FittedRepresentation:
         """A view with no columns."""
         nothing = Select(np.zeros(0, int))
         return self._finite(_Stage(nothing, self._stages[""].inputs, nothing, dense=True))
@@ -184,7 +183,7 @@ class Representations:
         # Asking the inputs first spares a dense table its last outputs until they are needed.
         return bool(sparse.issparse(stage.inputs) and sparse.issparse(stage.outputs))
 
-    def _fit(self, transformer: Any, rows: Rows, deadline: Deadline) -> Operation:
+    def _fit(self, transformer: Any, rows: Matrix, deadline: Deadline) -> Operation:
         deadline.check()
         transformer = clone(transformer)
         options = transformer.get_params(deep=False)
@@ -209,7 +208,7 @@ class Representations:
             transformer.fit(rows)
         return chain(before, lower(transformer, rows[:2]))
 
-    def _finite(self, stage: _Stage) -> View:
+    def _finite(self, stage: _Stage) -> FittedRepresentation:
         operation = stage.operation
         probe = operation.apply(np.full((1, self._labelled.shape[1]), np.nan))
         if np.isnan(probe).any():
@@ -218,7 +217,7 @@ class Representations:
         rows = evaluate(
             operation, self._labelled, dtype=np.float32, keep_sparse=self._is_sparse(stage)
         )
-        return View(operation, rows, stage)
+        return FittedRepresentation(operation, rows, stage)
 
 
 def pipeline_steps(representation: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Encoded rows, which are a NumPy matrix or a sparse one."""
+"""A table's rows as a NumPy matrix or a sparse one: samples, moments and hashes of them."""
 
 from typing import Any, TypeAlias
 
@@ -8,12 +8,14 @@ from scipy import sparse
 from blindfit.arrays import Array
 from blindfit.runtime.deadline import PRODUCT, Deadline
 
-Rows: TypeAlias = Any
+Matrix: TypeAlias = Any
 """An `Array`, or a SciPy `csr_array`."""
 
 _CHUNK_CELLS = 2**16
 _FEWEST_PRODUCTS, _MOST_PRODUCTS, _PRODUCTS_AN_OUTPUT = 1e8, 2e9, 5000
 _DECOMPOSED_ROWS = 20_000
+
+_MOMENT_CELLS = 2**17
 
 
 def sample_positions(n_rows: int, most: int) -> Array:
@@ -28,7 +30,7 @@ def sample_rows(rows: Array, most: int = 50_000) -> Array:
     return rows if rows.shape[0] <= most else rows[sample_positions(rows.shape[0], most)]
 
 
-def affordable_sample(rows: Rows, deadline: Deadline, n_outputs: int = 0) -> Array:
+def affordable_sample(rows: Matrix, deadline: Deadline, n_outputs: int = 0) -> Array:
     """The positions of as many rows as can be decomposed in a moment, and well in time."""
     products = np.clip(deadline.steps_left / PRODUCT / 20, _FEWEST_PRODUCTS, _MOST_PRODUCTS)
     n_columns = min(rows.shape[1], 2000) if sparse.issparse(rows) else rows.shape[1]
@@ -37,19 +39,19 @@ def affordable_sample(rows: Rows, deadline: Deadline, n_outputs: int = 0) -> Arr
     return sample_positions(rows.shape[0], int(most))
 
 
-def stacked(parts: list[Rows]) -> Rows:
+def stacked(parts: list[Matrix]) -> Matrix:
     if any(map(sparse.issparse, parts)):
         return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
     return np.concatenate(parts)
 
 
-def busiest_columns(rows: Rows, most: int) -> Array:
+def busiest_columns(rows: Matrix, most: int) -> Array:
     """The `most` columns of a sparse matrix that are most often not zero, in order."""
     counts = np.bincount(rows.indices, minlength=rows.shape[1])
     return np.sort(np.argsort(-counts, kind="stable")[:most])
 
 
-def row_keys(rows: Rows) -> Array:
+def row_keys(rows: Matrix) -> Array:
     """A 64-bit hash of each row's values: the same in any process, precision or sparse form."""
     columns = np.arange(1, rows.shape[1] + 1, dtype=np.uint64)
     factors = _scrambled(columns * np.uint64(0x9E3779B97F4A7C15)) | np.uint64(1)
@@ -74,3 +76,22 @@ def _cell_keys(cells: Array, factors: Array) -> Array:
 def _scrambled(bits: Array) -> Array:
     bits ^= bits >> np.uint64(32)
     return bits
+
+
+def column_moments(rows: Array) -> tuple[Array, Array]:
+    """The mean and standard deviation of each column, ignoring NaN; 0 and 0 for an empty one."""
+    step = max(1, _MOMENT_CELLS // rows.shape[1])
+    # Measuring from a value of the column keeps a large offset from swamping a small spread.
+    origin = np.nan_to_num(np.fmin.reduce(rows, axis=0)).astype(np.float64)
+    count, total, squares = np.zeros((3, rows.shape[1]))
+    for start in range(0, len(rows), step):
+        chunk = rows[start : start + step] - origin
+        count += len(chunk)
+        if (missing := np.isnan(chunk)).any():
+            chunk[missing] = 0
+            count -= missing.sum(axis=0)
+        total += chunk.sum(axis=0)
+        squares += np.einsum("ij,ij->j", chunk, chunk)
+    count = np.maximum(count, 1)
+    mean = total / count
+    return origin + mean, np.sqrt(np.maximum(squares / count - mean**2, 0))

@@ -45,7 +45,7 @@ class Scorer:
         if self.metric.name == "accuracy":
             low, high = wilson(value, self._effective_rows(value, predictions))
         else:
-            low, high = _middle(self._resampled(predictions))
+            low, high = _middle(self.resampled(predictions))
             if self.metric.is_share:
                 # A bootstrap cannot imagine errors that it has not seen.
                 rarest = min(np.unique(self.y[self.weights > 0], return_counts=True)[1])
@@ -79,7 +79,7 @@ class Scorer:
         """`gain` by the bootstrap alone: enough to steer a search, and not to claim a lead."""
         sign = self.metric.sign
         value = sign * (self.score(predictions) - self.score(rival))
-        low, high = _middle(sign * (self._resampled(predictions) - self._resampled(rival)))
+        low, high = _middle(sign * (self.resampled(predictions) - self.resampled(rival)))
         return Gain(value + 0.0, float(min(low, value)) + 0.0, float(max(high, value)) + 0.0)
 
     @cached_property
@@ -98,7 +98,7 @@ class Scorer:
             return True
         if (ranking := self.target.ranking_metric()) is None:
             return False
-        areas = replace(self, metric=ranking)._resampled(predictions)
+        areas = replace(self, metric=ranking).resampled(predictions)
         return bool(areas.mean() - 0.5 > _CLEAR_ERRORS * areas.std() and areas.std() > 0)
 
     def on(self, rows: Array) -> "Scorer":
@@ -106,7 +106,7 @@ class Scorer:
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, y=self.y[rows], weights=self.weights[rows], groups=groups)
 
-    def _resampled(self, predictions: Array) -> Array:
+    def resampled(self, predictions: Array) -> Array:
         rows, weightings = self._resampling
         scores = self.metric.compute(self.y[rows], predictions[rows], weightings)
         if len(rows) == len(self.y):
@@ -136,7 +136,7 @@ class Scorer:
         if self.groups is None:
             return most
         least = _kish(np.bincount(self.groups, self.weights))
-        if not 0 < accuracy < 1 or (variance := self._resampled(predictions).var()) == 0:
+        if not 0 < accuracy < 1 or (variance := self.resampled(predictions).var()) == 0:
             return least
         return float(min(max(accuracy * (1 - accuracy) / variance, least), most))
 

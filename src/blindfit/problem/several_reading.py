@@ -11,18 +11,19 @@ from msgspec import structs
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings.notices import one_class_only
-from blindfit.problem.classes import Classes
 from blindfit.problem.dataset import MIN_LABELLED_ROWS, Dataset, prepare
 from blindfit.problem.drift import drift_notices
 from blindfit.problem.folds import Folds
-from blindfit.problem.number import Number
 from blindfit.problem.problem import Problem
 from blindfit.problem.several import Several, naming
-from blindfit.problem.target import Target
-from blindfit.problem.tasks import TARGETS, task_of_metric
-from blindfit.tables import labels
+from blindfit.problem.target import TARGETS, ClassTarget, NumberTarget, Target, task_of_metric
 from blindfit.tables.cells import as_number
-from blindfit.tables.target_columns import TargetColumn, schema_of, target_columns
+from blindfit.tables.targets import (
+    TargetColumn,
+    present,
+    schema_of,
+    target_columns,
+)
 
 _YES = ("1", "1.0", "true", "yes", "y")
 
@@ -49,7 +50,7 @@ def prepare_several(X: Any, y: Any, *, task: str, positive: Any = None, **option
         import pandas as pd
 
         marks = pd.Series(marks, y.index)
-    dataset = prepare(X, marks, task=Number.task, **options)
+    dataset = prepare(X, marks, task=NumberTarget.task, **options)
     names, cells = tuple(column.name for column in columns), cells[dataset.labelled]
     for position, own in enumerate(cells.T):
         parts[position] = _with_two_classes(parts[position], own, parts)
@@ -60,11 +61,11 @@ def prepare_several(X: Any, y: Any, *, task: str, positive: Any = None, **option
 
 
 def _task(column: TargetColumn, usual: str) -> str:
-    values = column.values[labels.present(column.values)].tolist()
+    values = column.values[present(column.values)].tolist()
     are_words = 2 * sum(as_number(value) is None for value in values) > len(values)
     if column.is_category or are_words or all(isinstance(v, bool | np.bool_) for v in values):
-        return Classes.task
-    return Number.task if any(isinstance(v, Real) and v % 1 for v in values) else usual
+        return ClassTarget.task
+    return NumberTarget.task if any(isinstance(v, Real) and v % 1 for v in values) else usual
 
 
 def _with_two_classes(part: Target, cells: Array, parts: list[Target]) -> Target:
@@ -74,7 +75,7 @@ def _with_two_classes(part: Target, cells: Array, parts: list[Target]) -> Target
     for classes in (other.classes for other in parts if other.n_classes == 2):
         if classes is not None and part.classes[0] in classes.tolist():
             cells += classes.tolist().index(part.classes[0])
-            return Classes(classes)
+            return ClassTarget(classes)
     return part
 
 

@@ -3,7 +3,7 @@
 import math
 import operator
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -17,12 +17,13 @@ from blindfit.inference.columns import Fill
 from blindfit.inference.composite import chain, mean
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
-from blindfit.learners.contract import Run, TrainingData
+from blindfit.learners.boosting import Boosting
+from blindfit.learners.contract import Run, Trained, TrainingData
 from blindfit.learners.nets import Nets
 from blindfit.problem.dataset import prepare
 from blindfit.problem.encoding import indicator_encoding
+from blindfit.problem.metrics import LOG_LOSS, RMSE
 from blindfit.problem.stand_ins import pooled_columns
-from blindfit.recipes.blend_parts import Part, autoencoder_net, tuned_boosting
 from blindfit.recipes.common import recipe_problem, run_until_interrupted, standing
 from blindfit.runtime import progress
 from blindfit.runtime.device import resolve_device
@@ -33,6 +34,9 @@ from blindfit.search.result import Result
 
 _AUTOENCODER_STEPS, _AUTOENCODER_LEAST_EPOCHS = 2000, 3
 _NET_STEPS_AN_EPOCH = 10
+
+_LEAVES = (4, 16, 48)
+_STAGES, _ROUNDS_A_STAGE = 12, 50
 
 
 class _Blend(TableModel):
@@ -185,3 +189,43 @@ class JahrerRegressor(TableRegressor, _Blend):
     """`Jahrer` for a numeric target, with the same options. The default metric is RMSE."""
 
     _task = "regression"
+
+
+@dataclass(frozen=True)
+class Part:
+    """One member of the blend. `operation` takes GaussRanked rows."""
+
+    name: str
+    operation: Operation
+    oof: Array
+    seconds: float
+    curve: tuple[float, ...] = ()
+
+
+def autoencoder_net(
+    autoencoder: DenoisingAutoencoder, nets: Nets, rows: Array, data: TrainingData, run: Run
+) -> Part:
+    """Fold nets on the hidden layers of `autoencoder`, which learns from all of `rows`."""
+    started = time.perf_counter()
+    features = autoencoder.fit(rows, deadline=run.deadline).operation_
+    trained = nets.train(replace(data, X=evaluate(features, data.X, dtype=np.float32)), run)
+    operation = chain(features, mean(trained.members))
+    return Part("net", operation, trained.oof, time.perf_counter() - started, trained.curve)
+
+
+def tuned_boosting(data: TrainingData, run: Run) -> Part:
+    """LightGBM, with the tree size and the number of rounds that score best out of fold."""
+    started = time.perf_counter()
+    loss = LOG_LOSS if data.n_classes else RMSE
+    tried: list[tuple[float, str, Trained]] = []
+    for leaves in _LEAVES:
+        learner = Boosting(rounds=_STAGES * _ROUNDS_A_STAGE, learning_rate=0.05, leaves=leaves)
+        trained, lowest = None, math.inf
+        for stage in range(1, _STAGES + 1):
+            trained = learner.train(data, replace(run, budget=stage / _STAGES), trained)
+            if (score := loss.score(data.y, trained.oof)) >= lowest:
+                break
+            lowest, name = score, f"lightgbm, {leaves} leaves, {stage * _ROUNDS_A_STAGE} rounds"
+            tried.append((score, name, trained))
+    _, name, best = min(tried, key=lambda entry: entry[0])
+    return Part(name, mean(best.members), best.oof, time.perf_counter() - started)

@@ -1,7 +1,7 @@
 """Lukasz Romaszko's entry in the ICML 2013 Black Box contest."""
 
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,13 +16,12 @@ from blindfit.inference.columns import Fill, Rescale
 from blindfit.inference.composite import Join, Vote, chain
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
-from blindfit.learners.contract import Folds
-from blindfit.learners.sigmoid_net_training import SigmoidNet
-from blindfit.problem.column_moments import column_moments
 from blindfit.problem.dataset import Dataset, prepare
 from blindfit.problem.encoding import indicator_encoding
+from blindfit.problem.folds import Folds
+from blindfit.problem.rows import column_moments
 from blindfit.recipes.common import recipe_problem, run_until_interrupted, standing
-from blindfit.recipes.fold_vote import Voter, train_voter
+from blindfit.recipes.sigmoid_net import SigmoidNet
 from blindfit.runtime import progress
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.device import resolve_device
@@ -222,10 +221,54 @@ def net_scaling(rows: Array) -> Operation:
     return chain(Fill(means), Rescale(means, scales))
 
 
-def _one_hot_guesses(voters: dict[int, Voter], folds: Folds, n_classes: int) -> Array:
+def _one_hot_guesses(voters: dict[int, "Voter"], folds: Folds, n_classes: int) -> Array:
     """The blind and the selected guesses, each (rows, classes), NaN where a fold has no voter."""
     guesses = np.full((2, folds.held_out.shape[1], n_classes), np.nan)
     for fold, voter in voters.items():
         codes = np.array([voter.blind, voter.selected])
         guesses[:, folds.held_out[fold]] = codes[..., None] == np.arange(n_classes)
     return guesses
+
+
+@dataclass(frozen=True)
+class Voter:
+    """A fold's net, and two sets of classes for the rows that the fold holds out.
+
+    `selected` are the net's own, which flatter it, since it was chosen for them. Each entry of
+    `blind` comes from the net that the fold's other rows would have chosen.
+    """
+
+    operation: Operation
+    selected: Array
+    blind: Array
+
+
+def train_voter(
+    net: SigmoidNet,
+    X: Array,
+    y: Array,
+    held_out: Array,
+    n_restarts: int,
+    seed: tuple[int, int],
+    deadline: Deadline,
+) -> Voter:
+    rng, answers = np.random.default_rng(seed), y[held_out]
+    restarts = []
+    for _ in range(n_restarts):
+        # Nets that end each epoch on the same rows make the same mistakes, and vote badly.
+        rows = rng.permutation(np.flatnonzero(~held_out))
+        start = int(rng.integers(2**31))
+        restarts.append(net.train(X[rows], y[rows], start, (X[held_out], answers), deadline))
+        if deadline.passed or (restarts[-1].guesses[-1] == answers).all():
+            break
+    best = max(restarts, key=lambda kept: np.sum(kept.guesses[kept.epoch - 1] == answers))
+    guesses = np.concatenate([kept.guesses for kept in restarts])
+    return Voter(best.operation, best.guesses[best.epoch - 1], blind_guesses(guesses, answers))
+
+
+def blind_guesses(guesses: Array, answers: Array) -> Array:
+    """For each column of `guesses`, the entry in the first row that is best on the others."""
+    right = guesses == answers
+    chosen = (right.sum(axis=1, keepdims=True) - right).argmax(axis=0)
+    blind: Array = guesses[chosen, np.arange(len(answers))]
+    return blind

@@ -22,7 +22,7 @@ def importance_picture(found: Importance, schema: Schema, rows: Array, source: s
     figure, axes = canvas(0.9 + 0.24 * len(order))
     axes.barh(range(len(order)), found.values[order], color=BLUE, height=0.65)
     called = dict(enumerate(schema.feature_names))
-    called |= {at.start: column.name for column, at in schema.encoded_spans}
+    called |= {at.start: column.name for column, at in schema.vector_spans}
     names = short_names([called[found.groups[i][0]] for i in order], 22)
     axes.set_yticks(range(len(order)), names)
     axes.set_ylim(len(order) - 0.4, -0.6)
@@ -62,7 +62,7 @@ def before_and_after(
     found: Importance | None,
     schema: Schema,
     rows: Array,
-    embedded: Array,
+    represented: Array,
     representation: str | None,
 ) -> Picture:
     ranked, which = list(range(rows.shape[1])), "the first ones"
@@ -70,14 +70,14 @@ def before_and_after(
         groups = [found.groups[i] for i in np.argsort(-found.values, kind="stable")]
         ranked, which = [int(group[len(group) // 2]) for group in groups], "important ones"
     numeric = [column for column in ranked if not schema.level_counts[column]]
-    columns = (numeric or ranked)[: min(_SHOWN_COLUMNS, embedded.shape[1])]
-    counterparts = [_counterpart(rows[:, column], embedded) for column in columns]
+    columns = (numeric or ranked)[: min(_SHOWN_COLUMNS, represented.shape[1])]
+    counterparts = [_counterpart(rows[:, column], represented) for column in columns]
     is_mixed = None in counterparts
     figure, grid = canvas(0.5 + 1.35 * len(columns), len(columns), 2, squeeze=False)
     names = short_names([schema.feature_names[column] for column in columns], 16)
     for place, (column, name, (left, right)) in enumerate(zip(columns, names, grid, strict=True)):
         _histogram(left, rows[:, column], GREY, f"{name}, before")
-        after = embedded[:, place if is_mixed else counterparts[place]]
+        after = represented[:, place if is_mixed else counterparts[place]]
         _histogram(right, after, BLUE, f"new column {place + 1}" if is_mixed else f"{name}, after")
         left.set_ylabel("rows")
     for axes in grid[-1]:
@@ -87,17 +87,17 @@ def before_and_after(
     if is_mixed:
         caption = (
             f"{subject} mixes the columns. Left: {which}. Right: the first of the "
-            f"{embedded.shape[1]:,} that it makes."
+            f"{represented.shape[1]:,} that it makes."
         )
     return picture(figure, "Columns before and after", caption)
 
 
-def _counterpart(values: Array, embedded: Array) -> int | None:
-    """The column of `embedded` that keeps the order of `values`, if one does."""
+def _counterpart(values: Array, represented: Array) -> int | None:
+    """The column of `represented` that keeps the order of `values`, if one does."""
     known = np.isfinite(values)
     if known.sum() < 2:
         return None
-    ranks = rankdata(np.column_stack([values, embedded])[known], axis=0)
+    ranks = rankdata(np.column_stack([values, represented])[known], axis=0)
     ranks -= ranks.mean(axis=0)
     ranks /= np.linalg.norm(ranks, axis=0) + 1e-300
     agreement = ranks[:, 0] @ ranks[:, 1:]

@@ -13,11 +13,15 @@ from blindfit.model.chunks import encoded_chunks, rows_at
 from blindfit.model.fitted import Fitted
 from blindfit.model.suspects import suspects
 from blindfit.problem.rows import row_keys, sample_rows
-from blindfit.tables import labels
 from blindfit.tables.cells import is_missing
 from blindfit.tables.columns import Column
 from blindfit.tables.frames import Batches, as_frame
 from blindfit.tables.schema import match_names
+from blindfit.tables.targets import (
+    aligned,
+    encode_labels,
+    present,
+)
 
 _MAX_ROWS, _MIN_ROWS, _MIN_LABELLED, _MAX_PREDICTED = 800, 5, 20, 5000
 
@@ -63,11 +67,11 @@ class Given:
                 f"The report needs at least {_MIN_ROWS} rows of data; it got {n_rows}."
             )
         values = np.full(n_rows, np.nan)
-        if y is not None and (known := labels.present(y := labels.aligned(y, "y", n_rows))).any():
+        if y is not None and (known := present(y := aligned(y, "y", n_rows))).any():
             # Filling the gaps keeps the row numbers right in a message about a bad label.
             filled = y[np.where(known, np.arange(n_rows), known.argmax())]
-            values[known] = labels.encode_labels(filled, fitted.head.target.classes)[known]
-        ids = None if ids is None else labels.aligned(ids, "ids", n_rows)
+            values[known] = encode_labels(filled, fitted.head.target.classes)[known]
+        ids = None if ids is None else aligned(ids, "ids", n_rows)
         return cls(fitted, X, keys, ids, values)
 
     @property

@@ -31,13 +31,13 @@ def importance(
 ) -> Importance:
     schema, head = fitted.schema, fitted.head
     columns = np.flatnonzero(~schema.in_vector)
-    if spectral := not schema.encoded_spans and is_spectrum(schema, sample.rows):
+    if spectral := not schema.vector_spans and is_spectrum(schema, sample.rows):
         groups = np.array_split(columns, min(_MAX_BANDS, len(columns)))
     else:
         if len(columns) > _MAX_COLUMNS:
             rough = _screen(fitted, sample.rows, budget)
             columns = columns[np.argsort(-rough[columns], kind="stable")]
-        groups = [*columns[:_MAX_COLUMNS, None], *(np.array(at) for _, at in schema.encoded_spans)]
+        groups = [*columns[:_MAX_COLUMNS, None], *(np.array(at) for _, at in schema.vector_spans)]
     n_rows = min(len(sample.rows), budget // len(groups))
     repeats = min(5, budget // (n_rows * len(groups)))
     rows, rng = sample.rows[:n_rows], np.random.default_rng(0)

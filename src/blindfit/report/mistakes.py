@@ -69,7 +69,7 @@ def mistakes_gallery(given: Given) -> Gallery | None:
     return Gallery("Mistakes", caption + " The worst come first." * bool(examples), examples)
 
 
-def _verdicts(given: Given, listed: Array, codes: Array) -> list[suspects.Verdict]:
+def _verdicts(given: Given, listed: Array, codes: Array) -> list[suspects.SuspectRow]:
     judged, classes = given.judged, given.fitted.head.target.classes
     names = list(map(given.name, judged.positions[listed]))
     return suspects.verdicts(names, judged.y[listed], judged.outputs[listed], codes, classes)

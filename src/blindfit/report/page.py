@@ -29,7 +29,7 @@ from blindfit.report.mistakes import mistakes_gallery, suspects_grid
 from blindfit.report.row_map import map_picture
 from blindfit.report.targets import target_panels
 from blindfit.tables.roles import Roles
-from blindfit.tables.target_columns import count_targets, target_columns
+from blindfit.tables.targets import count_targets, target_columns
 
 _ENVIRONMENT = Environment(
     loader=PackageLoader("blindfit.report", "."),
@@ -164,6 +164,6 @@ def _representation_panels(given: Given, found: Importance | None) -> list[Panel
     representation = head.summary.representation if head.representation else "standardised"
     source = "predicted" if sample.y is None else "true"
     panels: list[Panel] = []
-    if not schema.encoded_spans:  # A vector's numbers mean nothing to a reader.
+    if not schema.vector_spans:  # A vector's numbers mean nothing to a reader.
         panels += [columns.before_and_after(found, schema, sample.rows, points, representation)]
     return [*panels, map_picture(points, values, head.target.classes, source)]

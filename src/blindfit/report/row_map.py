@@ -31,9 +31,9 @@ class Group(NamedTuple):
     marker: str = "o"
 
 
-def map_picture(embedded: Array, values: Array, classes: Array | None, source: str) -> Picture:
+def map_picture(represented: Array, values: Array, classes: Array | None, source: str) -> Picture:
     """`values` are class codes or targets; `source` says whether they are true or predicted."""
-    points, method = _layout(embedded)
+    points, method = _layout(represented)
     groups = _ranges(values) if classes is None else _classes(values, classes)
     figure, axes = canvas(4.3 + 0.09 * len(groups))
     for _, rows, colour, marker in groups:
@@ -48,12 +48,12 @@ def map_picture(embedded: Array, values: Array, classes: Array | None, source: s
     return picture(figure, "Map of the rows", caption)
 
 
-def _layout(embedded: Array) -> tuple[Array, str]:
-    centred = embedded - embedded.mean(axis=0)
+def _layout(represented: Array) -> tuple[Array, str]:
+    centred = represented - represented.mean(axis=0)
     centred = np.pad(centred / (np.abs(centred).max() or 1), ((0, 0), (0, 1)))
     n_axes = min(_MAX_DIMENSIONS, *centred.shape)
     points = centred @ randomized_svd(centred, n_axes, random_state=0)[2].T
-    if len(np.unique(points, axis=0)) < _MIN_FOR_TSNE or embedded.shape[1] <= 2:
+    if len(np.unique(points, axis=0)) < _MIN_FOR_TSNE or represented.shape[1] <= 2:
         return points[:, :2], "principal component"
     tsne = TSNE(perplexity=min(30, len(points) / 5), max_iter=400, random_state=0)
     return tsne.fit_transform(points), "t-SNE axis"

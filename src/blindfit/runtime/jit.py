@@ -9,14 +9,14 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def compiled(function: Function) -> Function:
     """Compile `function` as a serial loop that releases the GIL and still sees NaN."""
-    compiled = numba.njit(
+    loop = numba.njit(
         nogil=True,
         error_model="numpy",
         fastmath={"reassoc", "contract", "arcp", "nsz"},
         no_cfunc_wrapper=True,
     )(function)
     with suppress(RuntimeError):  # A read-only install has nowhere to keep a cache.
-        compiled.enable_caching()
-    return cast(Function, compiled)
+        loop.enable_caching()
+    return cast(Function, loop)

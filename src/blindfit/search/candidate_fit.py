@@ -14,7 +14,7 @@ from blindfit.inference.composite import chain, mean, of_member
 from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, Trained
 from blindfit.problem.problem import Problem
-from blindfit.problem.representations import View
+from blindfit.problem.representations import FittedRepresentation
 from blindfit.search.traits import CandidateSpec
 
 
@@ -55,7 +55,7 @@ class CandidateFit:
 
     spec: CandidateSpec
     is_student: bool = False
-    view: View | None = None
+    view: FittedRepresentation | None = None
     trained: Trained | None = None
     oof: Array = None  # type: ignore[assignment]
     merit: float = -np.inf

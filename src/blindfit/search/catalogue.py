@@ -9,13 +9,11 @@ from typing import Any
 from blindfit.learners.boosting import Boosting
 from blindfit.learners.contract import Learner
 from blindfit.learners.extra_trees import ExtraTrees
-from blindfit.learners.filter_ridge import FilterRidge
 from blindfit.learners.gaussian_process import GaussianProcess
 from blindfit.learners.linear import Linear
 from blindfit.learners.nets import Nets
-from blindfit.learners.partial_least_squares import PartialLeastSquares
-from blindfit.learners.screening import Screened
-from blindfit.learners.transformed_target import SquareRootTarget
+from blindfit.learners.spectra import FilterRidge, PartialLeastSquares
+from blindfit.learners.wrappers import Screened, SquareRootTarget
 from blindfit.problem.stand_ins import FEWEST_ROWS
 from blindfit.search.profile import Profile
 from blindfit.search.traits import CandidateSpec, Condition, always

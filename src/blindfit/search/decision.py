@@ -3,8 +3,8 @@
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.problem.classes import Classes
 from blindfit.problem.scorer import Scorer
+from blindfit.problem.target import ClassTarget
 
 
 def decision_weights(scorer: Scorer, probabilities: Array) -> Array | None:
@@ -13,7 +13,11 @@ def decision_weights(scorer: Scorer, probabilities: Array) -> Array | None:
     Each rule has at most one fitted number, because a free threshold overfits few labels.
     """
     metric, target = scorer.metric, scorer.target
-    if not isinstance(target, Classes) or not metric.uses_decisions or metric.name == "accuracy":
+    if (
+        not isinstance(target, ClassTarget)
+        or not metric.uses_decisions
+        or metric.name == "accuracy"
+    ):
         return None
     rarity = target.rarity(scorer.y, scorer.weights)
     if metric.name == "balanced_accuracy":

@@ -7,8 +7,9 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.inference.evaluator import evaluate
-from blindfit.learners.contract import Folds, Run, TrainingData
+from blindfit.learners.contract import Run, TrainingData
 from blindfit.learners.gaussian_process import GaussianProcess
+from blindfit.problem.folds import Folds
 from blindfit.problem.several import Several
 
 _LEARNER = GaussianProcess(relevance=0.8)

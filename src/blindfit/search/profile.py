@@ -72,7 +72,7 @@ class Profile:
             )
         if profile.sparse:
             return profile
-        has_vectors = bool(schema.encoded_spans)
+        has_vectors = bool(schema.vector_spans)
         return replace(
             profile,
             columns=indicator_encoding(X, schema.level_counts).width(X.shape[1]),

@@ -7,15 +7,12 @@ from sklearn.random_projection import GaussianRandomProjection
 
 from blindfit.errors import InputError
 from blindfit.features.autoencoder import DenoisingAutoencoder
-from blindfit.features.balance import Balance
-from blindfit.features.derivative import Derivative
 from blindfit.features.gauss_rank import GaussRank
-from blindfit.features.scaling import RobustStandardizer
-from blindfit.features.scatter import ScatterCorrection
+from blindfit.features.scaling import RobustStandardizer, Steps
 from blindfit.features.sparse_filtering import SparseFiltering
-from blindfit.features.steps import Steps
-from blindfit.features.term_weights import TermWeights
-from blindfit.features.topics import Topics
+from blindfit.features.spectra import Derivative, ScatterCorrection
+from blindfit.features.terms import TermWeights, Topics
+from blindfit.features.vectors import Balance
 from blindfit.features.whitening import Rewhitening, Whitening
 
 _STANDARD = RobustStandardizer(scale="std")

@@ -7,8 +7,8 @@ import numpy as np
 
 from blindfit.errors import InputError
 from blindfit.findings.notices import candidate_failed, interrupted, nothing_finished
-from blindfit.learners.constant import Constant
 from blindfit.learners.contract import Run
+from blindfit.learners.linear import Constant
 from blindfit.problem.problem import Problem
 from blindfit.problem.several import naming
 from blindfit.runtime.deadline import Deadline

@@ -12,7 +12,7 @@ from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Trained, TrainingData
 from blindfit.learners.together import JointData, answer
 from blindfit.problem.problem import Problem
-from blindfit.problem.representations import View
+from blindfit.problem.representations import FittedRepresentation
 from blindfit.problem.several import Several
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
@@ -90,7 +90,7 @@ class JointSearch(Search):
         tasks = [(data, self.target, fold, run) for fold in range(len(problem.folds))]
         self._filled = np.stack(self.workers.map(filled_outputs, tasks))
 
-    def data(self, view: View) -> TrainingData:
+    def data(self, view: FittedRepresentation) -> TrainingData:
         return JointData(**vars(super().data(view)), target=self.target, filled=self._filled)
 
     def fits_for(self, position: int, own: Problem) -> list[CandidateFit]:

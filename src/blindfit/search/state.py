@@ -10,7 +10,7 @@ from blindfit.arrays import Array
 from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, TrainingData
 from blindfit.problem.problem import Problem
-from blindfit.problem.representations import Representations, View
+from blindfit.problem.representations import FittedRepresentation, Representations
 from blindfit.runtime import progress
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
@@ -47,18 +47,18 @@ class Search:
     novelty: Operation | None = None
     generation: int = 0
 
-    def view(self, spec: CandidateSpec, deadline: Deadline | None = None) -> View:
+    def view(self, spec: CandidateSpec, deadline: Deadline | None = None) -> FittedRepresentation:
         """The candidate's representation, in the form that its learner takes. It is fitted once."""
         takes, views = getattr(spec.learner, "takes", "dense"), self.representations
         if takes == "original":
-            return views.encoded_view()
+            return views.columns_view()
         representation, deadline = (
             find_representation(spec.representation),
             deadline or self.workers.deadline,
         )
         return views.view(representation, deadline, keep_sparse=takes == "sparse")
 
-    def data(self, view: View) -> TrainingData:
+    def data(self, view: FittedRepresentation) -> TrainingData:
         return TrainingData.of(self.problem, view.labelled)
 
     def run_for(self, name: str, budget: float = 1.0) -> Run:

@@ -12,7 +12,7 @@ from blindfit.findings.notices import study_interrupted, study_on_old_folds
 from blindfit.learners.contract import Run
 from blindfit.problem.dataset import Dataset, prepare
 from blindfit.problem.problem import Problem, build_problem
-from blindfit.problem.tasks import target_of
+from blindfit.problem.target import target_of
 from blindfit.runtime import progress
 from blindfit.runtime.device import resolve_device
 from blindfit.runtime.options import draw_seed, one_of, whole_number

@@ -23,7 +23,7 @@ from blindfit.learners.contract import Run, Trained, TrainingData
 from blindfit.learners.nets import Nets
 from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
-from blindfit.problem.tasks import target_of
+from blindfit.problem.target import target_of
 from blindfit.runtime.parallel import Workers
 from blindfit.runtime.progress import report
 from blindfit.runtime.threads import limited

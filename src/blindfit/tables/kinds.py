@@ -14,8 +14,7 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.tables.cells import CellError, as_level, as_number, shown
 from blindfit.tables.columns import Column, as_objects, counted, holds_lists, is_list, read_objects
-from blindfit.tables.encoders.choice import Wish, encoder_advice, wishes
-from blindfit.tables.encoders.default import encoder_for
+from blindfit.tables.encoders.choice import Wish, encoder_advice, encoder_for, wishes
 from blindfit.tables.frames import Batches, Frame, SparseFrame, as_frame, cells_of
 from blindfit.tables.limits import MAX_INDICATORS, MAX_LEVELS, check_width
 from blindfit.tables.parsing import Notation, ParsedColumn

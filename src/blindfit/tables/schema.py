@@ -61,7 +61,7 @@ class Schema:
         return tuple(len(column.levels) for column in self.columns for _ in range(column.width))
 
     @cached_property
-    def encoded_spans(self) -> list[tuple[Column, range]]:
+    def vector_spans(self) -> list[tuple[Column, range]]:
         """Each text or image column, and where its vector is among the encoded columns."""
         ends = np.cumsum([column.width for column in self.columns]).tolist()
         pairs = zip(self.columns, ends, strict=True)
@@ -213,7 +213,7 @@ class Schema:
         parsed_columns = read_objects(valued, self.roles)
         for k in others:
             name, parsed = used[k].name, parsed_columns.get(used[k].name)
-            if parsed and self.encoded_spans and used[k].kind != "list":
+            if parsed and self.vector_spans and used[k].kind != "list":
                 # Beside a text or a picture, a word such as "Suppl 1" is not worth a refusal.
                 if unknown is not None:
                     unknown.update((name, word) for word in parsed.text.gather(parsed.words))

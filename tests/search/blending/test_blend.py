@@ -2,16 +2,15 @@ import numpy as np
 import pytest
 
 from blindfit.inference.columns import Select
-from blindfit.problem.classes import Classes
-from blindfit.problem.number import Number
 from blindfit.problem.scorer import Scorer
+from blindfit.problem.target import ClassTarget, NumberTarget
 from blindfit.search.blending.blend import Blender
 
 FOLD = np.arange(400) % 5
 
 
 def scorer(y, name=None, weights=None):
-    target = Classes(np.arange(2)) if y.dtype.kind == "i" else Number()
+    target = ClassTarget(np.arange(2)) if y.dtype.kind == "i" else NumberTarget()
     return Scorer(target, target.metric(name), y, np.ones(len(y)) if weights is None else weights)
 
 

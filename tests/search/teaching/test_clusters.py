@@ -4,8 +4,8 @@ from sklearn.datasets import load_digits, make_moons
 from sklearn.neighbors import KNeighborsClassifier
 
 from blindfit import BlindfitClassifier, load
-from blindfit.problem.classes import Classes
 from blindfit.problem.scorer import Scorer
+from blindfit.problem.target import ClassTarget
 from blindfit.search.blending.stack import PriorStacker
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
@@ -56,7 +56,7 @@ def test_a_class_with_a_single_label_is_learned_by_every_fold_and_not_scored():
 
 @pytest.mark.parametrize(("n_rows", "leader"), [(0, 0), (4, 0), (400, 1)])
 def test_labels_overturn_the_prior_only_when_there_are_enough(n_rows, leader):
-    y, target = np.arange(n_rows) % 2, Classes(np.arange(2))
+    y, target = np.arange(n_rows) % 2, ClassTarget(np.arange(2))
     guesses = np.arange(n_rows) // 2 % 2
     predictions = [0.3 + 0.4 * np.eye(2)[codes] for codes in (guesses, y)]
     scorer = Scorer(target, target.metric(), y, np.ones(n_rows))

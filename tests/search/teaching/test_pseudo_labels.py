@@ -1,6 +1,7 @@
 import numpy as np
 
-from blindfit.learners.contract import Folds, TrainingData
+from blindfit.learners.contract import TrainingData
+from blindfit.problem.folds import Folds
 from blindfit.search.teaching.pseudo_labels import class_shares_differ, pseudo_labels
 
 ROWS = np.random.default_rng(0).normal(size=(60, 2))

@@ -4,8 +4,8 @@ from sklearn.metrics import average_precision_score
 
 from blindfit import BlindfitClassifier, load
 from blindfit.inference.columns import Select
-from blindfit.problem.classes import Classes
 from blindfit.problem.scorer import Scorer
+from blindfit.problem.target import ClassTarget
 from blindfit.search.blending.stack import Stacker
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
@@ -46,7 +46,7 @@ def test_a_stack_weighs_evidence_and_not_boldness_and_is_calibrated():
     y = (rng.random(8000) < truth).astype(int)
     odds = np.exp([0.1 * first, second - 1, noise])
     predictions = [np.c_[1 / (1 + each), each / (1 + each)] for each in odds]
-    target = Classes(np.arange(2))
+    target = ClassTarget(np.arange(2))
     stack = Stacker(predictions, Scorer(target, target.metric(), y, np.ones(8000))).choose()
     assert stack.weights == pytest.approx([0.5, 0.5, 0], abs=0.07)
     assert np.abs(stack.apply(predictions)[:, 1] - truth).mean() < 0.006

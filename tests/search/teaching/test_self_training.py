@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from blindfit.learners.contract import Folds, TrainingData
+from blindfit.learners.contract import TrainingData
+from blindfit.problem.folds import Folds
 from blindfit.runtime.deadline import Deadline
 from blindfit.search.catalogue import CANDIDATES, PRESETS
 from blindfit.search.profile import Profile

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from blindfit import BlindfitClassifier, load
-from blindfit.features.landmarks import Landmarks
-from blindfit.learners.contract import ExtraRows, Folds, Run, TrainingData
+from blindfit.features.vectors import Landmarks
+from blindfit.learners.contract import ExtraRows, Run, TrainingData
 from blindfit.learners.self_taught import SelfTaught
+from blindfit.problem.folds import Folds
 from blindfit.search.catalogue import CANDIDATES
 from blindfit.search.profile import Profile
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import IO
 
 from blindfit.errors import InputError
-from blindfit.io.formats.grid import JOINT, Grid
+from blindfit.io.formats.grid import JOINT, CellGrid
 from blindfit.io.formats.header import NAMES_OF_TEXTS, is_value
 from blindfit.io.formats.layout import GridTable
 from blindfit.io.table import FileTable, Request
@@ -32,7 +32,9 @@ def read_fann(text: IO[str], request: Request) -> FileTable:
     if len(grid) != 1 + 2 * n_rows or (grid.widths[1:].reshape(-1, 2) != widths).any():
         raise ValueError("its first line counts other rows, inputs or outputs than follow")
     joined = dict(zip(grid.lines[1::2], grid.rows[1::2] + JOINT + grid.rows[2::2], strict=True))
-    rows = Grid.of(grid.name, "line", [f"FANN with {widths[0]} inputs, then the outputs"], joined)
+    rows = CellGrid.of(
+        grid.name, "line", [f"FANN with {widths[0]} inputs, then the outputs"], joined
+    )
     table = GridTable(rows, replace(request, options=replace(request.options, header=False)))
     table.target = table.names[-1] if widths[1] == 1 else None
     return table
@@ -47,7 +49,7 @@ def is_fann(opening: str) -> bool:
     return len(counts) == 3 and counts[1:] == widths and (widths != ["3", "3"] or is_counted)
 
 
-def _grid(text: IO[str], request: Request, separator: str | None) -> Grid:
+def _grid(text: IO[str], request: Request, separator: str | None) -> CellGrid:
     name, options, opening = request.name, request.options, text.read(OPENING)
     text.seek(0)
     declared = re.match(r'"?sep=(.)"?\n', opening)  # Excel's own first line
@@ -62,7 +64,7 @@ def _grid(text: IO[str], request: Request, separator: str | None) -> Grid:
     word = next((word for word, mark in SEPARATORS.items() if mark == separator), repr(separator))
     encoding = text.encoding.lower().removesuffix("-sig")  # type: ignore[attr-defined]
     details = [f"{word}-separated"] * (separator != JOINT) + [encoding]
-    return replace(Grid.of(name, "line", details, rows), separator=separator, opening=opening)
+    return replace(CellGrid.of(name, "line", details, rows), separator=separator, opening=opening)
 
 
 def _rows(lines: list[str], separator: str, name: str) -> dict[int, str]:

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import iterparse
 from python_calamine import CalamineSheet, CalamineWorkbook
 from xlsxwriter.utility import xl_cell_to_rowcol
 
-from blindfit.io.formats.grid import JOINT, Grid
+from blindfit.io.formats.grid import JOINT, CellGrid
 from blindfit.io.formats.layout import GridTable
 from blindfit.io.table import FileTable, Request
 from blindfit.tables.cells import name_key
@@ -48,11 +48,11 @@ def _check_size(path: Path, name: str) -> None:
             check_memory(100 * (row + 1) * (column + 1), f"{name}, with a cell as far as {corner},")
 
 
-def _read_sheet(sheet: CalamineSheet, name: str) -> Grid:
+def _read_sheet(sheet: CalamineSheet, name: str) -> CellGrid:
     cells, first = sheet.to_python(), sheet.start[0] + 1 if sheet.start else 1
     rows = {line: JOINT.join(map(_written, row)) for line, row in enumerate(cells, first)}
     exact = {i for row in cells for i, cell in enumerate(row) if type(cell) is float and cell % 1}
-    return replace(Grid.of(name, "row", [f"sheet {sheet.name!r}"], rows), exact=exact)
+    return replace(CellGrid.of(name, "row", [f"sheet {sheet.name!r}"], rows), exact=exact)
 
 
 def _written(cell: object) -> str:

@@ -15,7 +15,7 @@ JOINT = "\x1f"
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     name: str
     unit: str  # what `lines` counts
     details: list[str]
@@ -30,7 +30,7 @@ class Grid:
     exact: set[int] = field(default_factory=set)  # columns with numbers stored as numbers
 
     @classmethod
-    def of(cls, name: str, unit: str, details: list[str], by_line: dict[int, str]) -> "Grid":
+    def of(cls, name: str, unit: str, details: list[str], by_line: dict[int, str]) -> "CellGrid":
         rows = pl.Series(list(by_line.values()), dtype=pl.String)
         lines = np.array(list(by_line), int)
         gaps = lines[(rows == "\n").to_numpy()]
@@ -52,7 +52,7 @@ class Grid:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, at: slice | Array) -> "Grid":
+    def __getitem__(self, at: slice | Array) -> "CellGrid":
         return replace(self, rows=self.rows[at], widths=self.widths[at], lines=self.lines[at])
 
     def row(self, index: int) -> list[str]:
@@ -70,11 +70,11 @@ class Grid:
             truncate_ragged_lines=True,
         ).get_columns()
 
-    def transposed(self, first: list[str]) -> "Grid":
+    def transposed(self, first: list[str]) -> "CellGrid":
         """With these cells in place of the first row."""
         columns = zip_longest(first, *map(self.row, range(1, len(self))), fillvalue="")
         rows = dict(enumerate(map(JOINT.join, columns), 1))
-        grid = Grid.of(self.name, "column", [*self.details, "transposed"], rows)
+        grid = CellGrid.of(self.name, "column", [*self.details, "transposed"], rows)
         exact = set(range(len(self)) if self.exact else ())
         return replace(grid, separator=self.separator, exact=exact)
 

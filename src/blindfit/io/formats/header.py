@@ -9,7 +9,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.io.formats.grid import Grid
+from blindfit.io.formats.grid import CellGrid
 from blindfit.io.table import TRANSPOSE, ReadOptions
 from blindfit.tables.cells import as_number, is_spelled_missing, name_key
 
@@ -26,7 +26,7 @@ _ANSWER_KINDS = {"Response", "Open-Ended Response"}  # SurveyMonkey's
 
 
 def find_header(
-    grid: Grid, options: ReadOptions, expected: Sequence[str], notices: list[str]
+    grid: CellGrid, options: ReadOptions, expected: Sequence[str], notices: list[str]
 ) -> tuple[int, bool]:
     """The table's first row, and whether it is a header, which may have `expected` names."""
     rows, has_header, first = sample_rows(grid), options.header, 0
@@ -51,7 +51,7 @@ def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell) is not None
 
 
-def sample_rows(grid: Grid) -> list[list[str]]:
+def sample_rows(grid: CellGrid) -> list[list[str]]:
     """The first rows: few if they are wide."""
     n_rows = int(np.sum(np.cumsum(grid.widths[:300]) < _SAMPLE_CELLS)) + 9
     return [grid.row(index) for index in range(min(n_rows, len(grid), 300))]
@@ -117,7 +117,7 @@ def _first_full_row(rows: list[list[str]]) -> int:
     return 0
 
 
-def _below_title(grid: Grid, rows: list[list[str]], expected: Sequence[str]) -> int:
+def _below_title(grid: CellGrid, rows: list[list[str]], expected: Sequence[str]) -> int:
     """In one column, a title looks like any row. A likely name after an empty line ends it."""
     names = {*NAMES_OF_TEXTS, *map(name_key, expected)}
     for i, row in enumerate(rows[: min(6, len(rows) - 1)] if grid.widths.max() == 1 else ()):
@@ -191,7 +191,7 @@ def _is_apart(numbers: Array, below: Array) -> bool:
     return len(verdicts) > 1 and 2 * verdicts.sum() > len(verdicts)
 
 
-def count_subheaders(grid: Grid) -> int:
+def count_subheaders(grid: CellGrid) -> int:
     """How many follow the grid's first row."""
     rows = sample_rows(grid)
     for count, row in enumerate(rows[1:3], 1):

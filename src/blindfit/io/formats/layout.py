@@ -7,7 +7,7 @@ import polars as pl
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.io.formats.grid import JOINT, Grid
+from blindfit.io.formats.grid import JOINT, CellGrid
 from blindfit.io.formats.header import count_subheaders, find_header, is_value, with_choices
 from blindfit.io.table import TRANSPOSE, FrameTable, Request, numbered_names
 from blindfit.tables.cells import is_spelled_missing, name_key, shown
@@ -24,7 +24,7 @@ class GridTable(FrameTable):
 
     can_transpose = True
 
-    def __init__(self, grid: Grid, request: Request) -> None:
+    def __init__(self, grid: CellGrid, request: Request) -> None:
         options, notices = request.options, list[str]()
         grid = grid[np.count_nonzero(grid.lines <= (options.skip or 0)) :]
         if not len(grid):
@@ -108,7 +108,7 @@ class GridTable(FrameTable):
         return usual if is_decoded else usual + garbled
 
 
-def _empty_rows(rows: Grid, width: int, start: int, end: int) -> Array:
+def _empty_rows(rows: CellGrid, width: int, start: int, end: int) -> Array:
     """The lines, between `start` and `end` or else the last row, of rows with no cell filled."""
     end = end or rows.lines.max(initial=start)
     blanks = rows.blanks[(rows.blanks > start) & (rows.blanks < end)]
@@ -116,7 +116,7 @@ def _empty_rows(rows: Grid, width: int, start: int, end: int) -> Array:
     return np.setdiff1d(blanks, rows.gaps) if width > 1 else blanks
 
 
-def _count_end_lines(rows: Grid) -> int:
+def _count_end_lines(rows: CellGrid) -> int:
     """An instrument may write a line such as >>>End of data<<<, and then notes."""
     tail = rows[-200:]
     firsts = [row.partition(JOINT)[0] for row in tail.rows]
@@ -131,7 +131,7 @@ def _count_end_lines(rows: Grid) -> int:
     return (len(tail) - at) * bool(is_alone and is_apart and _END_MARKER.match(" ".join(cells)))
 
 
-def _has_totals(rows: Grid, notices: list[str]) -> bool:
+def _has_totals(rows: CellGrid, notices: list[str]) -> bool:
     """Whether the last row is named Total, and has gaps or a sum that a row of data would not."""
     if len(rows) < 3:
         return False
@@ -154,7 +154,7 @@ def _has_totals(rows: Grid, notices: list[str]) -> bool:
     return False
 
 
-def _one_for_each_cell(header: list[str], rows: Grid) -> list[str]:
+def _one_for_each_cell(header: list[str], rows: CellGrid) -> list[str]:
     """A name is empty where the header gives none. Only empty cells may be lacking or left over."""
     width = int(np.bincount(rows.widths[:1000]).argmax()) if len(rows) else 0
     names = _completed(header, rows, width) if header else [""] * width
@@ -175,7 +175,7 @@ def _one_for_each_cell(header: list[str], rows: Grid) -> list[str]:
     return names
 
 
-def _completed(names: list[str], rows: Grid, width: int) -> list[str]:
+def _completed(names: list[str], rows: CellGrid, width: int) -> list[str]:
     # numpy.savetxt writes the header as a comment.
     names = names[1:] if names[0] == "#" and len(names) == width + 1 else names
     names[0] = names[0].removeprefix("# ") if rows.unit == "line" else names[0]

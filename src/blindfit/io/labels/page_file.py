@@ -16,7 +16,7 @@ from blindfit.io.reading import open_table
 from blindfit.io.table import FileTable, ReadOptions
 from blindfit.io.writing import write_table
 from blindfit.tables.cells import as_level, as_number, shown
-from blindfit.tables.tasks import Task
+from blindfit.tables.targets import Task
 
 KEY, SPELLING, REVISION = "blindfit_key", "blindfit_spelling", "blindfit_revision"
 # What a spreadsheet makes of "10-20" or "3/4".

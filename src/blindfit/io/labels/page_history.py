@@ -18,7 +18,7 @@ import msgspec
 
 from blindfit.io.labels.row_keys import KeyedRows, Line
 from blindfit.tables.cells import as_number
-from blindfit.tables.tasks import Task
+from blindfit.tables.targets import Task
 
 _Place = tuple[str, int | None]  # a line's key and row
 _Lines = dict[_Place, Line]

@@ -19,7 +19,7 @@ from blindfit.tables.cells import (
 )
 from blindfit.tables.columns import as_objects, counted
 from blindfit.tables.frames import cells_of
-from blindfit.tables.tasks import Task, guess_task
+from blindfit.tables.targets import Task, guess_task
 
 _LIST_OF_ONE = r"""^\s*\[\s*(?:'([^']*)'|"([^"]*)"|([-\d.]*))\s*\]\s*$"""
 

@@ -27,12 +27,17 @@ from blindfit.model.without_rows import without_rows
 from blindfit.problem.dataset import MIN_LABELLED_ROWS
 from blindfit.problem.folds import Folds
 from blindfit.problem.problem import Problem
-from blindfit.problem.rows import Rows, row_keys, sample_positions, stacked
+from blindfit.problem.rows import Matrix, row_keys, sample_positions, stacked
 from blindfit.problem.scorer import Scorer, wilson
 from blindfit.runtime import progress
 from blindfit.runtime.threads import limited
-from blindfit.tables import labels
 from blindfit.tables.frames import Batches, SparseFrame, as_frame
+from blindfit.tables.targets import (
+    aligned,
+    checked_weights,
+    encode_labels,
+    group_codes,
+)
 
 _FEWEST_ROWS, _FEW_ROWS = 20, 200
 _MOST_ROWS, _MOST_CELLS, _ROWS_WHATEVER_THE_WIDTH = 100_000, 2**26, 2000
@@ -50,7 +55,7 @@ def distil(original: Fitted, X: Any, validation: Any, seed: int, threads: int) -
         return copy if problem is None else _validated(copy, problem)
 
 
-def _encoded(original: Fitted, X: Any) -> Rows:
+def _encoded(original: Fitted, X: Any) -> Matrix:
     """`X` in the form that the original was made for."""
     schema = original.schema
     if not original.takes_sparse:
@@ -61,7 +66,7 @@ def _encoded(original: Fitted, X: Any) -> Rows:
     return schema.encode_sparse(X) if is_sparse else sparse.csr_array(schema.encode(X))
 
 
-def _taught(original: Fitted, pool: Rows, seed: int) -> Fitted:
+def _taught(original: Fitted, pool: Matrix, seed: int) -> Fitted:
     """A copy that no label has scored yet."""
     started, rng = time.time(), np.random.default_rng(seed)
     if pool.shape[0] < _FEWEST_ROWS:
@@ -97,7 +102,7 @@ def _taught(original: Fitted, pool: Rows, seed: int) -> Fitted:
     return copy.with_head(replace(copy.head, summary=summary))
 
 
-def _held_back(pool: Rows, rng: np.random.Generator) -> Array:
+def _held_back(pool: Matrix, rng: np.random.Generator) -> Array:
     """A mask of the rows that only measure the agreement. Copies of a row go with it."""
     distinct, kind = np.unique(row_keys(pool), return_inverse=True)
     if len(distinct) < _FEWEST_ROWS:  # New rows will be copies too.
@@ -121,7 +126,7 @@ def _blank_copy(original: Fitted, net: Operation) -> Fitted:
     return replace(original, predictor=fuse(net), heads=(head,))
 
 
-def _agreement(original: Fitted, copy: Fitted, rows: Rows) -> tuple[Agreement, list[str]]:
+def _agreement(original: Fitted, copy: Fitted, rows: Matrix) -> tuple[Agreement, list[str]]:
     theirs, own, head = original.outputs(rows), copy.outputs(rows), original.head
     if head.classes:
         name, y, codes, difference = "accuracy", head.decide(theirs), copy.head.decide(own), None
@@ -156,10 +161,10 @@ def _validation_problem(validation: Any, original: Fitted) -> Problem:
     rows, values, sample_weight, groups = [*validation, None, None][:4]
     try:
         X = _encoded(original, rows)
-        y = labels.encode_labels(labels.aligned(values, "y", X.shape[0]), target.classes)
+        y = encode_labels(aligned(values, "y", X.shape[0]), target.classes)
         every = np.ones(len(y), bool)
-        weights = labels.checked_weights(sample_weight, every)
-        groups = labels.group_codes(groups, every)
+        weights = checked_weights(sample_weight, every)
+        groups = group_codes(groups, every)
     except InputError as error:
         raise InputError(f"In the validation rows: {error}") from None
     new, found = _new_rows(head.evidence, X)
@@ -188,7 +193,7 @@ def _validation_problem(validation: Any, original: Fitted) -> Problem:
     )
 
 
-def _new_rows(known: Evidence, X: Rows) -> tuple[Array, tuple[str, ...]]:
+def _new_rows(known: Evidence, X: Matrix) -> tuple[Array, tuple[str, ...]]:
     """The copy repeats what the original learned by heart, so its rows would flatter the copy."""
     if known.row_keys is None or known.rows_agree_by_chance:
         return np.ones(X.shape[0], bool), (notices.validation_rows_unchecked(),)

@@ -10,8 +10,7 @@ from sklearn.linear_model import Ridge
 
 from blindfit.arrays import Array
 from blindfit.features.scaling import RobustStandardizer
-from blindfit.features.term_weights import TermWeights
-from blindfit.features.topics import Topics
+from blindfit.features.terms import TermWeights, Topics
 from blindfit.features.whitening import Whitening
 from blindfit.inference.columns import Elementwise, Equals, Rescale, Select
 from blindfit.inference.composite import Join, chain
@@ -22,7 +21,7 @@ from blindfit.learners.contract import Run, TrainingData
 from blindfit.learners.nets import Nets
 from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.folds import Folds
-from blindfit.problem.rows import Rows, sample_positions, sample_rows
+from blindfit.problem.rows import Matrix, sample_positions, sample_rows
 from blindfit.runtime import progress
 
 _TRIAL_SHARE = 0.1
@@ -52,7 +51,9 @@ class Form:
     nets: Nets
 
 
-def forms(real: Rows, rows: Rows, outputs: Array, level_counts: Sequence[int]) -> Iterator[Form]:
+def forms(
+    real: Matrix, rows: Matrix, outputs: Array, level_counts: Sequence[int]
+) -> Iterator[Form]:
     """The forms worth trying. `rows` are the `real` rows and their variations."""
     if sparse.issparse(rows):
         weights = TermWeights().fit(real).operation_
@@ -103,7 +104,7 @@ def _numbers(rows: Array, level_counts: Sequence[int]) -> Operation:
     return Join((encoding, chain(Select(gaps), Equals(np.full(len(gaps), np.nan)))))
 
 
-def _linear_axes(rows: Rows, outputs: Array) -> Array:
+def _linear_axes(rows: Matrix, outputs: Array) -> Array:
     """The directions in which the outputs change most, which leading components may miss."""
     scores = np.log(outputs + 1e-3) if outputs.shape[1] > 1 else outputs
     scores = scores - scores.mean(axis=0)
@@ -114,7 +115,7 @@ def _linear_axes(rows: Rows, outputs: Array) -> Array:
     return np.asarray(weights.reshape(leading.shape[1], -1).T, np.float32)
 
 
-def _standard(axes: Array, rows: Rows) -> Affine:
+def _standard(axes: Array, rows: Matrix) -> Affine:
     projected = rows @ axes
     scale = 1 / np.maximum(projected.std(axis=0), 1e-6)
     return Affine(np.ascontiguousarray(axes * scale, np.float32), -projected.mean(axis=0) * scale)
@@ -131,7 +132,7 @@ class _Taught(TrainingData):
 
 
 def train_copy(
-    forms: Iterable[Form], rows: Rows, outputs: Array, n_classes: int, run: Run
+    forms: Iterable[Form], rows: Matrix, outputs: Array, n_classes: int, run: Run
 ) -> tuple[Operation, str]:
     """The operation from encoded rows to the like of `outputs`, and its description."""
     judging = np.arange(len(outputs)) % _JUDGING_STRIDE == 0

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from blindfit.arrays import Array
-from blindfit.problem.rows import Rows, sample_rows
+from blindfit.problem.rows import Matrix, sample_rows
 
 _STEP, _SWAPPED_SHARE, _ANY_LEVEL_SHARE = 0.6, 0.3, 0.02
 _FEW_VALUES, _TIED_CORRELATION = 5, 0.97
@@ -15,8 +15,8 @@ _CHUNK_CELLS = 2**20
 
 
 def variations(
-    rows: Rows, level_counts: Sequence[int], count: int, rng: np.random.Generator
-) -> Rows:
+    rows: Matrix, level_counts: Sequence[int], count: int, rng: np.random.Generator
+) -> Matrix:
     """`count` rows, each a real row with some of its numbers moved and some cells exchanged.
 
     A category, or a number with few values, only takes values that it is known to have.
@@ -70,11 +70,11 @@ def _tied(rows: Array) -> Array:
     return np.asarray((np.abs(centred.T @ centred) > _TIED_CORRELATION).sum(axis=0) > 1)
 
 
-def _spliced(rows: Rows, count: int, rng: np.random.Generator) -> Rows:
+def _spliced(rows: Matrix, count: int, rng: np.random.Generator) -> Matrix:
     """Most of one row's entries, and some of another's."""
     shares = rng.uniform(0, 0.5, count)
 
-    def thinned(kept_shares: Array) -> Rows:
+    def thinned(kept_shares: Array) -> Matrix:
         part = rows[rng.integers(rows.shape[0], size=count)]
         part.data *= rng.random(part.nnz) < np.repeat(kept_shares, np.diff(part.indptr))
         part.eliminate_zeros()

@@ -12,7 +12,7 @@ from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, Distances, Softmax
 from blindfit.learners.contract import TrainingData
 from blindfit.learners.graph_teacher import GraphTeacher
-from blindfit.problem.representations import View
+from blindfit.problem.representations import FittedRepresentation
 from blindfit.problem.rows import sample_positions
 from blindfit.problem.stand_ins import local_means
 from blindfit.search.catalogue import MIXUP, Preset
@@ -75,7 +75,9 @@ class ClusterTeaching(Teaching):
         search.train_students([(student, replace(data, extra=extra))])
 
 
-def _novelty(teacher: GraphTeacher, data: TrainingData, near: View, store_rows: bool) -> Operation:
+def _novelty(
+    teacher: GraphTeacher, data: TrainingData, near: FittedRepresentation, store_rows: bool
+) -> Operation:
     """From encoded rows to a number that is above 1 where no label is near along the graph.
 
     Held-out labelled rows show how strange a row of a known class can seem. A new row takes the

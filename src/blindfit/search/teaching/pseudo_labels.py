@@ -8,8 +8,8 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.findings.notices import pool_has_other_shares
 from blindfit.inference.evaluator import evaluate
-from blindfit.learners.class_shares import aligned
 from blindfit.learners.contract import ExtraRows, Trained, TrainingData
+from blindfit.learners.self_taught import aligned
 from blindfit.runtime.deadline import Deadline
 from blindfit.search.blending.blend import Blend
 from blindfit.search.candidate_fit import CandidateFit

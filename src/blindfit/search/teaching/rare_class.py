@@ -7,11 +7,9 @@ from typing import Self
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.learners.absorbing_walk import AbsorbingWalk
 from blindfit.learners.contract import ExtraRows, TrainingData
-from blindfit.learners.contrast import Contrast
 from blindfit.learners.extra_trees import ExtraTrees
-from blindfit.learners.shaped_kernel import ShapedKernel
+from blindfit.learners.rare_class import AbsorbingWalk, Contrast, ShapedKernel
 from blindfit.search.catalogue import Preset
 from blindfit.search.profile import Profile
 from blindfit.search.state import Search

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
-from blindfit.features.landmarks import Landmarks
+from blindfit.features.vectors import Landmarks
 from blindfit.learners.contract import ExtraRows
 from blindfit.learners.self_taught import SelfTaught
 from blindfit.search.catalogue import Preset

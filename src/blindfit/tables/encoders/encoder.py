@@ -20,9 +20,9 @@ from blindfit.tables.cells import CellError, is_missing, shown
 from blindfit.tables.encoders import files
 from blindfit.tables.encoders.cache import Cache
 from blindfit.tables.encoders.files import Kind
-from blindfit.tables.encoders.legibility import Vocabulary, vocabulary
 from blindfit.tables.encoders.pictures import PictureNetwork, read_picture
 from blindfit.tables.encoders.texts import TextNetwork, read_text
+from blindfit.tables.encoders.vocabulary import Vocabulary, vocabulary
 
 _READERS = {"text": read_text, "image": read_picture}
 _NETWORKS: dict[Kind, Any] = {"text": TextNetwork, "image": PictureNetwork}

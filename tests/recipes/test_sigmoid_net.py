@@ -8,8 +8,7 @@ from sklearn.datasets import load_digits
 from sklearn.utils.estimator_checks import check_estimator
 
 from blindfit.errors import InputError
-from blindfit.learners.sigmoid_net import SigmoidNetClassifier
-from blindfit.learners.sigmoid_net_training import SigmoidNet
+from blindfit.recipes.sigmoid_net import SigmoidNet, SigmoidNetClassifier
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.options import draw_seed
 

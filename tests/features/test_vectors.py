@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from blindfit import BlindfitClassifier, TextEncoder
-from blindfit.features.balance import Balance
+from blindfit.features.vectors import Balance
 from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
 from blindfit.search.profile import Profile

@@ -1,14 +1,55 @@
-"""Targets, weights and groups as arrays."""
+"""Targets, weights and groups as arrays; the task that a target implies; and several targets."""
 
 import warnings
-from typing import Any
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.tables.cells import CellError, as_level, as_number, is_missing, shown
-from blindfit.tables.frames import to_array
+from blindfit.tables.frames import as_frame, refuse_repeated_names, to_array
+from blindfit.tables.schema import Schema
+
+Task = Literal["classification", "regression"]
+_MOST_NUMBERED_CLASSES = 20
+
+MAX_TARGETS = 200
+
+
+def guess_task(numbers: Sequence[float] | None, *, is_shown: bool) -> tuple[Task, str]:
+    """The task and the reason for it, from the labels; None stands for labels that are text.
+
+    A guess that `is_shown` to the user can be corrected, so it may be bold. A silent one keeps to
+    simpler rules, and refuses where they leave a doubt.
+
+    >>> guess_task([0, 1, 1, 2, 30], is_shown=True)
+    ('regression', '4 different whole numbers in 5 rows')
+    """
+    if numbers is None:
+        return "classification", "the labels are text"
+    counts = Counter(numbers)
+    count, rows = len(counts), len(numbers)
+    if is_shown and count == 2:
+        return "classification", "there are two values"
+    if not all(float(number).is_integer() for number in counts):
+        return "regression", "the values have fractions"
+    few, reason = count <= _MOST_NUMBERED_CLASSES, f"{count:,} different whole numbers"
+    if not is_shown:
+        if few:
+            return "classification", reason
+        raise InputError(
+            f"y holds {reason}, which could be classes or amounts. Give task='classification' or "
+            "task='regression'."
+        )
+    numbered = min(counts) in (0, 1) and max(counts) - min(counts) + 1 == count
+    even = max(counts.values()) <= 3.5 * rows / count
+    are_classes = rows >= 3 * count and (few or (numbered and even))
+    return "classification" if are_classes else "regression", f"{reason} in {rows:,} rows"
 
 
 def as_vector(values: Any, name: str) -> Array:
@@ -121,3 +162,43 @@ def aligned(values: Any, name: str, n_rows: int) -> Array:
             f"{len(vector):,} values. Give one value for each row of X."
         )
     return vector
+
+
+class TargetColumn(NamedTuple):
+    name: str
+    values: Array
+    is_category: bool = False
+
+
+def count_targets(y: Any) -> int:
+    shape = np.array(y, object).shape if isinstance(y, list | tuple) else getattr(y, "shape", ())
+    return int(shape[1]) if len(shape) == 2 else 1
+
+
+def target_columns(y: Any, order: Collection[str] = ()) -> list[TargetColumn]:
+    """The columns of a frame, an array, a sparse matrix or a list of rows.
+
+    If their names are those in `order`, they come in that order.
+    """
+    if (count := count_targets(y)) > MAX_TARGETS:
+        raise InputError(
+            f"There are {count:,} targets, and a model takes at most {MAX_TARGETS}. Fit several "
+            "models, or check that y has a row for each row of X."
+        )
+    if not hasattr(y, "columns"):
+        y = np.array(y, object) if isinstance(y, list | tuple) else y
+        y = y.toarray() if hasattr(y, "toarray") else y
+        return [TargetColumn(f"target_{k}", as_vector(y[:, k], "y")) for k in range(count)]
+    refuse_repeated_names([str(name) for name in getattr(y, "column_names", y.columns)], "y")
+    frame = as_frame(y)
+    table = getattr(frame.data, "iloc", frame.data)
+    found = {
+        name: TargetColumn(name, as_vector(table[:, k], "y"), frame.is_declared_category(k))
+        for k, name in enumerate(frame.names or ())
+    }
+    return [found[name] for name in (order if set(order) == set(found) else found)]
+
+
+def schema_of(schema: Schema, target: str) -> Schema:
+    """The schema of one of several targets."""
+    return replace(schema, roles=structs.replace(schema.roles, target=target))

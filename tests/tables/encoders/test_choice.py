@@ -9,7 +9,7 @@ import pytest
 
 from blindfit import BlindfitClassifier, BlindfitWarning, TextEncoder
 from blindfit.tables.encoders import files
-from blindfit.tables.encoders.legibility import UNREADABLE, is_unreadable, vocabulary
+from blindfit.tables.encoders.vocabulary import UNREADABLE, is_unreadable, vocabulary
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 

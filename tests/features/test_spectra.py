@@ -2,10 +2,15 @@ import numpy as np
 import pytest
 
 from blindfit.errors import InputError
-from blindfit.features.scatter import ScatterCorrection
+from blindfit.features.spectra import Derivative, ScatterCorrection
 
 RNG = np.random.default_rng(0)
 SPECTRA = np.sin(np.arange(50) / 6) + 0.2 * RNG.normal(size=(30, 50))
+
+
+def test_a_baseline_vanishes_and_a_slope_stays():
+    spectra = np.array([[5.0], [-5.0]]) + np.array([[2.0], [-2.0]]) * np.arange(60)
+    np.testing.assert_allclose(Derivative().fit_transform(spectra), [[2] * 56, [-2] * 56])
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1, 1e9])

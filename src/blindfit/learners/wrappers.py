@@ -1,4 +1,4 @@
-"""A learner that sees only the columns that matter, chosen inside each fold."""
+"""Learners that change the columns or the target, and then train another learner."""
 
 from dataclasses import dataclass, replace
 
@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
 from blindfit.arrays import Array
-from blindfit.inference.columns import Select
+from blindfit.inference.columns import Elementwise, Select
 from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
-from blindfit.learners.contract import Folds, Learner, Run, Trained, TrainingData, train_each_fold
+from blindfit.learners.contract import Learner, Run, Trained, TrainingData, train_each_fold
+from blindfit.problem.folds import Folds
 
 _SCREENING_ROWS = 2000
 
@@ -45,3 +46,22 @@ def _importance(X: Array, targets: Array, weights: Array, seed: int) -> Array:
     forest = ExtraTreesRegressor(30, max_features=0.3, min_samples_leaf=3, random_state=seed)
     forest.fit(X, targets if targets.shape[1] > 2 else targets[:, -1], sample_weight=weights)
     return np.asarray(forest.feature_importances_)
+
+
+@dataclass(frozen=True)
+class SquareRootTarget:
+    """`learner` on sqrt(y). Unlike a logarithm, this allows zeros and magnifies errors little."""
+
+    learner: Learner
+
+    def train(self, data: TrainingData, run: Run, resume: Trained | None = None) -> Trained:
+        if data.n_classes or data.y.min() < 0:
+            raise ValueError("it needs a numeric target that is never negative")
+        if resume is not None and resume.state is None:
+            return resume
+        inner = self.learner.train(replace(data, y=np.sqrt(data.y)), run, resume and resume.state)
+        members: list[Operation] = [
+            chain(member, Elementwise("relu"), Elementwise("square")) for member in inner.members
+        ]
+        state = None if inner.state is None else inner
+        return Trained.from_members(members, data, state, inner.curve)

@@ -33,7 +33,7 @@ ENGLISH = [
     "A naïve café review, 5/5 😀",
     "Hepatotoxicity of acetaminophen in cirrhotic patients",
     "@jdoe_92 flight delayed again #fml https://t.co/xYz9Qk",
-    "Add 5 µg of β-carotene",
+    "Add 5 \N{MICRO SIGN}g of β-carotene",
 ]
 KNOWN = list(map(" ".join, product(["the bill", "a parcel"], ["is", "was"], ["good", "bad"])))
 

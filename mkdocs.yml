@@ -3,6 +3,7 @@ site_description: Train a model from few labels and many unlabelled rows, and kn
 theme:
   name: readthedocs
   highlightjs: false
+extra_css: [style.css]
 markdown_extensions:
   - tables
   - pymdownx.superfences
@@ -26,6 +27,7 @@ plugins:
             docstring_options:
               warn_unknown_params: false
               warn_missing_types: false
+              returns_multiple_items: false
 validation:
   omitted_files: warn
   anchors: warn

@@ -7,6 +7,7 @@ from .estimators import BlindfitClassifier as BlindfitClassifier
 from .estimators import BlindfitRegressor as BlindfitRegressor
 from .estimators import NetEnsembleClassifier as NetEnsembleClassifier
 from .estimators import NetEnsembleRegressor as NetEnsembleRegressor
+from .estimators.counting import count as count
 from .export import export_onnx as export_onnx
 from .features.autoencoder import DenoisingAutoencoder as DenoisingAutoencoder
 from .features.encoders import ImageEncoder as ImageEncoder

@@ -5,13 +5,14 @@ table, and correct it by the mean error on the random rows. A good model leaves 
 so a narrow interval. A wrong one is corrected, and a useless one gets no weight.
 """
 
-from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.findings.counts import Counts
 
 # A cautious model's predictions are worth stretching, but not without limit.
 _LARGEST_WEIGHT = 1.5
@@ -23,57 +24,54 @@ _LEAST_ERRORS = 0.25
 _SKEW_FACTOR, _LARGEST_ERROR_AGAIN = 2, 0.5
 
 
-@dataclass(frozen=True, eq=False)
-class Counts:
-    """Shares or a mean, for one set of rows.
-
-    Attributes:
-        value: Each class's share, or one mean. `low` and `high` are the ends of its interval.
-        n_rows: How many rows were counted.
-        n_random: How many of them were drawn at random. With none, `value` is the model's guess,
-            and the interval holds all that is possible.
-    """
-
-    value: Array
-    low: Array
-    high: Array
-    n_rows: int
-    n_random: int
-
-
-def count_rows(y: Array, predictions: Array, at_random: Array, confidence: float = 0.95) -> Counts:
+def count_rows(
+    y: Array, predictions: Array, at_random: Array, confidence: float = 0.95, n_omitted: int = 0
+) -> Counts:
     """Count the whole table.
 
     Args:
         y: For each row, its class's code or its number; NaN where it has no label.
-        predictions: For each row, probabilities (n, classes) or a number (n,). A random row's must
-            come from a model that had not seen its label.
+        predictions: For each row, probabilities (n, classes) or a number (n,). A labelled row's
+            must come from a model that had not seen its label.
         at_random: A mask of the labelled rows that are a random sample of the table.
         confidence: The chance that an interval holds the table's true figure.
+        n_omitted: For classes: how many more rows the table has, if the arrays hold only a random
+            sample of the unlabelled ones.
     """
-    return count_groups(y, predictions, at_random, np.zeros(len(y), int), confidence)[0]
+    check_confidence(confidence)
+    table = _Group(*_columns(y, predictions, at_random), n_omitted=n_omitted)
+    is_number = np.ndim(predictions) == 1
+    return _mean(table, table, confidence) if is_number else _shares(table, confidence)
 
 
 def count_groups(
     y: Array, predictions: Array, at_random: Array, groups: Array, confidence: float = 0.95
 ) -> list[Counts]:
     """`count_rows` for each group. `groups` numbers them from 0, and leaves no number out."""
-    if not 0 < confidence < 1:
-        raise InputError(
-            f"The confidence must lie between 0 and 1, such as 0.95; got {confidence}."
-        )
-    y, predictions = np.asarray(y, float), np.asarray(predictions, float)
-    at_random, is_number = at_random & ~np.isnan(y), predictions.ndim == 1
-    predictions = predictions.reshape(len(y), -1)
-    truth = y[:, None] if is_number else 1.0 * (y[:, None] == np.arange(predictions.shape[1]))
-    truth = np.where(np.isnan(y)[:, None], np.nan, truth)
-    weights = _model_weights(truth, predictions, at_random)
+    check_confidence(confidence)
+    columns = _columns(y, predictions, at_random)
     members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
-    each = [_Group(truth[own], predictions[own], weights[own], at_random[own]) for own in members]
-    if not is_number:
+    each = (_Group(*(column[own] for column in columns)) for own in members)
+    if np.ndim(predictions) > 1:
         return [_shares(group, confidence) for group in each]
-    whole = _Group(truth, predictions, weights, at_random)
-    return [_mean(group, whole, confidence) for group in each]
+    table = _Group(*columns)
+    return [_mean(group, table, confidence) for group in each]
+
+
+def check_confidence(confidence: float) -> None:
+    if not isinstance(confidence, Real) or not 0 < confidence < 1:
+        raise InputError(
+            f"The confidence must lie between 0 and 1, such as 0.95; got {confidence!r}."
+        )
+
+
+def _columns(y: Array, predictions: Array, at_random: Array) -> tuple[Array, Array, Array, Array]:
+    """The arguments of `_Group`. Labels take the shape of the predictions: a column a class."""
+    y, predictions = np.asarray(y, float)[:, None], np.asarray(predictions, float)
+    truth = y if predictions.ndim == 1 else y == np.arange(predictions.shape[1])
+    truth, predictions = np.where(np.isnan(y), np.nan, truth), predictions.reshape(len(y), -1)
+    at_random = at_random & ~np.isnan(y[:, 0])
+    return truth, predictions, _model_weights(truth, predictions, at_random), at_random
 
 
 def _model_weights(truth: Array, predictions: Array, at_random: Array) -> Array:
@@ -84,7 +82,7 @@ def _model_weights(truth: Array, predictions: Array, at_random: Array) -> Array:
     """
     weights, n = np.ones(len(truth)), at_random.sum()
     if n < 3:
-        return weights * (n == 0)
+        return np.zeros(len(truth))
     y, f = (part[at_random] - part[at_random].mean(axis=0) for part in (truth, predictions))
     products, squares = (y * f).sum(axis=1), np.square(f).sum(axis=1)
     # Predictions that differ only by rounding are constant.
@@ -102,15 +100,29 @@ class _Group:
         explained: For each row, how far the model expects it to lie from the group's mean.
         corrected: Each random row's label, less what is `explained`. Their mean is the count.
         guess: The mean of the labels, and of the predictions where there is no label.
+        omitted_variance: What the count's variance gains from rows whose predictions are omitted.
     """
 
-    def __init__(self, truth: Array, predictions: Array, weights: Array, at_random: Array) -> None:
+    def __init__(
+        self,
+        truth: Array,
+        predictions: Array,
+        weights: Array,
+        at_random: Array,
+        *,
+        n_omitted: int = 0,
+    ) -> None:
         labelled = ~np.isnan(truth[:, 0])
-        self.n_rows, self.n_random = len(truth), int(at_random.sum())
-        self.n_unlabelled = int((~labelled).sum())
+        self.n_rows, self.n_random = len(truth) + n_omitted, int(at_random.sum())
+        self.n_unlabelled = self.n_rows - int(labelled.sum())
         self.labels, self.random_labels = truth[labelled], truth[at_random]
-        self.guess = np.where(labelled[:, None], truth, predictions).mean(axis=0)
-        self.explained = weights[:, None] * (predictions - predictions.mean(axis=0))
+        n_given = self.n_unlabelled - n_omitted
+        stands_for = np.where(labelled, 1, self.n_unlabelled / max(n_given, 1)) / self.n_rows
+        self.guess = stands_for @ np.where(labelled[:, None], truth, predictions)
+        self.explained = weights[:, None] * (predictions - stands_for @ predictions)
+        self.omitted_variance = (
+            self.explained.var(axis=0) * n_omitted / max(n_given, 1) / self.n_rows
+        )
         corrected = truth - self.explained
         self.corrected, self._chosen = corrected[at_random], corrected[labelled & ~at_random]
 
@@ -121,7 +133,7 @@ class _Group:
 
     def counts(self, value: Array, low: Array, high: Array) -> Counts:
         low, high = np.minimum(low, value), np.maximum(high, value)
-        return Counts(value, low, high, self.n_rows, self.n_random)
+        return Counts(value, low, high, self.n_rows, len(self.labels), self.n_random)
 
 
 def _shares(group: _Group, confidence: float) -> Counts:
@@ -129,17 +141,19 @@ def _shares(group: _Group, confidence: float) -> Counts:
     n, least = group.n_random, group.labels.sum(axis=0) / group.n_rows
     most = np.minimum(least + group.n_unlabelled / group.n_rows, 1)
     if not n or not group.n_unlabelled:
-        return group.counts(group.guess, least, most)
+        return group.counts(group.guess.clip(least, most), least, most)
     share = group.corrected.mean(axis=0).clip(least, most)
     spread = share * (1 - share)
     ratio = (n * group.corrected.var(axis=0) + _ADDED_ERRORS) / (n * spread + _ADDED_ERRORS)
     undrawn = (group.n_rows - n) / (group.n_rows - 1)
-    pull = ndtri((1 + confidence) / 2) ** 2 * ratio * undrawn / n
+    z = ndtri((1 + confidence) / 2)
+    pull, omitted = z**2 * ratio * undrawn / n, z**2 * group.omitted_variance
     # Wilson's variance vanishes as a share nears 0 or 1, but that of the predictions lasts.
     lasting = np.square(group.explained).mean(axis=0) + _LEAST_ERRORS / n
     lasting = np.minimum(lasting / np.maximum(ratio * spread, 1e-300), 1)
     ends = [
-        _score_interval(share, pull * (1 - part), pull * part * spread) for part in (0, lasting)
+        _score_interval(share, pull * (1 - part), pull * part * spread + omitted)
+        for part in (0, lasting)
     ]
     low, high = group.widened(np.min(ends, axis=(0, 1)), np.max(ends, axis=(0, 1)))
     # A class that no random row has may be absent, whatever the model says.

@@ -1,0 +1,256 @@
+"""`count`: from a user's table, labels and model to shares or a mean."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_regressor
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import KFold
+from sklearn.utils import _safe_indexing  # noqa: PLC2701 (public, despite its name)
+from sklearn.utils.validation import check_is_fitted
+
+from blindfit.arrays import Array
+from blindfit.errors import BlindfitWarning, InputError
+from blindfit.estimators.base import SearchModel
+from blindfit.estimators.searching import BlindfitClassifier, BlindfitRegressor
+from blindfit.findings.counts import MODEL_KNOWS_LABELS, TableCounts, sample_not_random
+from blindfit.model.class_shares import unfair_class
+from blindfit.model.counting import check_confidence, count_groups, count_rows
+from blindfit.model.evidence import ScoredRows
+from blindfit.model.fitted import Fitted, HoldsFitted
+from blindfit.model.held_out import held_out_outputs
+from blindfit.problem.target import ClassTarget, NumberTarget
+from blindfit.tables.cells import as_level, as_number, shown
+from blindfit.tables.frames import Batches, as_frame
+from blindfit.tables.schema import match_names
+from blindfit.tables.targets import aligned, guess_task, present
+
+_FEWEST_TO_FIT, _FOLDS = 10, 5
+
+
+def count(
+    X: Any, y: Any, *, at_random: Any, by: Any = None, model: Any = None, confidence: float = 0.95
+) -> Any:
+    """Each class's share of the rows of `X`, or a number's mean, with an interval.
+
+    The rows that were drawn at random correct the model's predictions for the whole table. So a
+    good model narrows the intervals, and a poor one does no harm.
+
+    Args:
+        X: The whole table, labelled or not.
+        y: Shape (n,), missing where a row has no label.
+        at_random: A mask of the labelled rows that are a random sample of `X`; True if all are.
+            The other labels teach the model.
+        by: The name of a column of `X`, or a value for each row: count each group apart. Rows
+            without a value form a group too.
+        model: An estimator to fit, of blindfit or scikit-learn, or a fitted one. A fitted blindfit
+            model may have learned from these labels; any other must not have. By default a
+            `BlindfitClassifier`, or a `BlindfitRegressor` if the labels look like amounts. For
+            texts or pictures, give one with `encoders`.
+        confidence: The chance that an interval holds the true figure.
+
+    Returns:
+        A pandas frame of `class`, `share`, `low` and `high`; for a number, of `mean`, `low` and
+        `high`. With `by`, `group` comes first. `attrs["method"]` is a paragraph for a paper.
+    """
+    import pandas as pd
+
+    found = table_counts(X, y, at_random, by, model, confidence)
+    if any(not c.n_random and c.n_labelled < c.n_rows for c in found.groups.values()):
+        warnings.warn(found.cautions()[0], BlindfitWarning, stacklevel=2)
+    frame = pd.DataFrame(found.records(by_group=by is not None))
+    frame.attrs["method"] = found.method()
+    return frame
+
+
+def table_counts(
+    X: Any, y: Any, at_random: Any, by: Any, model: Any, confidence: float
+) -> TableCounts:
+    """What `count` finds, for the whole table and for each group."""
+    check_confidence(confidence)
+    n_rows = len(X if isinstance(X, Batches) else as_frame(X))
+    values = aligned(y, "y", n_rows)
+    model = _default_model(y, values) if model is None else model
+    if not hasattr(model, "predict"):
+        raise InputError(f"model must be an estimator, fitted or not; got {shown(model)}.")
+    target, codes, labelled = (NumberTarget if _predicts_numbers(model) else ClassTarget).read(
+        values
+    )
+    at_random = _random_rows(at_random, labelled)
+    names, groups = _groups(X, by, n_rows) if by is not None else ([], None)
+    classes = [] if target.classes is None else list(target.classes.tolist())
+    known = np.full(n_rows, np.nan)
+    known[labelled] = codes
+    labels = codes if target.classes is None else target.classes[codes]
+    is_fitted = _is_fitted(model)
+    can_learn = len(codes) >= _FEWEST_TO_FIT and len(np.unique(codes)) > 1
+    if has_model := not labelled.all() and (is_fitted or can_learn):
+        table = _Table(X, values, labels, labelled, at_random, classes)
+        predictions = table.predicted(model) if is_fitted else table.learned(model)
+    else:
+        predictions = np.tile(target.matrix(codes).mean(axis=0), (n_rows, 1))
+    if not np.isfinite(predictions).all():
+        raise InputError("The model predicts NaN or infinity for some rows. Give another model.")
+    if classes and has_model:
+        _warn_if_not_random(codes[at_random[labelled]], predictions, at_random, classes)
+    rows = known, predictions if classes else predictions[:, 0], at_random
+    each = [] if groups is None else count_groups(*rows, groups, confidence)
+    whole = count_rows(*rows, confidence)
+    return TableCounts(classes, whole, confidence, dict(zip(names, each, strict=True)), has_model)
+
+
+class _Table:
+    """Predictions for every row, none of which has seen that row's label.
+
+    They have a column for each of `classes`, which grows by those that only the model knows.
+    """
+
+    def __init__(
+        self, X: Any, y: Array, labels: Array, labelled: Array, at_random: Array, classes: list[Any]
+    ) -> None:
+        self.X, self.y, self.labels, self.classes = X, y, labels, classes
+        self.labelled, self.at_random = labelled, at_random
+
+    def learned(self, model: Any) -> Array:
+        """From a copy of `model`, fitted on the labels."""
+        if not isinstance(model, SearchModel):
+            return self._cross_fitted(model)
+        with warnings.catch_warnings():  # They concern the model's score, which is not stated.
+            warnings.simplefilter("ignore", BlindfitWarning)
+            return self._held_out(clone(model).fit(self.X, self.y).fitted_)
+
+    def predicted(self, model: Any) -> Array:
+        """From a fitted `model`."""
+        if isinstance(model, HoldsFitted):
+            if model.fitted_.head.summary.agreement or model.fitted_.head.evidence.row_keys is None:
+                raise InputError(
+                    "This model does not know which rows it learned from, as it is a distilled "
+                    "copy or from an old file. Give the original, or leave the model out."
+                )
+            return self._held_out(model.fitted_)
+        outputs, sampled = self._outputs(model), self.labels[self.at_random[self.labelled]]
+        if hasattr(model, "get_params") and self._repeats(outputs[self.at_random], sampled):
+            warnings.warn(MODEL_KNOWS_LABELS, BlindfitWarning, stacklevel=4)
+            return self._cross_fitted(model)
+        return outputs
+
+    def _repeats(self, outputs: Array, labels: Array) -> bool:
+        """Whether the predictions are the labels, as after learning them by heart."""
+        said = (
+            np.array(self.classes, object)[outputs.argmax(axis=1)]
+            if self.classes
+            else outputs[:, 0]
+        )
+        return len(labels) >= _FEWEST_TO_FIT and bool((said == labels).all())
+
+    def _held_out(self, fitted: Fitted) -> Array:
+        return self._placed(held_out_outputs(fitted, self.X, self.labelled), fitted.head.classes)
+
+    def _cross_fitted(self, model: Any) -> Array:
+        """A labelled row is predicted by the fold that lacks it, and any other by all folds."""
+        rows, total, oof = np.flatnonzero(self.labelled), np.zeros(1), []
+        folds = list(KFold(_FOLDS, shuffle=True, random_state=0).split(rows))
+        for train, test in folds:
+            labels = self.labels[train]
+            if self.classes and len(set(labels)) == 1:  # Many classifiers refuse one class.
+                outputs = self._placed(np.ones((len(self.labelled), 1)), labels[:1].tolist())
+            else:
+                outputs = self._outputs(
+                    clone(model).fit(_safe_indexing(self.X, rows[train]), labels)
+                )
+            total = total + outputs
+            oof.append(outputs[rows[test]])
+        outputs = total / _FOLDS
+        outputs[rows[np.concatenate([test for _, test in folds])]] = np.concatenate(oof)
+        return outputs
+
+    def _outputs(self, model: Any) -> Array:
+        if not self.classes:
+            return np.asarray(model.predict(self.X), float).reshape(len(self.labelled), 1)
+        if hasattr(model, "predict_proba"):
+            return self._placed(model.predict_proba(self.X), np.asarray(model.classes_).tolist())
+        said, codes = np.unique(model.predict(self.X), return_inverse=True)
+        return self._placed(codes[:, None] == np.arange(len(said)), said.tolist())
+
+    def _placed(self, outputs: Array, own: Sequence[Any]) -> Array:
+        """From a column for each of the model's `own` classes."""
+        if not self.classes:
+            return outputs
+        places = {as_level(label): at for at, label in enumerate(self.classes)}
+        for label in own:
+            if places.setdefault(as_level(label), len(self.classes)) == len(self.classes):
+                self.classes.append(label)
+        placed = np.zeros((len(outputs), len(self.classes)))
+        placed[:, [places[as_level(label)] for label in own]] = outputs
+        return placed
+
+
+def _default_model(y: Any, values: Array) -> SearchModel:
+    labels = values[present(values)].tolist()
+    is_text = any(isinstance(label, str | bool | np.bool_) for label in labels)
+    is_text |= str(getattr(y, "dtype", "")).lower().startswith(("categor", "enum"))
+    numbers = [number for number in map(as_number, labels) if number is not None]
+    are_classes = is_text or not numbers or guess_task(numbers, is_shown=True)[0] != "regression"
+    are_classes = are_classes and (is_text or all(number % 1 == 0 for number in numbers))
+    return (BlindfitClassifier if are_classes else BlindfitRegressor)(random_state=0)
+
+
+def _is_fitted(model: Any) -> bool:
+    if isinstance(model, HoldsFitted):
+        return "fitted_" in vars(model)
+    if hasattr(model, "get_params"):
+        try:
+            check_is_fitted(model)
+        except NotFittedError:
+            return False
+    return True
+
+
+def _predicts_numbers(model: Any) -> bool:
+    if isinstance(model, HoldsFitted) and _is_fitted(model):
+        return not model.fitted_.head.classes
+    if hasattr(model, "__sklearn_tags__") and is_regressor(model):
+        return True
+    return _is_fitted(model) and not hasattr(model, "classes_")
+
+
+def _random_rows(at_random: Any, labelled: Array) -> Array:
+    mask = np.full(len(labelled), at_random) if np.ndim(at_random) == 0 else at_random
+    if (mask := np.array(aligned(mask, "at_random", len(labelled)).tolist())).dtype != bool:
+        raise InputError("at_random must be True, or hold True or False for each row.")
+    if not (mask & labelled).any() and not (labelled.all() and len(labelled)):
+        raise InputError(
+            "No labelled row was drawn at random, and chosen rows cannot say how common anything "
+            "is. Label about 100 random rows, and mark them in at_random."
+        )
+    return np.asarray(mask & labelled)
+
+
+def _groups(X: Any, by: Any, n_rows: int) -> tuple[list[Any], Array]:
+    """The groups' values in order, and each row's position among them."""
+    import pandas as pd
+
+    if isinstance(by, str):
+        frame = as_frame(X)
+        if (at := match_names([by], frame.names or ())[0]) is None:
+            raise InputError(
+                f"X has no column {by!r} to count by. Name one of its columns, or give a value "
+                "for each row."
+            )
+        by = frame.cells(at)
+    values = aligned(by, "by", n_rows)
+    has_value, codes = present(values), np.empty(n_rows, int)
+    found, distinct = pd.factorize(pd.Index(values[has_value]), sort=True)
+    numbers = [as_number(name) if isinstance(name, str) else None for name in distinct]
+    order = np.arange(len(numbers)) if None in numbers else np.argsort(np.array(numbers))  # 9, 10
+    codes[has_value], codes[~has_value] = order.argsort()[found], len(order)
+    return distinct[order].tolist() + [None] * (not has_value.all()), codes
+
+
+def _warn_if_not_random(y: Array, outputs: Array, at_random: Array, classes: list[Any]) -> None:
+    sample, others = outputs[at_random], outputs[~at_random]
+    if (k := unfair_class(ScoredRows.of(y, sample, np.ones(len(y)), None), others)) is not None:
+        notice = sample_not_random(classes[k], sample[:, k].mean(), others[:, k].mean())
+        warnings.warn(notice, BlindfitWarning, stacklevel=4)

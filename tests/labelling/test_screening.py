@@ -39,6 +39,15 @@ def test_words_find_what_the_vectors_cannot(alphabet, phrase, separator):
     assert rows_read(Ranker(NOISE, frame), WANTED) <= 30 < 100 < rows_read(Ranker(NOISE), WANTED)
 
 
+def test_vectors_find_what_the_words_cannot_though_some_cells_are_empty():
+    vectors = 5 + np.random.default_rng(1).normal(size=(200, 30))
+    vectors[WANTED, :10] += 2
+    vectors[7::20] = np.nan
+    frame = pl.DataFrame({"text": [f"row{n}" for n in range(200)]})
+    ranker = Ranker(NOISE, frame, vectors=[vectors, np.full((200, 3), np.nan)])
+    assert rows_read(ranker, WANTED) <= 30 < 100 < rows_read(Ranker(NOISE, frame), WANTED)
+
+
 def test_case_and_endings_do_not_hide_a_word():
     frame = pl.DataFrame({"text": ["randomised", "cohort", "survey", "RANDOMLY", None, "review"]})
     for seed in range(3):

@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.kernel_approximation import Nystroem
+from sklearn.preprocessing import normalize
 
 from blindfit.arrays import Array
 
@@ -16,10 +17,10 @@ from blindfit.arrays import Array
 _UNSPACED = (
     r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Emoji_Presentation}"
 )
-_WORD = rf"[{_UNSPACED}]|[\w--[{_UNSPACED}]]+"
-_STEM = 6  # letters, by which "randomised" and "randomly" are one word, in any language
+_WORD = rf"[{_UNSPACED}]|[\w--[{_UNSPACED}]]{{2,}}"
+_STEM = 6  # letters, by which "randomised" and "randomly" are one word
 _HASHES, _CHUNK_ROWS, _LANDMARKS = 2**22, 2048, 400
-_BESIDE_WORDS = 0.3  # the weight of the vectors' similarity, where that of the words has 1
+_BESIDE_WORDS = 0.1  # the weight of each other similarity, where that of the words has 1
 _PENALTY, _POSITIVES_WEIGHT = 5.0, 20.0
 
 
@@ -32,14 +33,22 @@ class Ranker:
         points: From `points_of`.
         texts: The table's text columns, if it has any.
         seed: For the order of rows that nothing tells apart.
+        vectors: For each column that an encoder read, its vectors, with NaN for an empty cell.
     """
 
-    def __init__(self, points: Array, texts: pl.DataFrame | None = None, seed: int = 0) -> None:
+    def __init__(
+        self,
+        points: Array,
+        texts: pl.DataFrame | None = None,
+        seed: int = 0,
+        *,
+        vectors: Sequence[Array] = (),
+    ) -> None:
         self._order = np.random.default_rng(seed).permutation(len(points))
         self._words = _tf_idf(texts, len(points))
-        self._dense = _smooth_features(points, seed)
-        if self._words.nnz:
-            self._dense *= _BESIDE_WORDS**0.5
+        parts = [_smooth_features(points, seed), *([_directions(vectors)] if vectors else [])]
+        self._dense = np.hstack(parts)
+        self._dense *= (_BESIDE_WORDS if self._words.nnz else 1 / len(parts)) ** 0.5
 
     def rank(self, rows: Sequence[int] | Array, is_positive: Sequence[bool] | Array) -> Array:
         """The positions of all rows but the labelled `rows`, the likeliest first.
@@ -104,3 +113,13 @@ def _smooth_features(points: Array, seed: int) -> Array:
         gamma=2 / spread, n_components=min(_LANDMARKS, len(points)), random_state=seed
     )
     return np.asarray(kernel.fit_transform(points), np.float32)
+
+
+def _directions(vectors: Sequence[Array]) -> Array:
+    """Unit rows, less what all share: an encoder's vectors point much the same way."""
+    parts = []
+    for column in vectors:
+        is_filled, part = ~np.isnan(column[:, 0]), np.nan_to_num(column.astype(np.float32))
+        part[is_filled] -= part.sum(axis=0) / max(is_filled.sum(), 1)
+        parts.append(normalize(part, copy=False))
+    return np.asarray(normalize(np.hstack(parts), copy=False))

@@ -44,6 +44,7 @@ MODULES = {
         "sets": "Sets by class, for a rare class",
         "learned": "How often a fit says that nothing was learned",
     },
+    "counts": {"counts": "Whether `count` holds the truth, and how narrow it is"},
     "distillation": {"distillation": "A distilled copy against its original"},
     "spectra": {"spectra": "The candidates for spectra"},
     "encoders": {

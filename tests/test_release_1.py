@@ -25,6 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning
 RELEASE = Path(__file__).parent / "stored" / "release_1"
 MAKE = runpy.run_path(str(RELEASE / "make.py"))
 INTERFACE = json.loads((RELEASE / "interface.json").read_text())
+CHANGED_DEFAULTS = ("store_rows", "by_class")  # The changelog has the steps.
 MODELS = ["classifier", "regressor", "romaszko", "jahrer", "jahrer_regressor"]
 
 
@@ -98,7 +99,7 @@ def breaks(released, current):
         new_position, new_kind, new_default = by_name.pop(name)
         if kind != "KEYWORD_ONLY" and (new_position, new_kind) != (position, kind):
             yield f"{name} has moved"
-        if default is not None and new_default != default and name != "store_rows":
+        if default is not None and new_default != default and name not in CHANGED_DEFAULTS:
             yield f"{name} has another default"
     for name, (_, kind, default) in by_name.items():
         if default is None and not kind.startswith("VAR_"):

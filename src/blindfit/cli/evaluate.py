@@ -80,7 +80,7 @@ def evaluate(
         by_class, decision = own.class_scores(), own.decision()
         if not metric and own.head.metric.name != expected.metric:
             found.append(notices.scorer_not_stored(expected.metric))
-        blocks = [evaluation.scores(scores, n_rows, expected, own.positive)]
+        blocks = [evaluation.scores(scores, n_rows, own.head.summary, own.positive)]
         blocks += by_class.grids(_MOST_CLASSES, _MOST_PAIRS) if by_class else []
         blocks += decision.blocks(own.head.positive, "On these rows") if decision else []
         data |= asdict(scores[0]) | {"scores": list(map(asdict, scores)), "against": None}
@@ -150,7 +150,7 @@ def _target_score(own: "Evaluation", metric: str | None, tasks: set[str]) -> "Ta
     if metric and (task == own.target.task or task not in tasks):
         with naming(name):
             used = own.target.metric(metric)
-    promised = expected if expected.metric == used.name else None
+    promised = expected if expected.metric == used.name and summary.is_measured else None
     return TargetScore(name, len(own.answers.keys), own.score(used), promised)
 
 

@@ -35,6 +35,7 @@ def fit(
         Path | None, text_option("MODEL", "Where to save the model.", "-o", "--output")
     ] = None,
     labelled: options.LabelledWithTargets,
+    at_random: options.AtRandom = False,
     weight: Annotated[
         str | None, text_option("COLUMN", "The column that says how much each row counts.")
     ] = None,
@@ -113,10 +114,14 @@ def fit(
     with options.cluster(None if dry_run else scheduler), progress_bar(not machine.verbose):
         unlabeled = [*(labelled.unlabeled or ()), *(extra or () if recipe == "jahrer" else ())]
         sources = replace(labelled, unlabeled=unlabeled)
-        training = sources.load(files, reading, metric, weight, time)
+        training = sources.load(files, reading, metric, weight, time, at_random)
         shared = machine.settings() | given(metric=metric, positive=positive)
         shared["categorical_features"] = training.columns.categorical or None
-        rows = given(sample_weight=training.sample_weight, groups=training.groups)
+        rows = given(
+            sample_weight=training.sample_weight,
+            groups=training.groups,
+            at_random=training.at_random,
+        )
         if recipe:
             model = _recipe(recipe, training.task, bool(extra)).set_params(**given(n_folds=cv))
             rows |= {"X_extra": training.rows_of(extra)} if extra and recipe == "romaszko" else {}

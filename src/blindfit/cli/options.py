@@ -180,6 +180,15 @@ class FileOptions:
         return ReadOptions(**vars(self) | checked | dict[str, Any](na=na))
 
 
+AtRandom = Annotated[
+    bool,
+    Option(
+        "--at-random",
+        help="The labelled rows are a random sample, unless a sheet or the page says otherwise.",
+    ),
+]
+
+
 @dataclass(frozen=True)
 class Labelled:
     """Where the labels and the unlabelled rows are, and what the columns are for."""
@@ -221,6 +230,7 @@ class Labelled:
         metric: str | None,
         weight: str | None = None,
         time: str | None = None,
+        at_random: bool = False,
     ) -> "TrainingFiles":
         from blindfit.io.datasets import TrainingFiles
 
@@ -234,6 +244,7 @@ class Labelled:
             unlabeled=self.unlabeled or (),
             label_files=self.labels or (),
             task=cast(Any, self.task.value if self.task else metric and _task_of(metric)),
+            at_random=at_random,
         )
 
 

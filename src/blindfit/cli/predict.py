@@ -19,8 +19,12 @@ def predict(
         ),
     ] = None,
     by_class: Annotated[
-        bool, Option("--by-class", help="Make the coverage hold within each class.")
-    ] = False,
+        bool | None,
+        Option(
+            help="Make the coverage hold within each class. Default: within rare classes.",
+            show_default=False,
+        ),
+    ] = None,
     positive: Annotated[
         str | None, options.text_option("CLASS", "The class for --proba. Default: the model's.")
     ] = None,

@@ -24,7 +24,7 @@ class Predictions:
     proba: bool
     coverage: float | None
     unfamiliar: bool
-    by_class: bool = False
+    by_class: bool | None = None
     positive: str | None = None
 
     def __post_init__(self) -> None:

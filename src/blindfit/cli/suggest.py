@@ -1,6 +1,8 @@
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,10 +13,20 @@ from blindfit.errors import InputError
 
 if TYPE_CHECKING:
     from blindfit.arrays import Array
+    from blindfit.io.labels.target_column import LabelCell
     from blindfit.io.table import FileTable
     from blindfit.tables.roles import Roles
 
-    _Choice = tuple[FileTable, Roles, Array]
+
+@dataclass(frozen=True)
+class _Source:
+    """A table with its labels. `choose` picks rows, and `at_random` is what to say of those."""
+
+    table: "FileTable"
+    roles: "Roles"
+    labels: "list[LabelCell | None]"
+    choose: "Callable[[int], Array]"
+    at_random: bool | None
 
 
 def suggest(
@@ -32,6 +44,9 @@ def suggest(
     labels: Annotated[
         list[str] | None, text_option("FILE", "Skip the rows labelled here. Repeatable.")
     ] = None,
+    check: Annotated[
+        bool, Option("--check", help="Draw the rows at random, to measure a model or to count.")
+    ] = False,
     find: Annotated[
         str | None, text_option("CLASS", "With a model: the rows likeliest to be of this class.")
     ] = None,
@@ -79,6 +94,8 @@ def suggest(
         raise InputError(f"--{min(columns)} does not apply with a model, which knows its columns.")
     if len(files) == 1 and find is not None:
         raise InputError("--find needs a model. Label a few rows of each class, and fit one.")
+    if check and find is not None:
+        raise InputError("--check draws rows at random, so --find does not apply. Give one.")
     if len(files) == 2 and task is not None:
         raise InputError("--task does not apply with a model, which knows its task.")
     wanted = options.Labelled(
@@ -91,19 +108,38 @@ def suggest(
         progress.shown(machine.verbose),
     ):
         if len(files) == 1:
-            table, roles, rows = _first_rows(files[0], reading, wanted, count, machine.seed)
+            source = _without_model(files[0], reading, wanted, machine.seed)
         else:
-            table, roles, rows = _next_rows(Path(files[0]), files[1], reading, wanted, count, find)
-    id_column = find_id(table, id_column, roles)
-    target = roles.target or LABEL_COLUMN
-    sheet = labelling_sheet(table, rows, id_column, target)
+            source = _with_model(Path(files[0]), files[1], reading, wanted, find)
+        table, known = source.table, source.labels
+        _require_rows(table, known, count)
+        rows = _drawn(known, count, machine.seed) if check else source.choose(count)
+    id_column = find_id(table, id_column, source.roles)
+    target = source.roles.target or LABEL_COLUMN
+    sheet = labelling_sheet(table, rows, id_column, target, check or source.at_random, known)
+    if n_known := len(rows) - count:
+        table.notices.append(
+            f"{n_known:,} more rows were drawn that have a label already. They stand filled in at "
+            "their places: leave them in the sheet, since they belong to the sample."
+        )
     save_table([sheet], output, escape_formulas, lambda path: is_unfilled(path, table, target))
     note(*table.notices)
 
 
-def _first_rows(
-    file: str, reading: options.FileOptions, wanted: options.Labelled, count: int, seed: int
-) -> "_Choice":
+def _drawn(labels: "list[LabelCell | None]", count: int, seed: int) -> "Array":
+    """The next rows in the random order, as far as it takes to get `count` without a label."""
+    import numpy as np
+
+    from blindfit.model.suggestion import random_order
+
+    order = random_order(len(labels), seed)
+    order = order[[not (label and label.at_random) for label in (labels[row] for row in order)]]
+    return order[: np.flatnonzero([labels[row] is None for row in order])[count - 1] + 1]
+
+
+def _without_model(
+    file: str, reading: options.FileOptions, wanted: options.Labelled, seed: int
+) -> _Source:
     import numpy as np
     from msgspec.structs import replace
 
@@ -124,30 +160,32 @@ def _first_rows(
     roles = replace(roles, target=table.get(target) or target)
     files = [open_labels(name, table.options, expected) for name in wanted.labels or ()]
     labels = gather_labels([table], [table], files, roles.target, roles.id, strict=False)
-    labelled = np.fromiter(map(bool, labels), bool)
-    _require_rows(table, labelled, count)
-    if table.is_sparse:
-        columns = assign_roles(table, roles)
-        rows, roles = table.matrix(columns.features), columns.roles
-        level_counts, vectors = (0,) * rows.shape[1], tuple[range, ...]()
-    else:
-        schema, rows = encode_table(table, roles, wanted.categorical or ())
-        roles, level_counts, vectors = schema.roles, schema.level_counts, vector_columns(schema)
-    task = wanted.task.value if wanted.task else None
+    labelled, task = np.fromiter(map(bool, labels), bool), wanted.task and wanted.task.value
     if task is None and labelled.any():
         with suppress(InputError):  # Labels in doubt are for `fit` to refuse.
             task = choose_task(labels)[0]
-    return table, roles, first_rows(rows, level_counts, count, seed, labelled, vectors, task)
+
+    def choose(count: int) -> "Array":
+        if table.is_sparse:
+            rows = table.matrix(assign_roles(table, roles).features)
+            return first_rows(rows, (0,) * rows.shape[1], count, seed, labelled, (), task)
+        schema, rows = encode_table(table, roles, wanted.categorical or ())
+        return first_rows(
+            rows, schema.level_counts, count, seed, labelled, vector_columns(schema), task
+        )
+
+    are_marked = all(label.at_random is not None for label in filter(None, labels))
+    at_random = _for_amounts(are_marked) if task == "regression" else False
+    return _Source(table, roles, labels, choose, at_random)
 
 
-def _next_rows(
+def _with_model(
     model_file: Path,
     file: str,
     reading: options.FileOptions,
     wanted: options.Labelled,
-    count: int,
     find: str | None,
-) -> "_Choice":
+) -> _Source:
     from blindfit.cli.models import chosen_target
     from blindfit.io.datasets import ScoringFile
     from blindfit.loading import load
@@ -159,14 +197,23 @@ def _next_rows(
     rows = ScoringFile(
         file, reading.options(), schema, None, label_files, wanted.id_column, strict=False
     )
-    _require_rows(rows.table, rows.labelled, count)
-    with rows.locating(None):
-        chosen = model.suggest(rows.batches(), count, labelled=rows.labelled, **given(find=find))
-    return rows.table, schema.roles, chosen
+
+    def choose(count: int) -> Any:
+        with rows.locating(None):
+            return model.suggest(rows.batches(), count, labelled=rows.labelled, find=find)
+
+    head = model.fitted_.head
+    at_random = False if head.classes else _for_amounts(head.evidence.at_random is not None)
+    return _Source(rows.table, schema.roles, rows.labels, choose, at_random)
 
 
-def _require_rows(table: "FileTable", labelled: "Array", count: int) -> None:
-    if count > (n_free := len(labelled) - labelled.sum()):
+def _for_amounts(are_marked: bool) -> bool | None:
+    """Rows for a number are random. Saying so would set aside earlier labels that say nothing."""
+    return are_marked or None
+
+
+def _require_rows(table: "FileTable", labels: "list[LabelCell | None]", count: int) -> None:
+    if count > (n_free := labels.count(None)):
         raise InputError(
             f"{count:,} rows were asked for, and {table.name} has {n_free:,} without a label. "
             "Lower -n, or give a file of unlabelled rows."

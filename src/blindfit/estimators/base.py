@@ -38,6 +38,7 @@ class SearchModel(TableModel):
         X_unlabeled: Any = None,
         sample_weight: Any = None,
         groups: Any = None,
+        at_random: Any = None,
     ) -> Self:
         """Learn from labelled and unlabelled rows.
 
@@ -50,13 +51,16 @@ class SearchModel(TableModel):
             X_unlabeled: More rows with the same columns and no labels.
             sample_weight: Shape (n,). Used in training, in blending and in the estimate.
             groups: Shape (n,). Rows of one group, such as replicates, stay in one fold.
+            at_random: Shape (n,): True for the labelled rows that are a random sample of the
+                table. Every figure then rests on them alone. True means all of them. By default
+                they all count as one, unless they look chosen.
         """
         started = time.time()
         # Imported here so that a loaded model predicts without the training code.
         from blindfit.search.run import run_search
 
         options = self._options()
-        problem = self._problem(options, X, y, X_unlabeled, sample_weight, groups)
+        problem = self._problem(options, X, y, X_unlabeled, sample_weight, groups, at_random)
         deadline = Deadline(
             started + (math.inf if options.time_limit is None else options.time_limit)
         )
@@ -76,6 +80,7 @@ class SearchModel(TableModel):
         X_unlabeled: Any = None,
         sample_weight: Any = None,
         groups: Any = None,
+        at_random: Any = None,
     ) -> "Outline":
         """What `fit` would do with the same arguments. Print the result to read it.
 
@@ -84,7 +89,7 @@ class SearchModel(TableModel):
         from blindfit.search.plan import make_plans, outline
 
         options = self._options()
-        problem = self._problem(options, X, y, X_unlabeled, sample_weight, groups)
+        problem = self._problem(options, X, y, X_unlabeled, sample_weight, groups, at_random)
         return outline(make_plans(problem, options, self._task))
 
     @property
@@ -92,7 +97,14 @@ class SearchModel(TableModel):
         return "classification" if is_classifier(self) else "regression"
 
     def _problem(
-        self, options: Options, X: Any, y: Any, X_unlabeled: Any, sample_weight: Any, groups: Any
+        self,
+        options: Options,
+        X: Any,
+        y: Any,
+        X_unlabeled: Any,
+        sample_weight: Any,
+        groups: Any,
+        at_random: Any,
     ) -> Problem:
         from blindfit.search.catalogue import PRESETS
 
@@ -108,6 +120,7 @@ class SearchModel(TableModel):
                 X_unlabeled=X_unlabeled,
                 sample_weight=sample_weight,
                 groups=groups,
+                at_random=at_random,
                 categorical_features=self.categorical_features,
                 keep_features=self.keep_features,
                 time_column=options.time_column,

@@ -70,8 +70,8 @@ class TableModel(HoldsFitted, BaseEstimator):
     def estimate_(self) -> Any:
         """The expected score on new rows: `metric`, `value`, and `low` and `high` at 95%.
 
-        It is measured on held-out labels. If those were chosen for being hard, it is worked out
-        from the model's confidence on the unlabelled rows, and `summary_.is_corrected` is true.
+        It is measured on held-out labels: those of the rows drawn at random, if the fit knew them.
+        If the labels are no random sample it is a guess, and `summary_.is_measured` is false.
         """
         heads = fitted_of(self).heads
         if not len(heads[0].evidence.y):
@@ -153,11 +153,12 @@ class TableModel(HoldsFitted, BaseEstimator):
         return _one_or_all(self._ask(X, lambda prediction: prediction.probabilities))
 
     @_with_target(of_classes=True)
-    def predict_set(self, X: Any, coverage: float = 0.9, by_class: bool = False) -> Any:
+    def predict_set(self, X: Any, coverage: float = 0.9, by_class: bool | None = None) -> Any:
         """A boolean mask of shape (n, classes) that holds the true class `coverage` of the time.
 
-        A set always holds the predicted class. With `by_class`, the coverage holds within each
-        class, and a class with too few labels for that is in every set.
+        A set always holds the predicted class. The coverage also holds within a rare class; with
+        `by_class=True` within every class, and with False only on average. A class with too few
+        labels for that is in every set.
         """
         return _one_or_all(self._ask(X, sets_query(fitted_of(self), coverage, by_class)))
 

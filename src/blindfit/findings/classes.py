@@ -7,6 +7,9 @@ from typing import Any
 from blindfit.findings.blocks import Grid, rate
 from blindfit.findings.estimate import Estimate
 
+CHOSEN_ROWS = "These are guesses: the labelled rows are no random sample."
+RANDOM_ROWS = "Precision and recall rest on the rows that were drawn at random."
+
 
 @dataclass(frozen=True)
 class ClassScore:
@@ -45,6 +48,7 @@ class ClassScores:
     per_class: list[ClassScore]
     confused: list[Confusion]
     pairs: list[ConfusedPair]
+    basis: str = ""  # which rows were counted, if they are not simply the labelled ones
 
     @property
     def weakest_first(self) -> list[ClassScore]:
@@ -55,7 +59,7 @@ class ClassScores:
 
     def findings(self) -> list[str]:
         """One sentence, or none if no row was mistaken."""
-        if not self.pairs:
+        if not self.pairs or self.basis == CHOSEN_ROWS:
             return []
         weakest, pair = self.weakest_first[0], self.pairs[0]
         sentence = (
@@ -83,6 +87,7 @@ class ClassScores:
                 "The weakest come first.",
                 "Precision: how often the model is right when it names the class.",
                 "Recall: how many of the class's rows it finds. In brackets: 95% intervals.",
+                *filter(None, [self.basis]),
                 *[some] * (len(scores) < n_classes),
             ],
         )

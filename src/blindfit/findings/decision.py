@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from blindfit.findings.blocks import Block, Grid, Section, figure, percent, rate
 from blindfit.findings.estimate import Estimate
+from blindfit.findings.summary import TO_MEASURE
 
 FIGURES = ("precision", "recall", "share", "cost", "accuracy")
+_NO_SAMPLE = "The labelled rows are no random sample."
 _MOST_CLASSES, _MOST_COSTS = 10, 6
 
 
@@ -27,6 +29,7 @@ class Decision:
         share: The share of all rows that are flagged, or that need review.
         cost: The mean cost of a row.
         accuracy: The share of right labels, among the rows that need no review.
+        is_measured: Whether the figures rest on a random sample. If not, they are guesses.
     """
 
     aim: str
@@ -38,6 +41,7 @@ class Decision:
     share: Estimate | None = None
     cost: Estimate | None = None
     accuracy: Estimate | None = None
+    is_measured: bool = True
 
     def in_words(self, positive: object) -> str:
         """The aim and the rule."""
@@ -70,10 +74,14 @@ class Decision:
             f"of {'the other' if reviews else 'all'} rows get the right label",
         )
         pairs = zip((getattr(self, name) for name in FIGURES), meanings, strict=True)
-        return [pair for pair in pairs if pair[0] and not math.isnan(pair[0].value)]
+        found = [pair for pair in pairs if pair[0] and not math.isnan(pair[0].value)]
+        # Precision, recall and share fix the accuracy, and one that was counted apart could differ.
+        return [pair for pair in found if pair[0] is not self.accuracy or not self.recall]
 
-    def blocks(self, positive: object, title: str = "To expect on new rows") -> list[Block]:
-        """The rule, and a table of its figures."""
+    def blocks(self, positive: object, title: str = "") -> list[Block]:
+        """The rule, and a table of its figures. A `title` says that they are of other rows."""
+        is_guess = not title and not self.is_measured
+        title = title or ("A guess at the figures" if is_guess else "To expect on new rows")
         rows = []
         for found, meaning in self.figures(positive):
             spelled = figure if found.metric == "cost" else percent
@@ -81,7 +89,13 @@ class Decision:
             rows.append([found.metric, spelled(found.value), span, meaning])
         return [
             Section("Decision", [self.in_words(positive)]),
-            Grid(title, ["figure", "value", "95% interval", ""], rows, (1, 2)),
+            Grid(
+                title,
+                ["figure", "value", "roughly" if is_guess else "95% interval", ""],
+                rows,
+                (1, 2),
+                [f"{_NO_SAMPLE} {TO_MEASURE}"] * is_guess,
+            ),
         ]
 
     def in_brief(self, positive: object, stated: str) -> str:
@@ -91,7 +105,23 @@ class Decision:
             for own, meaning in self.figures(positive)
             if own.metric != stated or self.aim == "accuracy"
         )
-        return f"{self.in_words(positive)} Then {'; '.join(figures)}."
+        then = "Then" if self.is_measured else "At a guess,"
+        return f"{self.in_words(positive)} {then} {'; '.join(figures)}."
+
+
+def no_promise(n_rows: int) -> str:
+    return (
+        f"{_NO_SAMPLE} Nothing can be promised with confidence from them. Label about {n_rows:,} "
+        f"rows drawn at random (`blindfit suggest MODEL FILE --check -n {n_rows} -o check.csv`) "
+        "and fit again; in Python, mark them with at_random. For a guess, leave confidence out."
+    )
+
+
+def only_random_rows_count(n_rows: int) -> str:
+    return (
+        f"Only the {n_rows:,} rows that were drawn at random count here. "
+        "`blindfit suggest MODEL FILE --check` draws more."
+    )
 
 
 def corrected_shares(classes: Sequence[object], shares: Sequence[Estimate]) -> str:

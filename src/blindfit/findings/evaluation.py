@@ -6,7 +6,7 @@ from typing import Any
 
 from blindfit.findings.blocks import Grid, figure, interval
 from blindfit.findings.estimate import Estimate, Gain
-from blindfit.findings.summary import TO_BEAT
+from blindfit.findings.summary import TO_BEAT, Summary
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,13 @@ class TargetScore:
     expected: Estimate | None
 
 
-def scores(found: list[Score], n_rows: int, expected: Estimate, positive: object) -> Grid:
+def scores(found: list[Score], n_rows: int, summary: Summary, positive: object) -> Grid:
     remarks = [TO_BEAT, *[f"The positive class is {positive!r}."] * (positive is not None)]
-    if not math.isnan(expected.value):
+    if not math.isnan((expected := summary.estimate).value):
         span = interval(expected.low, expected.high)
+        kind = "expected" if summary.is_measured else "guess at the"
         remarks.append(
-            f"At training, the expected {expected.metric} was {figure(expected.value)} ({span})."
+            f"At training, the {kind} {expected.metric} was {figure(expected.value)} ({span})."
         )
     return Grid(
         f"Scores on {n_rows:,} labelled rows",

@@ -19,8 +19,8 @@ def leaderboard(summary: Summary) -> Grid:
         rows,
         (1, 2),
         [
-            f"The score is {summary.compared_by} on held-out rows, with its 95% interval. The "
-            "weight is the method's share of the model.",
+            f"The score is {summary.compared_by} on all held-out labels, with its 95% interval. It "
+            "only compares the methods. The weight is a method's share of the model.",
             *_best_representation(summary),
         ],
     )

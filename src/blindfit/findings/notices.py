@@ -111,6 +111,38 @@ def columns_seldom_filled(names: Sequence[str], fewest_rows: int) -> str:
     )
 
 
+@_notice
+def class_not_sampled(label: Any, n_rows: int) -> str:
+    return (
+        f"None of the {n_rows:,} rows drawn at random is {shown(label)}, so it is not known how "
+        "much of that class the model finds. Draw more with `blindfit suggest --check`."
+    )
+
+
+@_notice
+def labels_not_marked(count: int) -> str:
+    return (
+        f"{count:,} labels do not say whether their rows were drawn at random, so they teach the "
+        "model but do not measure it. If they are a random sample, give --at-random."
+    )
+
+
+@_notice
+def drawn_rows_skipped(count: int, file: str) -> str:
+    return (
+        f"{file} skips {count:,} of its rows that were drawn at random. The figures then hold only "
+        "for rows like those that got a label. Label them too, if you can."
+    )
+
+
+@_notice
+def tuned_left_out(names: Sequence[str]) -> str:
+    return (
+        f"The settings of {listed([shown(name) for name in names])} were tuned on labels, which "
+        "flatters its score. The estimate is made without it, so the model may be a little better."
+    )
+
+
 # The folds
 
 

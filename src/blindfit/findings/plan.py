@@ -22,8 +22,10 @@ _BLENDS = {
 }
 _ESTIMATES = {
     "held_out": "Estimate the {metric} on new rows from the held-out labelled rows.",
-    "from_pool": "Estimate the {metric} on new rows from the model's confidence on "
-    "the unlabelled rows, since the labelled ones are no random sample.",
+    "random_rows": "Estimate the {metric} on new rows from the rows that were drawn at random.",
+    "chosen_rows": "Only guess the {metric} on new rows: the labelled rows are no random sample.",
+    "from_pool": "Only guess the {metric} on new rows, from the model's confidence on the "
+    "unlabelled rows: the labelled ones are no random sample.",
     "none": "Give no estimate: a class with one label cannot be learned and tested.",
 }
 

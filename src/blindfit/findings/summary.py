@@ -21,10 +21,14 @@ _MEANINGS = {
     "mae": "the mean size of an error, in the target's units",
     "r2": "the share of the target's variation that is explained",
 }
-_CORRECTED = (
-    " The labelled rows seem harder than the others, as suggested rows are. So this is worked out "
-    "from the model's confidence on the unlabelled rows, and the interval is approximate. To "
-    "measure it, label some random rows and evaluate on those."
+_FROM_CONFIDENCE = (
+    "The labelled rows are harder than the others, as suggested rows are, so this comes from the "
+    "model's confidence on the unlabelled rows."
+)
+_FROM_CHOSEN_ROWS = "The labelled rows are no random sample, so this can be far off."
+TO_MEASURE = (
+    "To measure it, label about 100 rows drawn at random (`blindfit suggest --check -n 100`) and "
+    "fit again; in Python, mark them with at_random."
 )
 COPY_HAS_NO_ESTIMATE = (
     "A distilled copy has no estimate and no error bars of its own, because the original's do not "
@@ -79,13 +83,6 @@ class Ranking:
     share: float
     is_clear: bool = True
 
-    def __str__(self) -> str:
-        return (
-            f"{self.label!r} is rare ({100 * self.share:.2g}% of the rows), so what counts is the "
-            f"ranking. {_expected(self.estimate)}. Chance scores {figure(self.chance, 3)}."
-            + _meaning(self.estimate.metric)
-        )
-
 
 @dataclass(frozen=True)
 class Agreement(Estimate):
@@ -101,6 +98,7 @@ class Agreement(Estimate):
     n_rows: int
     original: Estimate
     difference: float | None = None
+    is_original_measured: bool = True
 
 
 @dataclass(frozen=True)
@@ -110,6 +108,7 @@ class Headline:
     estimate: Estimate
     rival: str
     to_beat: float
+    is_measured: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,8 +131,8 @@ class Summary:
         ranking: Where a class is rare, the score that shows skill.
         leaderboard_metric: That of the leaderboard and the gains, if it is not the estimate's.
         agreement: For a distilled copy, how closely it follows the original.
-        is_corrected: The labelled rows are harder than the unlabelled ones, so the estimate is
-            worked out from the model's confidence on the latter.
+        is_measured: Whether the figures rest on a random sample. If not, they are guesses.
+        is_corrected: The guess comes from the model's confidence on the unlabelled rows.
     """
 
     n_labelled: int
@@ -156,6 +155,7 @@ class Summary:
     ranking: Ranking | None = None
     leaderboard_metric: str = ""
     agreement: Agreement | None = None
+    is_measured: bool = True
     is_corrected: bool = False
     n_stored_rows: int = 0
 
@@ -168,10 +168,12 @@ class Summary:
     def headline(self) -> Headline | None:
         """The score that comes first: the ranking's if a class is rare. None if there is none."""
         if self.ranking:
-            return Headline(self.ranking.estimate, "Chance", self.ranking.chance)
+            return Headline(self.ranking.estimate, "Chance", self.ranking.chance, self.is_measured)
         if math.isnan(self.estimate.value):
             return None
-        return Headline(self.estimate, "The same answer for every row", self.baseline)
+        return Headline(
+            self.estimate, "The same answer for every row", self.baseline, self.is_measured
+        )
 
     def findings(self) -> list[str]:
         """The answer in plain sentences, the most important first."""
@@ -183,18 +185,25 @@ class Summary:
                 "labelled sample cannot be both learned and tested. To get one, label a second "
                 "sample of each such class."
             ]
-        sentences = [str(self.ranking)] if self.ranking else []
+        sentences = []
+        if rare := self.ranking:
+            sentences.append(
+                f"{rare.label!r} is rare ({100 * rare.share:.2g}% of the rows), so what counts is "
+                f"the ranking. {self._stated(rare.estimate)}. Chance scores "
+                f"{figure(rare.chance, 3)}.{_meaning(rare.estimate.metric)}"
+            )
         # Accuracy says nothing of a rare class.
         if not self.ranking or self.estimate.metric not in (
             "accuracy",
             self.ranking.estimate.metric,
         ):
             sentences.append(
-                f"{_expected(self.estimate)}. Giving every row the same answer scores "
+                f"{self._stated(self.estimate)}. Giving every row the same answer scores "
                 f"{figure(self.baseline)}.{_meaning(self.estimate.metric)}"
             )
-        if self.is_corrected:
-            sentences[-1] += _CORRECTED
+        if not self.is_measured:
+            why = _FROM_CONFIDENCE if self.is_corrected else _FROM_CHOSEN_ROWS
+            sentences[-1] += f" {why} {TO_MEASURE}"
         elif self.validation:
             sentences[-1] += f" Measured on {self.validation}."
         if not self.learned:
@@ -206,11 +215,15 @@ class Summary:
                 "The ranking is probably better than chance. To be sure, label more rows of "
                 f"{self.ranking.label!r}."
             )
-        if self.unlabeled_gain is not None:
+        if self.unlabeled_gain is not None and self.is_measured:
             sentences.append(self._unlabeled_finding(self.unlabeled_gain))
-        elif self.n_unlabeled:
+        elif self.n_unlabeled and self.unlabeled_gain is None:
             sentences.append("The unlabelled rows were used only to prepare the columns.")
         return sentences
+
+    def _stated(self, estimate: Estimate) -> str:
+        opening = "Expected" if self.is_measured else "A guess at the"
+        return f"{opening} {estimate.metric} on new rows: {_spelled(estimate, self.is_measured)}"
 
     def _unlabeled_finding(self, gain: Gain) -> str:
         if gain.low > 0:
@@ -232,7 +245,9 @@ class Summary:
             )
         sentences = [f"This is a distilled copy: one small net. {match}"]
         if not math.isnan(found.original.value):
-            sentences.append(f"The original's expected {metric}: {_spelled(found.original)}.")
+            known = found.is_original_measured
+            whose = "The original's expected" if known else "A guess at the original's"
+            sentences.append(f"{whose} {metric}: {_spelled(found.original, known)}.")
         if math.isnan(self.estimate.value):
             return [*sentences, COPY_HAS_NO_ESTIMATE]
         return [
@@ -300,22 +315,24 @@ class Overview:
         rows = []
         for name, own in self.targets.items():
             lead = own.headline or Headline(own.estimate, "", math.nan)
-            found, mark = lead.estimate, "*" * own.is_corrected
+            found, mark = lead.estimate, " (a guess)" * (not lead.is_measured)
             scores = figure(found.value) + mark, interval(found.low, found.high)
             rows.append([name, f"{own.n_labelled:,}", found.metric, *scores, figure(lead.to_beat)])
-        is_corrected = any(own.is_corrected for own in self.targets.values())
+        leads = filter(None, (own.headline for own in self.targets.values()))
+        guess = [f"A guess: the labelled rows are no random sample. {TO_MEASURE}"]
         return Grid(
             "Result: the score to expect on new rows",
             ["target", "labels", "metric", "score", "95% interval", "to beat"],
             rows,
             (1, 3, 4, 5),
-            [self.verdict, TO_BEAT, *[f"*{_CORRECTED}"] * is_corrected],
+            [self.verdict, TO_BEAT, *guess * any(not lead.is_measured for lead in leads)],
         )
 
 
-def how_validated(n_scored: int, n_labelled: int, in_time_order: bool) -> str:
+def how_validated(n_scored: int, n_labelled: int, in_time_order: bool, at_random: bool) -> str:
     """Which rows an estimate rests on, to end the sentence "Measured on ..."."""
     rows = f"{n_scored:,} of " * (n_scored < n_labelled) + f"the {n_labelled:,} labelled rows"
+    rows = f"the {n_scored:,} rows that were drawn at random" if at_random else rows
     how = "from earlier rows only" if in_time_order else "by a model that had not seen it"
     return f"{rows}, each predicted {how}"
 
@@ -334,6 +351,8 @@ def next_steps(overview: Overview, model_file: str, table_file: str) -> Section:
         steps["Predict"] = f"predict {model} NEW_ROWS -o predictions.csv"
     if any(summary.ranking and summary.learned for summary in summaries):
         steps["Set a threshold"] = f"decide {one} --share 0.05"
+    if any(summary.headline and not summary.is_measured for summary in summaries):
+        steps["Measure it"] = f"suggest {one} {table} --check -n 100 -o check.csv"
     if overview.n_unlabeled:
         steps["Label more rows"] = f"suggest {one} {table} -o sheet.csv"
     steps["See the details"] = f"inspect {one}"
@@ -352,12 +371,9 @@ def stored_rows(overview: Overview) -> list[str]:
     return [sentence] * overview.stores_rows
 
 
-def _spelled(estimate: Estimate) -> str:
-    return f"{figure(estimate.value)} (95% interval {interval(estimate.low, estimate.high)})"
-
-
-def _expected(estimate: Estimate) -> str:
-    return f"Expected {estimate.metric} on new rows: {_spelled(estimate)}"
+def _spelled(estimate: Estimate, is_measured: bool = True) -> str:
+    kind = "95% interval" if is_measured else "roughly"
+    return f"{figure(estimate.value)} ({kind} {interval(estimate.low, estimate.high)})"
 
 
 def _meaning(metric: str) -> str:

@@ -12,6 +12,7 @@ from msgspec import structs
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.io.labels.target_column import AT_RANDOM
 from blindfit.io.reading import open_table
 from blindfit.io.table import PANDAS_INDEX, FileTable, ReadOptions, RowSelection
 from blindfit.tables.frames import as_frame
@@ -63,7 +64,8 @@ def assign_roles(table: FileTable, wanted: Roles, categorical: Sequence[str] = (
     kept = tuple(name for name in _matching(table, wanted.keep, "--keep") if name not in aside)
     index = {table.row_index, "Unnamed: 0", PANDAS_INDEX}.intersection(table.names)
     index -= {*aside, *kept, *text, *image, roles.time}
-    features = [name for name in table.names if name not in aside and name not in index]
+    others = {*aside, *index, AT_RANDOM}
+    features = [name for name in table.names if name not in others]
     if not features:
         raise InputError(
             f"{table.name} has no column left to learn from. Check --drop, and --separator if "

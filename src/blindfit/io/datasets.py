@@ -12,6 +12,7 @@ from msgspec import structs
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.findings.notices import labels_not_marked
 from blindfit.io.columns import assign_roles, model_columns, open_for, open_like
 from blindfit.io.labels.label_files import gather_labels, label_column, open_labels
 from blindfit.io.labels.target_column import (
@@ -19,6 +20,7 @@ from blindfit.io.labels.target_column import (
     as_target,
     choose_task,
     doubts_about_classes,
+    random_labels,
     read_labels,
 )
 from blindfit.io.reading import open_table
@@ -43,7 +45,9 @@ class TrainingFiles:
         unlabeled: Sequence[str] = (),
         label_files: Sequence[str] = (),
         task: Task | None = None,
+        at_random: bool = False,
     ) -> None:
+        """`at_random` says that labels which do not say are of rows drawn at random."""
         expected = [*filter(None, (roles.target, roles.id, roles.weight, roles.group, roles.time))]
         expected += roles.targets[1:]
         first = open_table(sources[0], options, expected)
@@ -76,12 +80,20 @@ class TrainingFiles:
         self.groups = self.rows.column(roles.group, as_text=True)
         # Each target's task, and the reason for it.
         self.tasks: dict[str, tuple[Task, str]] = {}
-        columns = {}
+        columns, masks, n_unmarked = {}, [], 0
         for name, labels in found.items():
             self.tasks[name] = (task, "as asked") if task else choose_task(labels)
             rows = [labels[row] for row in np.flatnonzero(taken)]
             columns[name] = as_target(rows, self.tasks[name][0])
             first.notices += doubts_about_classes(columns[name])
+            masks.append(random_labels(rows, at_random or None))
+            n_unmarked += sum(label.at_random is None for label in filter(None, rows))
+        self.at_random = None  # One column for each target.
+        if any(mask is not None for mask in masks):
+            nobody = np.zeros(int(taken.sum()), bool)
+            self.at_random = np.column_stack([nobody if m is None else m for m in masks])
+            self.at_random = self.at_random if roles.targets else self.at_random[:, 0]
+            first.notices += [labels_not_marked(n_unmarked)] * bool(n_unmarked and not at_random)
         has_numbers = any(own == "regression" for own, _ in self.tasks.values())
         self.task: Task = "regression" if has_numbers else "classification"
         self.y = _as_frame(columns) if roles.targets else columns[target]

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.findings.notices import class_not_sampled
+from blindfit.findings.summary import how_validated
 from blindfit.inference.columns import Select
 from blindfit.inference.composite import chain
 from blindfit.inference.evaluator import evaluate
@@ -93,6 +95,7 @@ def _head(problem: Problem, result: Result, keys: Array, by_chance: bool) -> Hea
         weights=problem.weights.copy(),
         oof=normalised(oof) if problem.target.n_classes else oof,
         groups=None if problem.groups is None else problem.groups.astype(np.int64),
+        at_random=problem.at_random,
         is_chosen=result.is_chosen,
         row_keys=keys,
         rows_agree_by_chance=by_chance,
@@ -113,15 +116,29 @@ def _head(problem: Problem, result: Result, keys: Array, by_chance: bool) -> Hea
 def _finished(fitted: Fitted, head: Head, problem: Problem, result: Result) -> Head:
     """With its estimate, error bars and notices, and with no more of the rows than it may keep."""
     notices = [*problem.notices, *data_warnings(problem), *head.summary.notices]
-    if head.evidence.scored.any():
+    if (known := head.evidence).scored.any():
+        unfair = unfair_notices(head, known.pool) if known.at_random is None else []
+        head = replace(head, evidence=replace(known, is_unfair=bool(unfair)))
         head = with_error_bars(head, problem, fitted.familiarity)
-        head = replace(head, summary=judged(head, problem, result.decided))
-        notices += unfair_notices(head, head.evidence.pool)
+        counts = int(known.scored.sum()), len(known.y)
+        how = how_validated(*counts, problem.times is not None, known.sample is not None)
+        summary = replace(judged(head, problem, result.decided), validation=how)
+        head, notices = replace(head, summary=summary), [*notices, *unfair, *_unsampled(head)]
+    else:
+        head = replace(head, summary=replace(head.summary, is_measured=False))
     summary = replace(head.summary, notices=tuple(dict.fromkeys(notices)))
     if not problem.store_rows:
         return without_rows(replace(head, summary=summary))
     n_stored = _stored_rows(fitted, head, problem)
     return replace(head, summary=replace(summary, stores_rows=True, n_stored_rows=n_stored))
+
+
+def _unsampled(head: Head) -> list[str]:
+    """Of two classes, one that no random row has."""
+    known = head.evidence
+    if len(head.classes) != 2 or known.sample is None or np.ptp(known.y[known.sample]):
+        return []
+    return [class_not_sampled(head.classes[1 - known.y[known.sample][0]], int(known.sample.sum()))]
 
 
 def _anchors(problem: Problem, representation: Operation | None) -> Array | None:

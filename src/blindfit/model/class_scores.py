@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.findings.classes import ClassScore, ClassScores, ConfusedPair, Confusion
+from blindfit.findings.classes import (
+    CHOSEN_ROWS,
+    RANDOM_ROWS,
+    ClassScore,
+    ClassScores,
+    ConfusedPair,
+    Confusion,
+)
 from blindfit.findings.estimate import Estimate
 from blindfit.model.decision import among_labelled
 from blindfit.model.evidence import ScoredRows
@@ -37,7 +44,8 @@ def class_scores(head: Head) -> ClassScores | None:
     if decision and decision.precision and decision.recall:
         at = head.target.positive
         each[at] = replace(each[at], precision=decision.precision, recall=decision.recall)
-    return replace(found, per_class=each)
+    basis = RANDOM_ROWS * (known.sample is not None) if known.is_measured else CHOSEN_ROWS
+    return replace(found, per_class=each, basis=basis)
 
 
 def held_out_codes(head: Head) -> Array:

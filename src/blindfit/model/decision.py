@@ -1,5 +1,6 @@
 """From an aim to a rule, and to the figures that the rule can be expected to reach."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from numbers import Real
@@ -9,7 +10,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.findings.decision import Decision
+from blindfit.findings.decision import Decision, no_promise, only_random_rows_count
 from blindfit.findings.estimate import Estimate
 from blindfit.model import thresholds
 from blindfit.model.class_shares import estimate_shares, read_shares, shifted, unfair_class
@@ -17,7 +18,7 @@ from blindfit.model.error_bars import with_sets
 from blindfit.model.estimate import estimated
 from blindfit.model.evidence import Rate, ScoredRows
 from blindfit.model.fitted import DecisionRule, Head
-from blindfit.model.thresholds import HitRates
+from blindfit.model.thresholds import HitRates, OutOfReach
 from blindfit.problem.scorer import wilson
 from blindfit.problem.target import Target
 from blindfit.search.decision import decision_weights
@@ -28,7 +29,18 @@ _FLOORS = ("precision", "recall", "accuracy")
 
 def decided(head: Head, pool: Array | None, aims: dict[str, Any], confidence: Any = None) -> Head:
     """`head`, with a rule that meets the one of `aims` that is not None."""
-    rule, decision = rule_for(head.evidence.scored_rows, pool, head.target, aims, confidence)
+    known = head.evidence
+    known.require_labels()
+    if confidence is not None and not known.is_measured:
+        aim, floor = _the_aim(aims, confidence, head.target)
+        raise InputError(no_promise(_rows_to_check(head, aim, floor, confidence)))
+    try:
+        rule, decision = rule_for(known.scored_rows, pool, head.target, aims, confidence)
+    except OutOfReach as error:
+        if known.sample is None or known.sample.all():
+            raise
+        raise InputError(f"{error} {only_random_rows_count(int(known.sample.sum()))}") from None
+    decision = replace(decision, is_measured=known.is_measured)
     return _restated(replace(head, rule=rule, decision=decision))
 
 
@@ -54,6 +66,15 @@ def with_class_shares(head: Head, pool: Array | None, shares: Any, keep_aim: boo
         ) from None
 
 
+def _rows_to_check(head: Head, aim: str, floor: float, confidence: float) -> int:
+    """About how many random rows would bear out the floor, if the model makes a mistake or two."""
+    known, needed = head.evidence, 2 * math.log1p(-confidence) / math.log(floor)
+    if aim != "accuracy":  # Only the positive rows among them count.
+        outputs = known.scored_rows.probabilities if known.pool is None else known.pool
+        needed /= max(float(outputs[:, head.target.positive].mean()), 1e-3)
+    return 50 * math.ceil(needed / 50)
+
+
 def _restated(head: Head) -> Head:
     return replace(with_sets(head), summary=estimated(head))
 
@@ -73,7 +94,7 @@ def rule_for(
         rule = DecisionRule(costs=_cost_matrix(asked, target))
         return rule, Decision(aim, **measured(rows, pool, rule, positive))
     if aim in ("precision", "recall") and not (rows.y == positive).any():
-        raise InputError(
+        raise OutOfReach(
             f"No row of the positive class was held out, so its {aim} is unknown. Label more of "
             "its rows and fit again, or ask for a share."
         )
@@ -112,7 +133,7 @@ def _by_share(
     )
     alike = DecisionRule(flag_from=among_labelled(rows, pool, positive, threshold))
     figures = measured(rows, None, alike, positive)
-    figures["share"] = _share(rows, pool, lambda p: rule.codes(p, positive) == positive)
+    figures["share"] = _share(rows, pool, lambda p: rule.codes(p, positive) == positive, True)
     return rule, Decision("share", float(share), None, threshold, **figures)
 
 
@@ -160,11 +181,19 @@ def _cost(rows: ScoredRows, costs: Array, predicted: Array) -> Estimate:
     return Estimate("cost", float(mean), float(ends[0]), float(ends[1]))
 
 
-def _share(rows: ScoredRows, pool: Array | None, is_flagged: Callable[[Array], Array]) -> Estimate:
+def _share(
+    rows: ScoredRows,
+    pool: Array | None,
+    is_flagged: Callable[[Array], Array],
+    is_asked: bool = False,
+) -> Estimate:
+    """Counted on the pool, unless the rows that give the other figures contradict that."""
+    own = rows.share(is_flagged(rows.probabilities)).estimate("share")
     if pool is None:
-        return rows.share(is_flagged(rows.probabilities)).estimate("share")
+        return own
     n_flagged = int(is_flagged(pool).sum())
-    return Rate(n_flagged, len(pool) - n_flagged).estimate("share")
+    counted = Rate(n_flagged, len(pool) - n_flagged).estimate("share")
+    return counted if is_asked or own.low <= counted.value <= own.high else own
 
 
 def _the_aim(aims: dict[str, Any], confidence: Any, target: Target) -> tuple[str, Any]:

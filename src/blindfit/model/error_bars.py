@@ -14,6 +14,7 @@ from blindfit.model.error_model import ErrorModel
 from blindfit.model.familiarity import Familiarity
 from blindfit.model.fitted import Head
 from blindfit.problem.problem import Problem
+from blindfit.problem.scorer import wilson
 
 _FAR_LESS, _BY_CHANCE = 0.15, 0.05
 
@@ -24,8 +25,9 @@ def with_error_bars(head: Head, problem: Problem, familiarity: Familiarity) -> H
         return with_sets(head)
     known, fold = head.evidence, problem.folds.held_out.argmax(axis=0)
     model, scores = ErrorModel.fit(
-        familiarity, problem.X, known.y, known.oof[:, 0], fold, known.scored
+        familiarity, problem.X, known.y, known.oof[:, 0], fold, known.held_out, known.scored
     )
+    scores = scores[known.scored & ~np.isnan(scores)]
     return replace(head, conformal_scores=np.sort(scores), error_model=model)
 
 
@@ -39,27 +41,37 @@ def with_sets(head: Head) -> Head:
     return replace(head, conformal_scores=np.sort(scores))
 
 
-def set_limits(head: Head, coverage: float, by_class: bool) -> tuple[Array, list[str]]:
-    """Each class's limit on the conformal score, and a notice if the sets need one."""
+def set_limits(head: Head, coverage: float, by_class: bool | None) -> tuple[Array, list[str]]:
+    """Each class's limit on the conformal score, and notices.
+
+    With `by_class`, the coverage holds within every class. With None, it holds within rare ones.
+    """
     coverage, y, classes = checked_coverage(coverage), head.evidence.scored_rows.y, head.classes
     scores, counts = _own_scores(head), np.bincount(y, minlength=len(classes))
-    if by_class:
-        each, needed = (
-            np.split(scores[np.lexsort((scores, y))], counts.cumsum()[:-1]),
-            rows_needed(coverage),
-        )
-        limits = [threshold(own, coverage) if len(own) >= needed else np.inf for own in each]
-        few = {classes[k]: int(counts[k]) for k in np.flatnonzero(counts < needed)}
-        return np.array(limits), [
-            notices.classes_in_every_set(coverage, needed, few)
-        ] if few else []
-    limit = threshold(head.conformal_scores, coverage)
-    covered = np.bincount(y, scores <= limit, len(classes))
+    alone = _are_rare(head, counts) if by_class is None else np.full(len(classes), by_class)
+    limits = np.full(len(classes), 0.0 if by_class else threshold(head.conformal_scores, coverage))
+    needed, found = rows_needed(coverage), list[str]()
+    for k in np.flatnonzero(alone):
+        own = threshold(np.sort(scores[y == k]), coverage) if counts[k] >= needed else np.inf
+        limits[k] = max(limits[k], own)
+    if few := {classes[k]: int(counts[k]) for k in np.flatnonzero(np.isinf(limits))}:
+        found.append(notices.classes_in_every_set(coverage, needed, few))
+    covered = np.bincount(y, scores <= limits[y], len(classes))
     is_clear = bdtr(covered, counts, coverage) < _BY_CHANCE / len(classes)
     short = np.flatnonzero(is_clear & (covered < (coverage - _FAR_LESS) * counts))
-    left_out = {classes[k]: (int(covered[k]), int(counts[k])) for k in short}
-    found = [notices.classes_left_out_of_sets(coverage, left_out)] if left_out else []
-    return np.full(len(classes), limit), [*found]
+    if left_out := {classes[k]: (int(covered[k]), int(counts[k])) for k in short}:
+        found.append(notices.classes_left_out_of_sets(coverage, left_out))
+    return limits, found
+
+
+def _are_rare(head: Head, counts: Array) -> Array:
+    """Of two classes, a rare one. Of more, those that clearly have under half an equal share."""
+    if len(counts) == 2:
+        rows = head.evidence.scored_rows
+        is_rare = head.summary.ranking is not None or not counts.all()
+        return np.asarray(is_rare & (np.arange(2) == rows.class_shares().argmin()))
+    most = np.array([wilson(count / counts.sum(), counts.sum())[1] for count in counts])
+    return np.asarray(most < 0.5 / len(counts))
 
 
 def _own_scores(head: Head) -> Array:

@@ -35,11 +35,22 @@ class ErrorModel:
 
     @classmethod
     def fit(
-        cls, familiarity: Familiarity, X: Array, y: Array, oof: Array, fold: Array, usable: Array
+        cls,
+        familiarity: Familiarity,
+        X: Array,
+        y: Array,
+        oof: Array,
+        fold: Array,
+        usable: Array,
+        first: Array,
     ) -> tuple["ErrorModel", Array]:
-        """The model, and the `usable` rows' errors in its units, each from trees blind to it."""
+        """The model, and each row's error in its units, from trees blind to it; else NaN.
+
+        Of very many `usable` rows it takes a sample, in which those that come `first` are sure.
+        """
         most = int(np.clip(_MAX_CELLS // len(familiarity.axes), _MIN_ROWS, _MAX_ROWS))
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(usable))[:most]
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(usable))
+        rows = rows[np.argsort(~first[rows], kind="stable")[:most]]
         errors = np.abs(y - oof)[rows]
         centre, scale = float(oof[rows].mean()), float(oof[rows].std()) or 1.0
         features = _features(familiarity, X[rows], (oof[rows] - centre) / scale)
@@ -55,7 +66,9 @@ class ErrorModel:
             expected[part == k] = _average(grown).apply(features[part == k])[:, 0]
             trees += grown
         model = cls(_average(trees), centre, scale, float(errors.mean()))
-        return model, relative / (expected + _FLOOR)
+        scores = np.full(len(y), np.nan)
+        scores[rows] = relative / (expected + _FLOOR)
+        return model, scores
 
     def expected_error(
         self, familiarity: Familiarity, rows: Array, predictions: Array, remoteness: Array

@@ -24,20 +24,35 @@ def estimated(head: Head, decided: Array | None = None) -> Summary:
             that were chosen without each row. By default the head's own rule applies.
     """
     evidence, metric, ranking = head.evidence, head.metric, _ranking(head)
-    # Correcting the class shares has reweighed the rows, which then stand for the table.
-    is_corrected = evidence.is_chosen and not ranking and not head.class_shares
+    # Hard rows would make a poor guess, unless true class shares have reweighed them.
+    is_corrected = evidence.is_chosen and not (evidence.is_measured or ranking or head.class_shares)
     if is_corrected := is_corrected and evidence.pool is not None:
         estimate, baseline = pool_estimate(head, metric)
     else:
         scorer = head.scoring(metric)
         estimate = scorer.estimate(_held_out(head, decided))
         baseline = scorer.score(scorer.best_constant)
-    found = {"estimate": estimate, "baseline": baseline, "is_corrected": is_corrected}
-    return replace(head.summary, **found, ranking=ranking)  # type: ignore[arg-type]
+    return replace(
+        head.summary,
+        estimate=estimate,
+        baseline=baseline,
+        ranking=ranking,
+        is_corrected=is_corrected,
+        is_measured=evidence.is_measured,
+    )
 
 
 def judged(head: Head, problem: Problem, decided: Array | None = None) -> Summary:
     """`estimated`, with the verdict on whether anything was learned."""
+    summary = _judged(head, problem, decided)
+    if summary.learned or (head.evidence.scored == head.evidence.held_out).all():
+        return summary
+    # A few random rows may not show what the chosen ones beside them put beyond doubt.
+    on_all = replace(head, evidence=replace(head.evidence, at_random=None, is_chosen=False))
+    return replace(summary, learned=_judged(on_all, problem, decided).learned)
+
+
+def _judged(head: Head, problem: Problem, decided: Array | None) -> Summary:
     summary, evidence, metric = estimated(head, decided), head.evidence, head.metric
     if summary.ranking:  # A dozen rows of a class mislead a bootstrap.
         fold = problem.folds.held_out.argmax(axis=0)[evidence.scored]

@@ -11,6 +11,7 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings.estimate import Estimate
 from blindfit.findings.summary import COPY_HAS_NO_ESTIMATE
+from blindfit.problem.problem import random_sample
 from blindfit.problem.scorer import wilson
 
 _RARE_CHANCE = 0.01
@@ -25,7 +26,9 @@ class Evidence:
         y: Class codes or amounts. Unless the model stores rows, the amounts are made up.
         oof: Out-of-fold probabilities, or one column of amounts; NaN for a row never held out.
         groups: For each row, the number of its group.
-        is_chosen: Whether the rows were picked for being hard, and so are no sample of the table.
+        at_random: For each row, whether it was drawn at random. None if the labels do not say.
+        is_chosen: Whether the rows are harder than the unlabelled ones, as suggested rows are.
+        is_unfair: Whether the model expects other classes among them than among those.
         pool: The probabilities of a sample of the unlabelled rows.
         row_keys: For each row, the first `key_bits` of its hash.
         rows_agree_by_chance: Whether the columns have so few values that equal rows mean nothing.
@@ -37,7 +40,9 @@ class Evidence:
     weights: Array
     oof: Array
     groups: Array | None = None
+    at_random: Array | None = None
     is_chosen: bool = False
+    is_unfair: bool = False
     pool: Array | None = None
     row_keys: Array | None = None
     key_bits: int = 64
@@ -45,9 +50,26 @@ class Evidence:
     suspects: Array | None = None
 
     @cached_property
-    def scored(self) -> Array:
+    def held_out(self) -> Array:
         """A mask of the labelled rows that count and have an out-of-fold prediction."""
         return np.asarray((self.weights > 0) & np.isfinite(self.oof).all(axis=1))
+
+    @cached_property
+    def sample(self) -> Array | None:
+        """Those of them that were drawn at random, if they are enough to measure on."""
+        return random_sample(self.at_random, self.held_out)
+
+    @property
+    def scored(self) -> Array:
+        """The rows that every figure rests on: the random ones, or for a guess, all."""
+        return self.held_out if self.sample is None else self.sample
+
+    @property
+    def is_measured(self) -> bool:
+        """Labels that say nothing count as a random sample, unless they look chosen."""
+        if self.at_random is not None:
+            return self.sample is not None
+        return bool(self.held_out.any()) and not self.is_chosen and not self.is_unfair
 
     @cached_property
     def scored_rows(self) -> "ScoredRows":
@@ -96,6 +118,8 @@ class Evidence:
         for codes in (self.groups, self.row_keys):
             fits = codes is None or (codes.shape == y.shape and codes.dtype.kind == "i")
             require(fits, "The groups or the keys disagree with the labels")
+        if (mask := self.at_random) is not None:
+            require(mask.shape == y.shape and mask.dtype == bool, "The random rows are wrong")
         require(0 < self.key_bits <= 64, "The keys have the wrong length")
         require(
             self.suspects is None or _are_positions(self.suspects, n_rows), "A suspect is no row"

@@ -47,12 +47,14 @@ def _head(name: str | None, record: dict[str, Any]) -> dict[str, Any]:
     fitted = {renamed.get(key, key): value for key, value in record["fitted"].items()}
     classes, notices = record.get("classes"), summary.get("notices", ())
     task = "regression" if classes is None else "classification"
+    is_chosen = summary.get("is_corrected", False)
+    are_unfair = [notice.startswith(_UNFAIR_SAMPLE) for notice in notices]
     evidence = {key: fitted[key] for key in _EVIDENCE if key in fitted}
     return fitted | {
         "name": name,
         "target": {"task": task, "classes": classes, "positive": fitted.get("positive")},
-        "summary": summary,
-        "evidence": evidence | {"is_chosen": summary.get("is_corrected", False)},
+        "summary": summary | {"is_measured": not is_chosen and not any(are_unfair)},
+        "evidence": evidence | {"is_chosen": is_chosen, "is_unfair": any(are_unfair)},
         "output": fitted["predictor"],
-        "notice_kinds": [unfair_sample.__name__ * n.startswith(_UNFAIR_SAMPLE) for n in notices],
+        "notice_kinds": [unfair_sample.__name__ * is_unfair for is_unfair in are_unfair],
     }

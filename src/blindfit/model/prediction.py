@@ -105,7 +105,7 @@ class Prediction:
 Query = Callable[[Prediction], Array | None]
 
 
-def sets_query(fitted: Fitted, coverage: float, by_class: bool) -> Query:
+def sets_query(fitted: Fitted, coverage: float, by_class: bool | None) -> Query:
     """Asks for a mask (rows, classes) that holds the true class `coverage` of the time."""
     limits = {}
     for head in fitted.heads:

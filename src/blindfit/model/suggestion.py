@@ -106,6 +106,12 @@ def first_rows(
     return choose(points_of(topics.labelled), n, labelled=labelled, seed=seed)
 
 
+def random_order(n_rows: int, seed: int) -> Array:
+    """All rows, in the order in which they are drawn at random. Its first rows are the sample."""
+    # Salted, so that it is not the order that a user gets from the same seed.
+    return np.random.default_rng([seed, 0x5A3F]).permutation(n_rows)
+
+
 def next_rows(fitted: Fitted, X: Any, n: int, find: Any = None, labelled: Any = None) -> Array:
     """With a model: the positions in the user's table `X`, as the estimators' `suggest` says."""
     target, n = fitted.head.target, checked_count(n)

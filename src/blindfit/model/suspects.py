@@ -14,7 +14,7 @@ def training_suspects(head: Head) -> Array:
     known = head.evidence
     if known.suspects is not None:
         return known.suspects
-    scored = np.flatnonzero(known.scored)
+    scored = np.flatnonzero(known.held_out)
     return scored[suspects(head, known.y[scored], known.oof[scored])]
 
 
@@ -23,7 +23,9 @@ def suspects(head: Head, y: Array, outputs: Array) -> Array:
     if not len(y):
         return np.empty(0, int)
     if head.target.n_classes:
-        excess = class_excess(outputs, y, head.evidence.scored_rows.class_shares())
+        known = head.evidence  # The model learned its class shares from all the labels.
+        totals = np.bincount(known.y, known.weights, head.target.n_classes)
+        excess = class_excess(outputs, y, totals / totals.sum())
     else:
         excess = number_excess(outputs[:, 0], y)
     return np.argsort(-excess, kind="stable")[: np.sum(excess > 0)]

@@ -17,6 +17,10 @@ _MORE_LABELS = (1.5, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100)
 _ROUNDING = 1e-9
 
 
+class OutOfReach(InputError):
+    """The labels do not bear out a floor."""
+
+
 def for_recall(rows: ScoredRows, positive: int, floor: float, confidence: float | None) -> float:
     """The highest threshold that catches `floor` of the positive rows."""
     own = rows.y == positive
@@ -28,7 +32,7 @@ def for_recall(rows: ScoredRows, positive: int, floor: float, confidence: float 
         return _just_below(scores[np.argmax(met >= floor - _ROUNDING)])
     needed = math.log1p(-confidence) / math.log(floor) if confidence else floor / (1 - floor)
     needed = math.ceil(needed * own.sum() / n_positive - _ROUNDING)
-    raise InputError(
+    raise OutOfReach(
         f"{_asked('recall', floor, confidence)} takes at least {needed:,} labelled rows of the "
         f"positive class, and there are {own.sum():,}: that is about "
         f"{math.ceil(needed * len(own) / own.sum()):,} labels in all. Label more, or ask for at "
@@ -103,7 +107,7 @@ class HitRates:
     def choose(self, floor: float, confidence: float | None) -> tuple[float, Rate]:
         """The lowest threshold that keeps the rate at `floor`, and the rate to expect there."""
         if (at := self._lowest(floor, confidence)) is None:
-            raise InputError(self._refusal(floor, confidence))
+            raise OutOfReach(self._refusal(floor, confidence))
         there = Rate(self.seen.hits[at], self.seen.misses[at], self.seen.odds).with_miss()
         threshold = _just_below(self.thresholds[at]) if at + 1 < len(self.thresholds) else 0.0
         return threshold, there.at_rate(self.expected[at])

@@ -29,10 +29,11 @@ def without_rows(head: Head) -> Head:
 
 def _made_up_amounts(known: Evidence, suspects: Array) -> Array:
     """Among rows with similar predictions, their errors have the real ones' mean and spread."""
-    oof, usual = known.oof[:, 0], known.scored.copy()
+    oof, usual = known.oof[:, 0], known.held_out.copy()
     usual[suspects] = False  # An amount that is far off would show in its group's spread.
     amounts = np.where(np.isfinite(oof), oof, known.y.mean())
-    if usual.sum() >= FEWEST_ROWS:
-        rows = np.flatnonzero(usual)[np.argsort(oof[usual], kind="stable")]
-        amounts[rows] += with_same_moments((known.y - oof)[rows])
+    for part in (usual & known.scored, usual & ~known.scored):
+        if part.sum() >= FEWEST_ROWS:
+            rows = np.flatnonzero(part)[np.argsort(oof[part], kind="stable")]
+            amounts[rows] += with_same_moments((known.y - oof)[rows])
     return amounts

@@ -25,6 +25,7 @@ from blindfit.tables.targets import (
     aligned,
     checked_weights,
     group_codes,
+    random_mask,
 )
 
 MIN_LABELLED_ROWS = 4
@@ -47,6 +48,8 @@ class Dataset:
     notices: tuple[str, ...]
     ids: tuple[Array, ...] = field(default=(), kw_only=True)  # until they are part of the groups
     store_rows: bool = field(default=False, kw_only=True)  # whether a model may keep them
+    # Like `y`: which labels are of rows drawn at random. None if they do not say.
+    at_random: Array | None = field(default=None, kw_only=True)
 
     @property
     def is_sparse(self) -> bool:
@@ -85,6 +88,7 @@ def prepare(
     X_unlabeled: Any = None,
     sample_weight: Any = None,
     groups: Any = None,
+    at_random: Any = None,
     categorical_features: Any = None,
     keep_features: Any = None,
     time_column: Any = None,
@@ -112,7 +116,9 @@ def prepare(
     notices = target.check(encoded_y, weights)
     target = target.with_default_positive(encoded_y, weights)
     target = target if positive is None else target.with_positive(positive)
-    notices += _misaligned(frame.data, y=y, sample_weight=sample_weight, groups=groups)
+    notices += _misaligned(
+        frame.data, y=y, sample_weight=sample_weight, groups=groups, at_random=at_random
+    )
     schema, found = infer_schema(
         frame,
         labelled,
@@ -147,6 +153,7 @@ def prepare(
         notices=(*found, *notices),
         ids=sample_ids(frame, schema, labelled),
         store_rows=store_rows,
+        at_random=random_mask(at_random, labelled),
     )
 
 

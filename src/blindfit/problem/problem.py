@@ -26,6 +26,7 @@ from blindfit.tables.targets import (
     encode_labels,
 )
 
+FEWEST_RANDOM_ROWS = 10
 _TRIAL_ROWS, _COMPARED_POOL_ROWS = 2000, 1000
 
 
@@ -59,6 +60,11 @@ class Problem(Dataset):
             levels, self.X, self.pool, self.seed, self.device, vectors, self.store_rows
         )
 
+    @property
+    def sample(self) -> Array | None:
+        """A mask of the scored rows that were drawn at random, if they are enough to measure on."""
+        return random_sample(self.at_random, self.folds.scored & (self.weights > 0))
+
     def with_pool(self, positions: Array) -> Self:
         """This problem with only the rows of the pool at `positions`, which are in order."""
         pool = self.pool if len(positions) == self.pool.shape[0] else self.pool[positions]
@@ -82,6 +88,14 @@ class Problem(Dataset):
         return np.array(
             [pool < labelled[h].min() if h.any() else pool <= np.inf for h in self.folds.held_out]
         )
+
+
+def random_sample(at_random: Array | None, held_out: Array) -> Array | None:
+    """Those of the mask `held_out` that are `at_random`. None if that leaves too few."""
+    if at_random is None:
+        return None
+    sample = held_out & at_random
+    return sample if sample.sum() >= min(FEWEST_RANDOM_ROWS, max(held_out.sum(), 1)) else None
 
 
 def build_problem(

@@ -20,7 +20,9 @@ from blindfit.problem.target import TARGETS, ClassTarget, NumberTarget, Target, 
 from blindfit.tables.cells import as_number
 from blindfit.tables.targets import (
     TargetColumn,
+    count_targets,
     present,
+    random_mask,
     schema_of,
     target_columns,
 )
@@ -28,7 +30,9 @@ from blindfit.tables.targets import (
 _YES = ("1", "1.0", "true", "yes", "y")
 
 
-def prepare_several(X: Any, y: Any, *, task: str, positive: Any = None, **options: Any) -> Dataset:
+def prepare_several(
+    X: Any, y: Any, *, task: str, positive: Any = None, at_random: Any = None, **options: Any
+) -> Dataset:
     """As `prepare`. `task` is that of the columns whose values allow either."""
     columns = target_columns(y)
     tasks = [_task(column, task) for column in columns]
@@ -57,7 +61,15 @@ def prepare_several(X: Any, y: Any, *, task: str, positive: Any = None, **option
     parts = _with_positives(parts, cells, dataset.weights, positive)
     roles = structs.replace(dataset.schema.roles, target=None, targets=names)
     schema = replace(dataset.schema, roles=roles)
-    return replace(dataset, schema=schema, target=Several.of(names, parts, cells), y=cells)
+    if at_random is not None:  # One mask serves all targets, or each has its column.
+        each = (
+            [own.values for own in target_columns(at_random, names)]
+            if count_targets(at_random) == len(names)
+            else [at_random] * len(names)
+        )
+        at_random = np.array([random_mask(own, dataset.labelled) for own in each]).T
+    target = Several.of(names, parts, cells)
+    return replace(dataset, schema=schema, target=target, y=cells, at_random=at_random)
 
 
 def _task(column: TargetColumn, usual: str) -> str:
@@ -105,14 +117,15 @@ def each_problem(problem: Problem, metric: Any, task: str) -> list[Problem]:
     assert isinstance(several, Several)
     kind = (task_of_metric(metric) if isinstance(metric, str) else None) or task
     kinds, found = [part.task for part in several.parts], []
-    for name, part, cells in zip(several.names, several.parts, problem.y.T, strict=True):
+    for position, (name, part) in enumerate(zip(several.names, several.parts, strict=True)):
         with naming(name):
             own = metric if part.task == kind or kind not in kinds else None
-            found.append(_problem_of(problem, name, part, cells, own))
+            found.append(_problem_of(problem, name, part, position, own))
     return found
 
 
-def _problem_of(whole: Problem, name: str, target: Target, cells: Array, metric: Any) -> Problem:
+def _problem_of(whole: Problem, name: str, target: Target, position: int, metric: Any) -> Problem:
+    cells = whole.y[:, position]
     known, labelled = ~np.isnan(cells), whole.labelled.copy()
     labelled[whole.labelled] = known
     y, weights = cells[known].astype(int if target.n_classes else float), whole.weights[known]
@@ -130,6 +143,7 @@ def _problem_of(whole: Problem, name: str, target: Target, cells: Array, metric:
         y=y,
         weights=weights,
         groups=None if whole.groups is None else whole.groups[known],
+        at_random=None if whole.at_random is None else whole.at_random[known, position],
         labelled=labelled,
         folds=folds,
         metric=target.metric(metric),

@@ -75,7 +75,7 @@ class _Blend(TableModel):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, *, X_unlabeled: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, X_unlabeled: Any = None, at_random: Any = None) -> Self:
         """Learn from a table. Rows with a missing `y` are unlabelled."""
         started = time.time()
         n_nets, nets = whole_number("n_nets", self.n_nets), self._nets()
@@ -85,6 +85,7 @@ class _Blend(TableModel):
             y,
             task=self._task,
             X_unlabeled=X_unlabeled,
+            at_random=at_random,
             categorical_features=self.categorical_features,
             keep_features=self.keep_features,
             positive=self.positive,

@@ -104,7 +104,9 @@ class Romaszko(TableClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, *, X_unlabeled: Any = None, X_extra: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, *, X_unlabeled: Any = None, X_extra: Any = None, at_random: Any = None
+    ) -> Self:
         """Learn from a table. Rows with a missing `y` are unlabelled.
 
         `X_unlabeled` is the contest's test set, and `X_extra` its extra set, which "whole" and
@@ -118,6 +120,7 @@ class Romaszko(TableClassifier):
             y,
             task="classification",
             X_unlabeled=X_unlabeled,
+            at_random=at_random,
             categorical_features=self.categorical_features,
             keep_features=self.keep_features,
             positive=self.positive,

@@ -93,7 +93,7 @@ class Given:
         trained, among_labelled = self._training_rows
         if self.fitted.head.classes:  # A model keeps each row's class, but not its amount.
             y[trained] = np.where(np.isnan(y[trained]), known.y[among_labelled], y[trained])
-        kept = known.scored[among_labelled] & ~np.isnan(y[trained])
+        kept = known.held_out[among_labelled] & ~np.isnan(y[trained])
         new = sample_rows(np.flatnonzero(~self._is_learned & ~np.isnan(y)), _MAX_PREDICTED)
         outputs = [known.oof[among_labelled[kept]], *map(self.fitted.outputs, self._chunks_at(new))]
         positions = np.r_[trained[kept], new]

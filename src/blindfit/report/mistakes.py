@@ -29,7 +29,7 @@ def suspects_grid(fitted: Fitted, given: Given | None) -> Grid:
         listed = found[:MOST_LISTED]
         shown = _verdicts(given, listed, given.judged.outputs[listed].argmax(axis=1))
     if not given or not given.judged.n_training:
-        count, n_scored = len(training_suspects(head)), int(head.evidence.scored.sum())
+        count, n_scored = len(training_suspects(head)), int(head.evidence.held_out.sum())
         sentences.append(suspects.how_many(count, n_scored, "training labels"))
         sentences += ["To list them, give the training rows and labels as --data."] * bool(count)
     heading = "row" if not given or given.ids is None else short(fitted.schema.roles.id or "id")

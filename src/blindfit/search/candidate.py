@@ -16,6 +16,8 @@ class Candidate:
         learner: "nets", "lightgbm", "extra_trees", "linear", "gaussian_process", a
             `NetEnsembleClassifier` or `NetEnsembleRegressor` whose settings are used, or any
             scikit-learn estimator or pipeline, which is cloned for each fold.
+        is_tuned: Its settings were chosen by their score on labelled rows, as `tune` chooses
+            them. That would flatter the estimate, which is therefore made without it.
 
     A model with a transformer or an estimator that is not blindfit's predicts and pickles.
     To save or export it, `distill` it first.
@@ -24,3 +26,4 @@ class Candidate:
     name: str
     representation: Any
     learner: Any
+    is_tuned: bool = False

@@ -27,7 +27,14 @@ def look_chosen(targets: list[Problem]) -> list[bool]:
     for position, problem in enumerate(targets):
         y, classes = problem.y[problem.weights > 0], problem.target.n_classes
         has_pool = problem.pool.shape[0] >= _FEWEST_POOL_ROWS
-        if has_pool and 0 < classes < len(y) and np.ptp(y) and problem.times is None:
+        is_sample = problem.at_random is not None and problem.at_random.all()
+        if (
+            has_pool
+            and not is_sample
+            and 0 < classes < len(y)
+            and np.ptp(y)
+            and problem.times is None
+        ):
             same_rows[problem.labelled.tobytes()].append(position)
     found = [False] * len(targets)
     for positions in same_rows.values():

@@ -7,7 +7,8 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.findings.estimate import Gain
-from blindfit.findings.summary import Standing, Summary, how_validated
+from blindfit.findings.notices import tuned_left_out
+from blindfit.findings.summary import Standing, Summary
 from blindfit.problem.problem import Problem
 from blindfit.problem.scorer import Scorer
 from blindfit.search.blending.blend import Blend, Blender
@@ -40,10 +41,14 @@ def conclude(search: Search, plan: Plan, blender: Blender) -> Result:
     oof, decided = np.full((2, len(problem.y), problem.target.n_outputs), np.nan)
     rule, scored = None, problem.folds.scored
     if plan.estimation is not Estimation.NONE:
-        oof[scored], decided[scored] = blender.cross_fitted(_parts(problem))
-        summary = _with_gains(summary, search, blender, decided[scored], winners)
-        validation = how_validated(int(scored.sum()), len(scored), problem.times is not None)
-        summary = replace(summary, validation=validation)
+        tuned = [member.spec.name for member in members if member.spec.is_tuned]
+        among = np.array([m.spec.name not in tuned or len(tuned) == len(members) for m in members])
+        oof[scored], decided[scored] = blender.cross_fitted(
+            _parts(problem), among if tuned else None
+        )
+        summary = _with_gains(summary, search, blender, decided[scored], among, winners)
+        left_out = [tuned_left_out(tuned)] * (not among.all())
+        summary = replace(summary, notices=(*summary.notices, *left_out))
         rule = blender.rule(blend)
     views = (w.view for w in winners if w.view and w.view.is_dense_and_finite)
     representation = next((view.operation for view in views if view.labelled.size), None)
@@ -62,13 +67,24 @@ def conclude(search: Search, plan: Plan, blender: Blender) -> Result:
 
 
 def _with_gains(
-    summary: Summary, search: Search, blender: Blender, decided: Array, winners: list[CandidateFit]
+    summary: Summary,
+    search: Search,
+    blender: Blender,
+    decided: Array,
+    among: Array,
+    winners: list[CandidateFit],
 ) -> Summary:
     """What the unlabelled rows added, and how far the best representation leads."""
     scorer, is_student = search.problem.scorer, np.array([c.is_student for c in search.in_blend()])
-    if is_student.any():
-        without = blender.cross_fitted(_parts(search.problem), ~is_student)[1]
-        summary = replace(summary, unlabeled_gain=scorer.gain(decided, without))
+    if is_student.any() and (among & ~is_student).any():
+        without = blender.cross_fitted(_parts(search.problem), among & ~is_student)[1]
+        sample = search.problem.sample
+        rows = (
+            np.ones(len(decided), bool) if sample is None else sample[search.problem.folds.scored]
+        )
+        summary = replace(
+            summary, unlabeled_gain=scorer.on(rows).gain(decided[rows], without[rows])
+        )
     first, rival, lead = _best_representations(scorer, [w for w in winners if not w.is_student])
     return replace(
         summary,

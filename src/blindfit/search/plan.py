@@ -63,7 +63,9 @@ class Estimation(Enum):
     """How the score on new rows is estimated."""
 
     HELD_OUT = "held_out"  # from each labelled row, predicted without its label
-    FROM_POOL = "from_pool"  # from the model's confidence on the pool: chosen rows are no sample
+    RANDOM_ROWS = "random_rows"  # likewise, from those that were drawn at random
+    CHOSEN_ROWS = "chosen_rows"  # a guess, since too few were drawn at random
+    FROM_POOL = "from_pool"  # a guess from the model's confidence on the pool: the rows are hard
     NONE = "none"  # no row can be held out
 
 
@@ -136,10 +138,11 @@ def _plan(
     if profile.rare and options.metric is None:  # Accuracy cannot tell the candidates apart.
         problem = replace(problem, metric=problem.target.metric("average_precision"))
 
-    estimation = _estimation(profile)
+    estimation = _estimation(problem, profile)
     # Beside other targets, the shared fits stand in for most of a target's own search. Not so
-    # after chosen labels: those rely on what the pool teaches, and so does their estimate.
-    stand_in = None if is_best or estimation is Estimation.FROM_POOL else sharing
+    # after chosen labels, which rely on what the pool teaches.
+    is_hard = profile.chosen and not profile.rare
+    stand_in = None if is_best or is_hard else sharing
     specs, notices = _candidates(problem, profile, options, stand_in)
 
     teaches = selection.uses_preset(options) and bool(specs) and not stand_in
@@ -159,9 +162,7 @@ def _plan(
     students = [student for stage in stages for student in stage.students]
     shared = sharing.candidates if sharing else ()
     selection.require_distinct_names([*shared, *specs, *students])
-    pools_weights = (
-        bool(shared) and estimation is Estimation.HELD_OUT and not problem.metric.is_users
-    )
+    pools_weights = bool(shared) and profile.scored and not is_hard and not problem.metric.is_users
     return Plan(
         target=target,
         given=given,
@@ -197,6 +198,8 @@ def _candidates(
             or (has_gaps and spec.shareable and spec.suits_very_few_labels)
         ]
     specs = selection.with_listed(specs, problem, options)
+    if specs and all(spec.is_tuned for spec in specs):
+        specs.append(selection.untuned_twin(specs[0]))
     if not _varies(problem):
         return [], [no_column_varies()]
     return selection.loadable(specs)
@@ -212,11 +215,16 @@ def _blending(profile: Profile, metric: Metric, students: list[CandidateSpec]) -
     return Stacker if profile.rare else Blender
 
 
-def _estimation(profile: Profile) -> Estimation:
+def _estimation(problem: Problem, profile: Profile) -> Estimation:
     if not profile.scored:
         return Estimation.NONE
+    if problem.sample is not None:
+        return Estimation.RANDOM_ROWS
     # A rare class is judged by its ranking, of which the model's confidence says little.
-    return Estimation.FROM_POOL if profile.chosen and not profile.rare else Estimation.HELD_OUT
+    if profile.chosen and not profile.rare:
+        return Estimation.FROM_POOL
+    is_chosen = profile.chosen or problem.at_random is not None
+    return Estimation.CHOSEN_ROWS if is_chosen else Estimation.HELD_OUT
 
 
 def _sharing(whole: Problem, targets: list[Problem], options: Options) -> Sharing:

@@ -111,10 +111,10 @@ def _advance(
 def _drop_stragglers(search: Search) -> None:
     """Drop a half-trained candidate that adds nothing and is clearly behind the best such one.
 
-    Finished candidates are no yardstick: they have had all of their budget.
+    Finished candidates are no yardstick: they have had all of their budget. Nor are tuned ones.
     """
     fits = search.in_blend()
-    running = [fit for fit in fits if fit.status is Status.TRAINING]
+    running = [fit for fit in fits if fit.status is Status.TRAINING and not fit.spec.is_tuned]
     if len(running) < 2:
         return
     scorer, weights = search.problem.scorer, search.blend_of(fits).weights

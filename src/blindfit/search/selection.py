@@ -92,6 +92,14 @@ def with_listed(
     return found
 
 
+def untuned_twin(tuned: CandidateSpec) -> CandidateSpec:
+    """The usual nets on the same representation, whose score no choice of settings flatters."""
+    description = "Neural nets with the usual settings"
+    return CandidateSpec(
+        tuned.representation, LEARNERS["nets"], name="untuned", description=description
+    )
+
+
 def loadable(specs: list[CandidateSpec]) -> tuple[list[CandidateSpec], list[str]]:
     """Without those whose library cannot be loaded, unless none would be left; and notices."""
     notices: list[str] = []
@@ -145,7 +153,11 @@ def _users(given: Any, problem: Problem) -> CandidateSpec:
     learner = _learner(given, problem)
     description = _kind(given.learner) if isinstance(learner, UserEstimator) else ""
     return CandidateSpec(
-        given.representation, learner, name=str(given.name), description=description
+        given.representation,
+        learner,
+        name=str(given.name),
+        description=description,
+        is_tuned=given.is_tuned,
     )
 
 

@@ -41,6 +41,7 @@ class CandidateSpec:
         with_effort: Gives the learner with a schedule that is so many times as long.
         varied: Gives the learner with other settings, from three factors between 1/2 and 2.
             None for a learner that tunes itself and draws nothing at random.
+        is_tuned: Its settings were chosen on labels, maybe these, so the estimate leaves it out.
         sign_blind: It answers the same for a row and for its negative.
     """
 
@@ -64,6 +65,7 @@ class CandidateSpec:
     on_roots: bool = False
     with_effort: Callable[[Any, float], Any] | None = None
     varied: Callable[[Any, float, float, float], Any] | None = None
+    is_tuned: bool = False
     sign_blind: bool = False
 
     @property

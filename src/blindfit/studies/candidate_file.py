@@ -58,7 +58,9 @@ def load_candidate(path: str | os.PathLike[str]) -> Candidate:
             kinds = _known_transformers()
             steps = [kinds[step["class"]](**_tupled(step["options"])) for step in representation]
             representation = make_pipeline(*steps)
-        return Candidate(str(content["name"]), representation, Nets(**_tupled(content["nets"])))
+        return Candidate(
+            str(content["name"]), representation, Nets(**_tupled(content["nets"])), is_tuned=True
+        )
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = f"unknown or missing {error}" if isinstance(error, KeyError) else str(error)
         raise InputError(

@@ -242,7 +242,9 @@ class Hyperband:
         if (best := self.best(arm)) is None:
             return None
         scaler, nets = self._trials.settings(best)
-        return Candidate(f"tuned {arm.name}", scaled(arm.representation, scaler), nets)
+        return Candidate(
+            f"tuned {arm.name}", scaled(arm.representation, scaler), nets, is_tuned=True
+        )
 
     def winners(self, workers: Workers) -> dict[str, Trained]:
         """Each arm's best nets, by its name."""

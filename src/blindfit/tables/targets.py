@@ -164,6 +164,18 @@ def aligned(values: Any, name: str, n_rows: int) -> Array:
     return vector
 
 
+def random_mask(at_random: Any, labelled: Array) -> Array | None:
+    """For each labelled row, whether it was drawn at random. True or False holds for all."""
+    if at_random is None:
+        return None
+    if isinstance(at_random, bool | np.bool_):
+        return np.full(np.count_nonzero(labelled), at_random)
+    values = aligned(at_random, "at_random", len(labelled))[labelled]
+    if not present(values).all() or not all(value in (0, 1) for value in set(values.tolist())):
+        raise InputError("at_random must be True, or else True or False for each row of X.")
+    return np.asarray(values, bool)
+
+
 class TargetColumn(NamedTuple):
     name: str
     values: Array

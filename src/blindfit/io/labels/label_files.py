@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import filterfalse
+from itertools import dropwhile, filterfalse
 
 from blindfit.errors import InputError
+from blindfit.findings.notices import drawn_rows_skipped
 from blindfit.io.labels import sheet
 from blindfit.io.labels.page_file import (
     is_saved_labels,
@@ -15,7 +16,7 @@ from blindfit.io.labels.page_file import (
     was_saved_by_page,
 )
 from blindfit.io.labels.sheet import FILE_COLUMN, ROW_COLUMN
-from blindfit.io.labels.target_column import LabelCell, read_labels
+from blindfit.io.labels.target_column import AT_RANDOM, LabelCell, drawn_rows, read_labels
 from blindfit.io.reading import open_table
 from blindfit.io.table import TRANSPOSE, FileTable, ReadOptions, RowSelection
 from blindfit.tables.cells import as_level, shown
@@ -40,7 +41,7 @@ def label_column(file: FileTable, target: str | None, id_column: str | None) -> 
     """The column named `target`, or else the only one that can hold the labels."""
     if is_saved_labels(file):
         return target_column(file, target)
-    keys = {_id_column(file, id_column), file.row_index, sheet.KEY}
+    keys = {_id_column(file, id_column), file.row_index, sheet.KEY, AT_RANDOM}
     keys |= {FILE_COLUMN, ROW_COLUMN} if file.names[:2] == [FILE_COLUMN, ROW_COLUMN] else set()
     others = [name for name in file.names if name not in keys]
     if len(others) == 1:
@@ -79,6 +80,7 @@ def gather_labels(
     for file in filterfalse(is_saved_labels, files):
         column, key = label_column(file, target, id_column), _id_column(file, id_column)
         given, aside = read_labels(file, column), [column, *filter(None, [target]), *all_targets]
+        file.notices += _skipped(file, given)
         if sheet.KEY in file.names or (sheet.names_places(file) and key is None):
             # A path is no lasting id: another picture may have taken it.
             by_id = id_column if key and id_column not in tables[0].pictures else None
@@ -97,8 +99,15 @@ def gather_labels(
     # The labelling page shows a row's earlier label, so what it saved is a correction.
     for file in filter(is_saved_labels, files):
         for row, label in saved_labels(file, tables, target, strict).items():
-            labels[row] = label
+            labels[row] = label and label.picked_as(labels[row])
     return labels
+
+
+def _skipped(file: FileTable, labels: Sequence[LabelCell | None]) -> list[str]:
+    """A sheet that is filled in from the top, though not to its end, is still a random sample."""
+    drawn = [label for label, is_drawn in zip(labels, drawn_rows(file), strict=True) if is_drawn]
+    count = list(dropwhile(lambda label: label is None, reversed(drawn))).count(None)
+    return [drawn_rows_skipped(count, file.name)] * bool(count)
 
 
 def _id_column(file: FileTable, id_column: str | None) -> str | None:

@@ -11,7 +11,7 @@ import polars as pl
 from blindfit.errors import InputError
 from blindfit.io.labels.page_history import Revision, Revisions
 from blindfit.io.labels.row_keys import PATTERN, KeyedRows, Line
-from blindfit.io.labels.target_column import LabelCell, read_labels
+from blindfit.io.labels.target_column import AT_RANDOM, LabelCell, read_labels, says_at_random
 from blindfit.io.reading import open_table
 from blindfit.io.table import FileTable, ReadOptions
 from blindfit.io.writing import write_table
@@ -112,12 +112,14 @@ def saved_labels(
         lost = [positions.get(k.key, 0) for k, row in pairs if row is None and k.label is not None]
         keyed.report_lost(file, lost, len(rows) - rows.count(None), "`blindfit label` shows them.")
 
-    def label_of(position: int, text: str) -> LabelCell:
-        number = as_number(text) if task == "regression" else None
-        return LabelCell(text, number, file, column, position, task)
+    def label_of(position: int, line: Line) -> LabelCell:
+        number = as_number(line.label) if task == "regression" else None
+        with file.locating():
+            drawn = says_at_random(line.others.get(AT_RANDOM), position)
+        return LabelCell(line.label, number, file, column, position, task, drawn)
 
     return {
-        row: None if line.label is None else label_of(positions.get(line.key, 0), line.label)
+        row: None if line.label is None else label_of(positions.get(line.key, 0), line)
         for line, row in zip(lines, rows, strict=True)
         if row is not None
     }

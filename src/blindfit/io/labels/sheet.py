@@ -10,7 +10,7 @@ import polars as pl
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.io.labels.row_keys import KeyedRows, Line, as_stored, key_columns
-from blindfit.io.labels.target_column import read_labels
+from blindfit.io.labels.target_column import AT_RANDOM, LabelCell, read_labels
 from blindfit.io.reading import open_table
 from blindfit.io.table import FileTable, ReadOptions
 from blindfit.tables.cells import as_level
@@ -29,14 +29,23 @@ _LONGEST_EXACT = 1e11  # A spreadsheet saves a longer number as 1.23457E+11.
 
 
 def labelling_sheet(
-    table: FileTable, rows: Array, id_column: str | None, target: str
+    table: FileTable,
+    rows: Array,
+    id_column: str | None,
+    target: str,
+    at_random: bool | None,
+    labels: Sequence[LabelCell | None],
 ) -> pl.DataFrame:
-    """For the positions `rows`, in their order. Notices go to `table.notices`."""
+    """For the positions `rows`, in their order, with such of the table's `labels` as they have.
+
+    `at_random` says how the rows were picked. Notices go to `table.notices`.
+    """
     if id_column:
         sheet = table.read([id_column], id_column=id_column)[rows]
     else:
         sheet = pl.DataFrame({FILE_COLUMN: table.name, ROW_COLUMN: rows + 1})
-    sheet = sheet.with_columns(pl.lit(None, pl.String).alias(target))
+    known = [label and as_level(label.given) for label in (labels[row] for row in rows)]
+    sheet = sheet.with_columns(pl.Series(target, known, pl.String))
     names = [name for name in table.names if name not in (id_column, target)]
     names = [] if table.is_sparse else names
     shown = _readable(as_stored(table, names, rows.tolist())) if names else []
@@ -45,8 +54,10 @@ def labelling_sheet(
             f"The sheet omits {hidden:,} column(s). It shows at most {_MOST_COLUMNS} and no lists, "
             "and of a wider table only the columns with words."
         )
-    titles = _titles([column.name for column in shown], [*sheet.columns, KEY])
+    titles = _titles([column.name for column in shown], [*sheet.columns, AT_RANDOM, KEY])
     sheet = sheet.with_columns(shortened(column).alias(titles[column.name]) for column in shown)
+    if at_random is not None:
+        sheet = sheet.with_columns(pl.lit("yes" if at_random else "no").alias(AT_RANDOM))
     return sheet.with_columns(pl.Series(KEY, KeyedRows([table], target).keys(rows.tolist())))
 
 
@@ -60,7 +71,7 @@ def is_unfilled(path: Path, table: FileTable, target: str) -> bool:
         with zipfile.ZipFile(path) as book:
             if sum(name.startswith("xl/worksheets/sheet") for name in book.namelist()) != 1:
                 return False
-    own = [*(file.names[:2] if names_places(file) else ()), target, KEY]
+    own = [*(file.names[:2] if names_places(file) else ()), target, AT_RANDOM, KEY]
     if target not in file.names[1:3] or any(read_labels(file, target)):
         return False
     shown = ShownCells(file, [table], [_titles(_known_columns(table, [target]), own)])
@@ -134,7 +145,7 @@ def check_ids(
     Cells that differ do not prove that, since they may have been corrected or rescaled. Cells that
     stand under another id do.
     """
-    is_sheet = file.names[1] == targets[0] and 2 < len(file.names) <= _MOST_COLUMNS + 3
+    is_sheet = file.names[1] == targets[0] and 2 < len(file.names) <= _MOST_COLUMNS + 4
     if not rows or not is_sheet:
         return
     aside = [*targets, id_column]

@@ -1,6 +1,7 @@
 """A file's target column: its labels, and the task that they imply."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,9 @@ from blindfit.tables.columns import as_objects, counted
 from blindfit.tables.frames import cells_of
 from blindfit.tables.targets import Task, guess_task
 
+AT_RANDOM = "blindfit_at_random"
+"""The column that says whether a label's row was drawn at random: "yes", "no" or nothing."""
+_YES, _NO = ("yes", "true", "1"), ("no", "false", "0")
 _LIST_OF_ONE = r"""^\s*\[\s*(?:'([^']*)'|"([^"]*)"|([-\d.]*))\s*\]\s*$"""
 
 
@@ -34,10 +38,17 @@ class LabelCell:
     column: str
     row: int
     task: Task | None = None  # where its file says so
+    at_random: bool | None = None  # likewise
 
     def error(self, problem: str) -> Exception:
         error = CellError(self.column, self.row, f"{shown(self.given)} {problem}")
         return error.at(self.table.place(self.row))
+
+    def picked_as(self, other: "LabelCell | None") -> "LabelCell":
+        """A row that was drawn at random stays so, whichever file holds its label."""
+        if other is None or other.at_random is None or self.at_random:
+            return self
+        return replace(self, at_random=other.at_random)
 
     def merged(self, earlier: "LabelCell | None") -> "LabelCell":
         """The row's label, given that it may have had one."""
@@ -45,7 +56,7 @@ class LabelCell:
             return self
         is_same = self.number == earlier.number and not float(self.number or 0).is_integer()
         if is_same or as_level(self.given) == as_level(earlier.given):
-            return earlier
+            return earlier.picked_as(self)
         raise self.error(
             f"conflicts with {shown(earlier.given)} for the same row in "
             f"{earlier.table.place(earlier.row)}. Keep one of them."
@@ -68,13 +79,42 @@ def read_labels(table: FileTable, column: str) -> list[LabelCell | None]:
     # "NA" and "-" are labels among words, and missing among numbers.
     numeric = sum(number is not None for value, number in pairs if value in words)
     among_numbers = 2 * numeric > sum(value in words for value in given)
-    missing = is_spelled_missing if among_numbers else is_missing
+    missing, drawn = is_spelled_missing if among_numbers else is_missing, drawn_rows(table)
     return [
         None
         if missing(value)
-        else LabelCell(value, number if value in words else None, table, column, row)
+        else LabelCell(
+            value, number if value in words else None, table, column, row, None, drawn[row]
+        )
         for row, (value, number) in enumerate(pairs)
     ]
+
+
+def drawn_rows(table: FileTable) -> list[bool | None]:
+    """For each row, what the column `AT_RANDOM` says of it."""
+    if AT_RANDOM not in table.names:
+        return [None] * table.n_rows
+    cells = table.read([AT_RANDOM], text=[AT_RANDOM])[:, 0].cast(pl.String)
+    with table.locating():
+        return [says_at_random(cell, row) for row, cell in enumerate(cells)]
+
+
+def says_at_random(cell: str | None, row: int = 0) -> bool | None:
+    word = (cell or "").strip().lower()
+    if word and word not in _YES + _NO:
+        raise CellError(AT_RANDOM, row, f"{shown(cell)} is neither yes nor no. Correct it.")
+    return word in _YES if word else None
+
+
+def random_labels(labels: Sequence[LabelCell | None], otherwise: bool | None) -> Array | None:
+    """A mask of the labels of random rows; `otherwise` holds for those that do not say.
+
+    None if nothing at all is said.
+    """
+    said = [label.at_random if label else False for label in labels]
+    if otherwise is None and all(label.at_random is None for label in filter(None, labels)):
+        return None
+    return np.array([bool(otherwise if each is None else each) for each in said])
 
 
 def _out_of_lists(cells: pl.Series, table: FileTable) -> pl.Series:

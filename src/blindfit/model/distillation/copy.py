@@ -94,6 +94,7 @@ def _taught(original: Fitted, pool: Matrix, seed: int) -> Fitted:
         n_unlabeled=real.shape[0],
         estimate=Estimate(head.summary.estimate.metric, *nothing),
         learned=head.summary.learned,
+        is_measured=False,
         leaderboard=(Standing("copy", *nothing, 1.0, seconds, DONE, description),),
         seconds=seconds,
         notices=tuple(found),
@@ -138,7 +139,11 @@ def _agreement(original: Fitted, copy: Fitted, rows: Matrix) -> tuple[Agreement,
     score = Scorer(head.target, head.target.metric(name), y, np.ones(len(y)), copies).estimate(own)
     expected = head.summary.estimate
     return Agreement(
-        **asdict(score), n_rows=len(y), original=expected, difference=difference
+        **asdict(score),
+        n_rows=len(y),
+        original=expected,
+        difference=difference,
+        is_original_measured=head.summary.is_measured,
     ), found
 
 

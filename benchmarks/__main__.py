@@ -40,6 +40,7 @@ MODULES = {
     "choosing": {"choosing": "Rows from `suggest` against random rows"},
     "decisions": {
         "floors": "Whether `decide` reaches what it was asked for",
+        "promises": "Whether a promised recall holds after labels that were searched for",
         "costs": "`decide` with costs, against tuned thresholds",
         "sets": "Sets by class, for a rare class",
         "learned": "How often a fit says that nothing was learned",

@@ -8,6 +8,7 @@ import blindfit
 from benchmarks.harness import SEEDS, Split
 
 TWO_CLASSES = ("adult", "bank_marketing", "credit_g", "madelon", "magic", "spambase")
+SEARCHED = ("adult", "bank_marketing", "letter", "magic", "optdigits", "satimage", "spambase")
 AIMS = {"recall": 0.8, "precision": 0.8, "share": 0.1, "accuracy": 0.97}
 CONFIDENCE, COVERAGE = 0.9, 0.8
 LOAN_COSTS = np.array([[0, 5], [1, 0]])  # "bad" comes before "good".
@@ -140,3 +141,47 @@ def learned(run, seeds=tuple(range(10, 20)), linear=False):
     for area in (0.5, 0.8):
         said = [has_learned(area, seed) for seed in seeds]
         print(f"ROC AUC {area}: nothing was learned in {said.count(False)} of {len(said)}")
+
+
+def promises(run, seeds=tuple(range(10)), tables=(), linear=False):
+    """`decide(recall=0.9, confidence=0.9)` after 120 labels that were found by searching.
+
+    The rarest class with 300 rows is thinned to a tenth of a table of at most 5,000 rows. The
+    search starts from 30 random rows. Then the labels say nothing, or more rows are drawn.
+    """
+
+    def one(table, seed):
+        rng = np.random.default_rng(seed)
+        frame = pd.read_parquet(run.source(table)).sample(frac=1, random_state=seed)
+        counts = frame.target.value_counts()
+        y = (frame.pop("target") == counts[counts >= 300].sort_index().idxmin()).to_numpy()
+        is_test = np.arange(len(y)) < 0.4 * len(y)
+        kept = ~is_test & (~y | (rng.random(len(y)) < (1 - y.mean()) / y.mean() / 9))
+        X, truth, positives = frame[kept][:5000], y[kept][:5000], frame[is_test & y][:2000]
+        known = np.arange(len(X)) < 30
+        known[truth.argmax()] = True
+
+        def fit(labelled, at_random, **options):
+            model = blindfit.BlindfitClassifier(random_state=seed, n_jobs=run.n_jobs, **options)
+            return model.fit(X, np.where(labelled, truth, np.nan), at_random=at_random)
+
+        for _ in range(3):
+            known[fit(known, False, candidates=["linear"]).suggest(X, 40, find=1)] = True
+        found = {}
+        for name, n_random in {"nothing said": 0, "100 random": 100, "400 random": 400}.items():
+            drawn = np.arange(len(X)) < n_random
+            model = fit(
+                known | drawn, drawn if n_random else None, preset="fast", **settings(linear)
+            )
+            try:
+                found[name] = model.decide(recall=0.9, confidence=0.9).predict(positives).mean()
+            except blindfit.InputError:
+                found[name] = np.nan
+        return found
+
+    recalls = run.each(f"promises/{linear}", one, tables or SEARCHED, seeds)
+    recalls = recalls.drop(columns=["table", "seed"]).astype(float)
+    found = pd.DataFrame(
+        {"Runs": len(recalls), "Refused": recalls.isna().sum(), "Met": (recalls >= 0.9).sum()}
+    )
+    print(found.assign(Share=(found.Met / (found.Runs - found.Refused)).round(3)).to_string())

@@ -1,6 +1,10 @@
 import numpy as np
+import pytest
 from scipy import sparse
+from sklearn.datasets import load_wine
+from sklearn.preprocessing import StandardScaler
 
+from blindfit import BlindfitClassifier
 from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import build_problem
 from blindfit.search.pool import sampled_pool
@@ -43,3 +47,15 @@ def test_sparse_rows_from_one_source_get_no_notice():
         counts[:150], X[:150, 0], task=None, X_unlabeled=counts[150:], keep_sparse=True
     )
     assert sampled_pool(build_problem(dataset, cv=5, seed=0), 5000)[1] == []
+
+
+@pytest.mark.parametrize("scaled", ["labelled", "unlabelled"])
+def test_with_few_labels_a_pool_on_another_scale_is_left_out(scaled):
+    X, y = load_wine(return_X_y=True)
+    standard, few = StandardScaler().fit_transform(X), np.arange(len(y)) % 10 == 0
+    ours, theirs = (standard, X) if scaled == "labelled" else (X, standard)
+    model = BlindfitClassifier(preset="fast", random_state=0)
+    (other,) = model.plan(ours[few], y[few], X_unlabeled=theirs[~few]).targets
+    assert other["n_pool"] == 0 and "Check their units" in other["notices"][0]
+    (same,) = model.plan(ours[few], y[few], X_unlabeled=ours[~few]).targets
+    assert same["n_pool"] == 160 and not same["notices"]

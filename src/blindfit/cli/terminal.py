@@ -82,7 +82,11 @@ def show(*blocks: "Block") -> None:
     from blindfit.findings.blocks import Section
 
     for block in blocks:
-        if isinstance(block, Section):
+        if isinstance(block, Section) and block.are_commands:
+            say(block.title, "bold")
+            for line in [*(f"  {line}" for line in block.lines), ""]:
+                say(line)
+        elif isinstance(block, Section):
             section(block.title, block.lines, "bold yellow" if block.warns else "bold")
         elif block.rows:
             headings = [">" * (at in block.numeric) + h for at, h in enumerate(block.headings)]

@@ -44,6 +44,7 @@ class TargetAccount:
     def corrections(self) -> list[Block]:
         """What `decide` has set."""
         shares = [corrected_shares(self.classes, self.class_shares)] if self.class_shares else []
+        shares += self.summary.findings()[:1] if shares and not self.decision else []
         rule = self.decision.blocks(self.positive) if self.decision else []
         return [Section("Class shares", shares), *rule]
 

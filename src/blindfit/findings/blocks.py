@@ -11,11 +11,15 @@ _NO_VALUE = "\N{EN DASH}"
 
 @dataclass(frozen=True)
 class Section:
-    """Sentences under a title. One that `warns` is drawn so as to be noticed."""
+    """Sentences under a title. One that `warns` is drawn so as to be noticed.
+
+    Lines that `are_commands` are never wrapped, so that they can be copied.
+    """
 
     title: str
     lines: Sequence[str]
     warns: bool = False
+    are_commands: bool = False
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,8 @@ class TargetScore:
 
 def scores(found: list[Score], n_rows: int, summary: Summary, positive: object) -> Grid:
     remarks = [TO_BEAT, *[f"The positive class is {positive!r}."] * (positive is not None)]
-    if not math.isnan((expected := summary.estimate).value):
+    if summary.headline:
+        expected = summary.headline.estimate
         span = interval(expected.low, expected.high)
         kind = "expected" if summary.is_measured else "guess at the"
         remarks.append(

@@ -65,7 +65,7 @@ def _steps(own: dict[str, Any], has_shared: bool) -> list[str]:
         compared = f" in {own['n_folds']} folds, and compare by {own['compared_by']}"
         lines += [f"Train{compared if own['n_folds'] else ''}:", *_lines(own["candidates"])]
     if own["students"]:
-        lines += ["Then teach on the unlabelled rows:", *_lines(own["students"])]
+        lines += ["Then train these on the unlabelled rows too:", *_lines(own["students"])]
     elif own["n_pool"]:
         lines.append("The unlabelled rows serve only to prepare the columns.")
     if own["refines"]:

@@ -247,7 +247,7 @@ class Summary:
         if not math.isnan(found.original.value):
             known = found.is_original_measured
             whose = "The original's expected" if known else "A guess at the original's"
-            sentences.append(f"{whose} {metric}: {_spelled(found.original, known)}.")
+            sentences.append(f"{whose} {found.original.metric}: {_spelled(found.original, known)}.")
         if math.isnan(self.estimate.value):
             return [*sentences, COPY_HAS_NO_ESTIMATE]
         return [
@@ -357,9 +357,8 @@ def next_steps(overview: Overview, model_file: str, table_file: str) -> Section:
         steps["Label more rows"] = f"suggest {one} {table} -o sheet.csv"
     steps["See the details"] = f"inspect {one}"
     width = max(map(len, steps)) + 1
-    return Section(
-        "Next", [f"{f'{step}:':{width}} blindfit {rest}" for step, rest in steps.items()]
-    )
+    lines = [f"{f'{step}:':{width}} blindfit {rest}" for step, rest in steps.items()]
+    return Section("Next", lines, are_commands=True)
 
 
 def stored_rows(overview: Overview) -> list[str]:

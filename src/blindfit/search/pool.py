@@ -15,6 +15,7 @@ from blindfit.problem.rows import sample_rows
 _COMPARED_ROWS = 500
 _SCALED_CELLS = 2_000_000
 _NEIGHBOUR = 5
+_GROSS, _GROSS_COLUMNS = 5.0, 0.25
 _FAR = 1.15
 _FOREIGN_SHARE = 0.1
 _SHIFT_ERRORS = 5.0
@@ -34,6 +35,8 @@ def sampled_pool(problem: Problem, most: int) -> tuple[Problem, list[str]]:
     representatives = slice(None) if groups is None else np.unique(groups, return_index=True)[1]
     labelled = sample_rows(X[representatives], _COMPARED_ROWS)
     if min(len(rows), len(labelled)) < 4 * _NEIGHBOUR:
+        if len(labelled) >= _NEIGHBOUR and _is_on_another_scale(rows, labelled):
+            return problem.with_pool(np.zeros(0, int)), [strangers_in_pool(1.0)]
         return problem, []
 
     encoding = indicator_encoding(labelled, problem.checked_level_counts)
@@ -49,6 +52,15 @@ def sampled_pool(problem: Problem, most: int) -> tuple[Problem, list[str]]:
     if _means_differ(ours, theirs):
         return problem, [pool_differs()]
     return problem, []
+
+
+def _is_on_another_scale(rows: Array, labelled: Array) -> bool:
+    """Few labels show only a gross difference, as when a scaler was applied to them alone."""
+    ours, theirs = (np.ma.masked_invalid(part) for part in (labelled, sample_rows(rows, 1000)))
+    spreads = np.ma.masked_equal(ours.std(axis=0), 0), theirs.std(axis=0)
+    is_shifted = np.abs(np.ma.median(theirs, axis=0) - ours.mean(axis=0)) > _GROSS * spreads[0]
+    are_off = (is_shifted | (spreads[0] > _GROSS * spreads[1])).compressed()
+    return bool(len(are_off) and are_off.mean() > _GROSS_COLUMNS)
 
 
 def _remoteness(rows: Array, labelled: Array, neighbour: int) -> Array:

@@ -137,7 +137,7 @@ def _agreement(original: Fitted, copy: Fitted, rows: Matrix) -> tuple[Agreement,
         found = []
     copies = np.unique(row_keys(rows), return_inverse=True)[1]
     score = Scorer(head.target, head.target.metric(name), y, np.ones(len(y)), copies).estimate(own)
-    expected = head.summary.estimate
+    expected = (head.summary.ranking or head.summary).estimate
     return Agreement(
         **asdict(score),
         n_rows=len(y),

@@ -52,7 +52,7 @@ class RareClassTeaching(Teaching):
                 AbsorbingWalk(rare),
                 when=lambda p: not p.timed,  # A walk would pass through later rows.
                 name="walk",
-                description="Walks from the rare rows to similar ones",
+                description="Random walks on the neighbour graph",
             ),
             RareStudent(
                 "unclipped",
@@ -74,7 +74,7 @@ class RareClassTeaching(Teaching):
                 space,
                 ShapedKernel(rare),
                 name="shape_student",
-                description="Kernel shaped like the rare class",
+                description="Kernel in the rare class's covariance",
                 n_common=450,
                 taught=True,
             ),

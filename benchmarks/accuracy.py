@@ -19,7 +19,7 @@ FORMATS = {"Error": ".4g", "Rival": "", "Its error": ".4g", "Ratio": ".3f"}
 SHARES = ("Flagged", "By distance", "False alarms")
 # These were named before any of them was run with ten minutes.
 GIVEN_MORE_TIME = ("black_box", "bike_sharing", "letter", "madelon", "pol", "semeion")
-MORE_SECONDS, MOST_WITHOUT_ROWS = 600, 1.02
+MORE_SECONDS = 600
 
 
 def measure(run, track, table, seed):
@@ -128,8 +128,8 @@ def stored_rows(run, tracks=("few_labels", "handful"), seeds=(0,), tables=()):
             fits = run.each(f"stored_rows/{track}", partial(both, track), names, seeds)
             found = fits.groupby("table").mean().assign(Ratio=lambda f: f.Without / f.With)
             formats = {"Without": ".4g", "With": ".4g", "Ratio": ".3f"}
-            print(f"{track}, with a target of at most {MOST_WITHOUT_ROWS}:\n")
-            print(table_with_means(found.sort_values("Ratio"), formats, ["Ratio"]), end="\n\n")
+            table = table_with_means(found.sort_values("Ratio"), formats, ["Ratio"])
+            run.publish("benchmarks.md", f"stored_rows/{track}", f"On `{track}`:\n\n{table}")
 
 
 def more_time(run, tables=()):

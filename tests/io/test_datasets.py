@@ -111,8 +111,6 @@ def test_labels_by_position_with_a_blank_line(load, labels, end):
     ("options", "message"),
     [
         ({"labels": "id,y\ns3,a\ns9,b\n", "id": "id"}, "labels.csv, line 3: the id 's9'"),
-        ({"labels": "id,y\ns3,a\ns3,b\n", "id": "id"}, "line 3.*'b' conflicts with 'a'.*line 2"),
-        ({"labels": "id,y\ns4,b\n", "id": "id"}, "conflicts with 'a'.*train.csv, line 5"),
         ({"labels": "y\na\nb\n"}, "has 2 rows and train.csv has 5"),
         ({"labels": "id,y\n1,b\n01,a\ns3,a\ns4,a\ns5,b\n"}, "another order. Give --id id"),
         ({"target": "yy"}, r"no column 'yy' \(--target\). Did you mean 'y'"),
@@ -127,6 +125,18 @@ def test_labels_by_position_with_a_blank_line(load, labels, end):
 def test_a_refusal_names_the_first_fault(load, options, message):
     with pytest.raises(InputError, match=message):
         load(**options)
+
+
+@pytest.mark.parametrize(
+    ("labels", "places"),
+    [
+        ("id,y\ns3,a\ns3,b\n", ["labels.csv, line 2", "labels.csv, line 3"]),
+        ("id,y\ns4,b\n", ["labels.csv, line 2", "train.csv, line 5"]),
+    ],
+)
+def test_a_conflict_may_be_within_a_file_or_with_the_table(load, labels, places):
+    (conflict,) = load(labels=labels, id="id")[0].agreements[0].conflicts
+    assert [each.place for each in conflict.labels] == places
 
 
 def test_arrays_stay_on_disk_and_parquet_is_streamed(tmp_path):

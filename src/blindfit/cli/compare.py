@@ -22,6 +22,7 @@ def compare(
     from blindfit import studies
     from blindfit.cli.terminal import note, progress_bar, section, show, show_json
     from blindfit.findings import evaluation
+    from blindfit.findings.agreement import agreement_json
 
     with options.cluster(scheduler), progress_bar(not machine.verbose):
         training = labelled.load(files, reading, study.metric)
@@ -32,7 +33,8 @@ def compare(
     note(*training.notices)
     metric = study.metric or ("accuracy" if training.task == "classification" else "rmse")
     if as_json:
-        show_json({"task": training.task, "metric": metric, "representations": rows})
+        data = {"task": training.task, "metric": metric, "representations": rows}
+        show_json(data | agreement_json(training.agreements))
         return
     show(evaluation.representations(rows, metric))
     section("Read", training.describe())

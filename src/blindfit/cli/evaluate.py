@@ -26,6 +26,7 @@ def evaluate(
         ),
     ] = None,
     labels: options.Labels = None,
+    corrections: options.Corrections = None,
     metric: options.Metric = None,
     positive: Annotated[
         str | None, options.text_option("CLASS", "The positive class. Default: the model's.")
@@ -42,9 +43,11 @@ def evaluate(
     from blindfit.cli.terminal import note, section, show, show_json
     from blindfit.findings import evaluation, notices
     from blindfit.findings.account import classes_as_json
+    from blindfit.findings.agreement import agreement_json
     from blindfit.io.datasets import ScoringFile
     from blindfit.loading import load
 
+    labels = options.with_corrections(labels, corrections)
     if against and file == "-":
         raise InputError("--against reads the rows twice, so it needs a file. Save them to one.")
     model, rival, names = (
@@ -57,11 +60,13 @@ def evaluate(
     target = names[0] if len(names) == 1 else None
     flag = "--against" if against else "--positive" if positive else ""
     fitted = one_target(model, target, flag).fitted_
-    rows = ScoringFile(file, reading.options(), fitted.schema, target, labels or ())
+    rows = ScoringFile(file, reading.options(), fitted.schema, target, labels)
     each, n_rows, found = _evaluations(fitted, rows, names, positive)
     n_seen = max(own.answers.n_seen for own in each)
     found += [notices.seen_rows(n_seen, n_rows, str(model_file))] * bool(n_seen)
-    data: dict[str, Any] = {"n_rows": n_rows, "n_seen": n_seen}
+    data: dict[str, Any] = {"n_rows": n_rows, "n_seen": n_seen} | agreement_json(
+        rows.agreements.values()
+    )
     if fitted.has_several:
         by_target = [_target_score(own, metric, {e.target.task for e in each}) for own in each]
         blocks: list[Any] = [evaluation.scores_by_target(by_target)]

@@ -90,6 +90,7 @@ def fit(
     """Learn from a table and save the model."""
     from blindfit.cli.models import as_json as model_as_json
     from blindfit.cli.terminal import progress_bar, show_json, show_saved
+    from blindfit.findings.agreement import agreement_json
 
     tuned = [name for name in listed(candidates) or () if Path(name).is_file()]
     if output is not None:
@@ -150,7 +151,8 @@ def fit(
         return
     assert output is not None
     if as_json:
-        show_json(model_as_json(model, training.notices) | {"model": str(output)})
+        data = model_as_json(model, training.notices) | agreement_json(training.agreements)
+        show_json(data | {"model": str(output)})
     else:
         _show(model.fitted_, training, str(output), [*files, *(labelled.unlabeled or ())][-1])
         what = "the best model so far" if model.summary_.interrupted else "the model"
@@ -162,9 +164,14 @@ def fit(
 
 def _show_plan(outline: "Outline", training: "TrainingFiles", as_json: bool) -> None:
     from blindfit.cli.terminal import section, show, show_json
+    from blindfit.findings.agreement import agreement_json
 
     if as_json:
-        show_json(asdict(outline) | {"notices": list(training.notices)})
+        show_json(
+            asdict(outline)
+            | {"notices": list(training.notices)}
+            | agreement_json(training.agreements)
+        )
         return
     section("Read", [*training.describe(), *training.notices])
     show(*outline.sections())

@@ -94,6 +94,9 @@ Labels = Annotated[
     list[str] | None,
     text_option("FILE", "Labels from `label` or `suggest`, or by id or position. Repeatable."),
 ]
+Corrections = Annotated[
+    list[str] | None, text_option("FILE", "Labels that overrule all the others. Repeatable.")
+]
 Unlabeled = Annotated[
     list[str] | None, text_option("FILE", "More rows, without labels. Repeatable.")
 ]
@@ -195,6 +198,7 @@ class Labelled:
 
     target: Target = None
     labels: Labels = None
+    corrections: Corrections = None
     unlabeled: Unlabeled = None
     task: Annotated[
         Task | None,
@@ -214,7 +218,7 @@ class Labelled:
 
     @property
     def files(self) -> list[str]:
-        return [*(self.labels or ()), *(self.unlabeled or ())]
+        return [*(self.labels or ()), *(self.corrections or ()), *(self.unlabeled or ())]
 
     def roles(self, weight: str | None = None, time: str | None = None) -> "Roles":
         from blindfit.tables.roles import Roles
@@ -242,7 +246,7 @@ class Labelled:
             roles,
             categorical=self.categorical or (),
             unlabeled=self.unlabeled or (),
-            label_files=self.labels or (),
+            label_files=with_corrections(self.labels, self.corrections),
             task=cast(Any, self.task.value if self.task else metric and _task_of(metric)),
             at_random=at_random,
         )
@@ -308,6 +312,12 @@ class Study:
             groups=training.groups,
             categorical_features=training.columns.categorical or None,
         )
+
+
+def with_corrections(labels: list[str] | None, corrections: list[str] | None) -> list[str]:
+    from blindfit.io.labels.label_files import CorrectionsPath
+
+    return [*(labels or ()), *map(CorrectionsPath, corrections or ())]
 
 
 def _task_of(metric: str) -> str | None:

@@ -16,6 +16,7 @@ def report(
         text_option("FILE", "Add these rows' mistakes, column importance and a t-SNE map."),
     ] = None,
     labels: options.Labels = None,
+    corrections: options.Corrections = None,
     id_column: options.Id = None,
     target: options.OneTarget = None,
     encoder: options.ModelEncoder = None,
@@ -28,7 +29,8 @@ def report(
     from blindfit.loading import load
     from blindfit.report import write_report
 
-    check_output(output, [model_file, data, *(labels or ())])
+    labels = options.with_corrections(labels, corrections)
+    check_output(output, [model_file, data, *labels])
     check_suffix(output, "report writes a web page", ".html")
     if labels and not data:
         raise InputError("--labels needs --data, the rows that the labels belong to.")
@@ -41,9 +43,7 @@ def report(
         if data is None:
             write_report(model, output, **names)
         else:
-            rows = ScoringFile(
-                data, reading.options(), model.schema_, None, labels or (), id_column
-            )
+            rows = ScoringFile(data, reading.options(), model.schema_, None, labels, id_column)
             y = rows.known_labels({head.name: head.target.classes for head in model.fitted_.heads})
             with rows.table.locating():
                 write_report(model, output, rows.batches(), y, ids=rows.ids(id_column), **names)

@@ -44,6 +44,7 @@ def suggest(
     labels: Annotated[
         list[str] | None, text_option("FILE", "Skip the rows labelled here. Repeatable.")
     ] = None,
+    corrections: options.Corrections = None,
     check: Annotated[
         bool, Option("--check", help="Draw the rows at random, to measure a model or to count.")
     ] = False,
@@ -87,7 +88,8 @@ def suggest(
     if len(files) > 2:
         raise InputError(f"suggest takes FILE, or MODEL and FILE; got {len(files)} files.")
     output = table_path(output)
-    check_output(output, [*files, *(labels or ())])
+    labels = options.with_corrections(labels, corrections)
+    check_output(output, [*files, *labels])
     check_format(output, count)
     columns = given(drop=drop, keep=keep, categorical=categorical, text=text, image=image)
     if len(files) == 2 and columns:

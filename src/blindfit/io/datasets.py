@@ -12,9 +12,11 @@ from msgspec import structs
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.findings.agreement import Agreement
 from blindfit.findings.notices import labels_not_marked
 from blindfit.io.columns import assign_roles, model_columns, open_for, open_like
-from blindfit.io.labels.label_files import gather_labels, label_column, open_labels
+from blindfit.io.labels.agreement import conflicts_sheet
+from blindfit.io.labels.label_files import compared_labels, label_column, open_labels
 from blindfit.io.labels.target_column import (
     LabelCell,
     as_target,
@@ -67,7 +69,10 @@ class TrainingFiles:
         self.roles = roles = first.with_habits(self.columns.roles)
         tables = [first, *map(self._open, [*sources[1:], *unlabeled])]
         own = tables[: len(sources)]
-        found = {name: self._labels(name, tables, own, files) for name in roles.all_targets}
+        compared = {n: self._labels(n, tables, own, files, task) for n in roles.all_targets}
+        found = {name: labels for name, (labels, _) in compared.items()}
+        self.agreements = [agreement for _, agreement in compared.values()]
+        self._row_tables, self._found = tables, found
         taken = np.any([np.fromiter(map(bool, labels), bool) for labels in found.values()], axis=0)
         taken[: sum(table.n_rows for table in own)] = True
         self.rows = RowSelection(tables, taken)
@@ -128,23 +133,35 @@ class TrainingFiles:
         X = RowSelection([table], kept).streamed(self.columns.features, self.text)
         return X, as_target(labels, self.task)[kept]
 
+    def conflicts_sheet(self) -> pl.DataFrame:
+        """Of the first target."""
+        target = str(self.roles.target)
+        return conflicts_sheet(self._found[target], self._row_tables, target, self.roles.id)
+
     def locating(self) -> AbstractContextManager[None]:
         return self.rows.locating(self.roles)
 
     def _labels(
-        self, target: str, tables: list[FileTable], own: list[FileTable], files: list[FileTable]
-    ) -> list[LabelCell | None]:
+        self,
+        target: str,
+        tables: list[FileTable],
+        own: list[FileTable],
+        files: list[FileTable],
+        task: Task | None,
+    ) -> tuple[list[LabelCell | None], Agreement]:
         for table in () if files else own:
             table.find(target, "--target")
         files = [file for file in files if not self.roles.targets or file.get(target)]
         roles = self.roles
-        labels = gather_labels(tables, own, files, target, roles.id, all_targets=roles.targets)
+        labels, agreement = compared_labels(
+            tables, own, files, target, roles.id, all_targets=roles.targets, task=task
+        )
         if not any(labels):
             places = " or ".join(table.name for table in [*own, *files])
             raise InputError(
                 f"No row of {places} has a label in {target!r}. Label a few dozen rows."
             )
-        return labels
+        return labels, agreement
 
     def _open(self, source: str) -> FileTable:
         first, features = self.tables[0], self.columns.features
@@ -205,6 +222,7 @@ class ScoringFile:
         expected = [name for name in (target, *roles.targets, id_column) if name]
         self._files = [open_labels(file, table.options, expected) for file in label_files]
         self._id_column, self._strict = id_column, strict
+        self.agreements: dict[str | None, Agreement] = {}  # of each target that has been read
         if roles.targets:
             require_named_targets(self._files, [*roles.targets, *filter(None, [target])])
         self.take_labels_of(target)
@@ -219,7 +237,7 @@ class ScoringFile:
         own, files = [self.table], self._files
         if self.schema.roles.targets:
             files = [file for file in files if target and file.get(target)]
-        self.labels = gather_labels(
+        self.labels, self.agreements[target] = compared_labels(
             own, own, files, target, self._id_column, self._strict, self.schema.roles.targets
         )
         self.labelled = np.fromiter(map(bool, self.labels), bool)

@@ -92,6 +92,7 @@ class FileTable:
 
     is_sparse = can_transpose = False
     has_header = True
+    is_correction = False  # whether its labels overrule those of other files
     row_index: str | None = None  # the column of row names that pandas or R wrote
     target: str | None = None  # where the format says which column it is
     id: str | None = None  # likewise

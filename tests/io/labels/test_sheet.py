@@ -32,7 +32,8 @@ def opened(name, **roles):
 
 
 def fill(name="sheet.csv", table="pool.csv", given=GIVEN, id=None, drop=(), **roles):
-    sheet = labelling_sheet(opened(table, **roles), np.array(list(given)), id, "label")
+    rows = opened(table, **roles)
+    sheet = labelling_sheet(rows, np.array(list(given)), id, "label", None, [None] * rows.n_rows)
     sheet = sheet.with_columns(label=pl.Series(given.values())).drop(drop)
     write_table([sheet], Path(name))
     return sheet
@@ -112,7 +113,7 @@ def test_sparse_rows_have_keys_too():
     lines = [f"0 {i + 1}:1 9:0.5\n" for i in range(5)]
     Path("t.svm").write_text("".join(lines))
     table = opened("t.svm")
-    sheet = labelling_sheet(table, np.array([3]), None, table.target)
+    sheet = labelling_sheet(table, np.array([3]), None, table.target, None, [None] * 5)
     sheet.with_columns(pl.lit("a").alias(table.target)).write_csv("sheet.csv")
     Path("t.svm").write_text("".join(lines[1:]))
     labels = gather_labels([opened("t.svm")], [], [opened("sheet.csv")], table.target, None)
@@ -146,11 +147,12 @@ def test_a_second_target_may_be_filled_in_too(pool, drop):
     assert joined(target="mood", targets=["label", "mood"])[0] == dict.fromkeys(GIVEN, "calm")
 
 
-def test_two_labels_for_one_row_are_refused():
+def test_two_labels_for_one_row_are_a_conflict():
     sheet = fill()
     pl.concat([sheet, sheet[:1].with_columns(label=pl.lit("z"))]).write_csv("sheet.csv")
-    with pytest.raises(InputError, match="conflicts with"):
-        joined()
+    pool = opened("pool.csv")
+    gather_labels([pool], [pool], [opened("sheet.csv")], "label", None)
+    assert "('c' in sheet.csv, line 2, 'z' in sheet.csv, line 10)" in pool.notices[0]
 
 
 def test_a_label_follows_a_picture_only_with_the_rest_of_its_row():

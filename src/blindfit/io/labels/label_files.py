@@ -1,13 +1,18 @@
 """Joining files of labels to the rows that they describe, which run on from file to file."""
 
+import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import dropwhile, filterfalse
+from pathlib import Path
 
 from blindfit.errors import InputError
+from blindfit.findings.agreement import Agreement
 from blindfit.findings.notices import drawn_rows_skipped
 from blindfit.io.labels import sheet
+from blindfit.io.labels.agreement import agreement_of
+from blindfit.io.labels.conflicts import label_that_counts
 from blindfit.io.labels.page_file import (
     is_saved_labels,
     open_saved_labels,
@@ -16,17 +21,36 @@ from blindfit.io.labels.page_file import (
     was_saved_by_page,
 )
 from blindfit.io.labels.sheet import FILE_COLUMN, ROW_COLUMN
-from blindfit.io.labels.target_column import AT_RANDOM, LabelCell, drawn_rows, read_labels
+from blindfit.io.labels.target_column import (
+    AT_RANDOM,
+    OVERRULES,
+    LabelCell,
+    drawn_rows,
+    read_labels,
+)
 from blindfit.io.reading import open_table
 from blindfit.io.table import TRANSPOSE, FileTable, ReadOptions, RowSelection
 from blindfit.tables.cells import as_level, shown
+from blindfit.tables.targets import Task
 
 LABEL_COLUMN = "label"  # in a sheet, where nothing names the target
 # For each row of a label file: the rows that it labels, and what to say if there are none.
 _Matches = Iterable[tuple[list[int], str]]
 
 
+class CorrectionsPath(str):
+    """Among the paths of label files, one whose labels overrule those of the others."""
+
+    __slots__ = ()
+
+
 def open_labels(source: str, options: ReadOptions, expected: Sequence[str]) -> FileTable:
+    file = _opened(source, options, expected)
+    file.is_correction = isinstance(source, CorrectionsPath)
+    return file
+
+
+def _opened(source: str, options: ReadOptions, expected: Sequence[str]) -> FileTable:
     """The options that describe the layout of the training file do not apply to it."""
     if was_saved_by_page(source):
         return open_saved_labels(source)
@@ -41,7 +65,7 @@ def label_column(file: FileTable, target: str | None, id_column: str | None) -> 
     """The column named `target`, or else the only one that can hold the labels."""
     if is_saved_labels(file):
         return target_column(file, target)
-    keys = {_id_column(file, id_column), file.row_index, sheet.KEY, AT_RANDOM}
+    keys = {_id_column(file, id_column), file.row_index, sheet.KEY, AT_RANDOM, OVERRULES}
     keys |= {FILE_COLUMN, ROW_COLUMN} if file.names[:2] == [FILE_COLUMN, ROW_COLUMN] else set()
     others = [name for name in file.names if name not in keys]
     if len(others) == 1:
@@ -69,14 +93,72 @@ def gather_labels(
     strict: bool = True,
     all_targets: Sequence[str] = (),
 ) -> list[LabelCell | None]:
+    return compared_labels(tables, own, files, target, id_column, strict, all_targets)[0]
+
+
+def compared_labels(
+    tables: Sequence[FileTable],
+    own: Sequence[FileTable],
+    files: Sequence[FileTable],
+    target: str | None,
+    id_column: str | None,
+    strict: bool = True,
+    all_targets: Sequence[str] = (),
+    task: Task | None = None,
+) -> tuple[list[LabelCell | None], Agreement]:
     """One for each row of `tables`, from the target column of `own` and from the label files.
 
     A label for a row that is in none of the tables is refused if `strict`, and otherwise skipped.
+    The first table's notices tell how far the files agree.
     """
     labels: list[LabelCell | None] = []
     for table in tables:
         column = table.get(target) if target and table in own else None
         labels += read_labels(table, column) if column else [None] * table.n_rows
+    files, several = _distinct(files), dict[int, list[LabelCell]]()
+    for row, label in _labels_in(files, tables, own, target, id_column, strict, all_targets):
+        if (earlier := labels[row]) or label.given is None:
+            several.setdefault(row, [earlier] if earlier else []).append(label)
+        labels[row] = label
+    # Rows that share an id, and so their labels, must draw the same lot.
+    firsts: dict[tuple[int, ...], int] = {}
+    for row, cells in sorted(several.items()):
+        labels[row] = label_that_counts(cells, firsts.setdefault(tuple(map(id, cells)), row))
+    agreement = agreement_of(labels, tables, target, id_column, task)
+    tables[0].notices += agreement.notices(_listing_command(tables, own, files, target, id_column))
+    return labels, agreement
+
+
+def _distinct(files: Sequence[FileTable]) -> list[FileTable]:
+    """A file that is given twice is one labeller."""
+    in_order = sorted(files, key=lambda file: file.is_correction)
+    return list({Path(file.name).resolve(): file for file in in_order}.values())
+
+
+def _listing_command(
+    tables: Sequence[FileTable],
+    own: Sequence[FileTable],
+    files: Sequence[FileTable],
+    target: str | None,
+    id_column: str | None,
+) -> str:
+    flags = [("--unlabeled", table.name) for table in tables if table not in own]
+    flags += [("--target", target or ""), ("--id", id_column or "")]
+    flags += [("--corrections" if f.is_correction else "--labels", f.name) for f in files]
+    words = [word for flag in flags if flag[1] for word in flag]
+    return shlex.join(["blindfit", "agreement", *(table.name for table in own), *words])
+
+
+def _labels_in(
+    files: Sequence[FileTable],
+    tables: Sequence[FileTable],
+    own: Sequence[FileTable],
+    target: str | None,
+    id_column: str | None,
+    strict: bool,
+    all_targets: Sequence[str],
+) -> Iterator[tuple[int, LabelCell]]:
+    """Each label of each file, with its row."""
     for file in filterfalse(is_saved_labels, files):
         column, key = label_column(file, target, id_column), _id_column(file, id_column)
         given, aside = read_labels(file, column), [column, *filter(None, [target]), *all_targets]
@@ -94,13 +176,11 @@ def gather_labels(
         for label, (rows, problem) in zip(given, matches, strict=True):
             if label and strict and problem and not rows:
                 raise InputError(f"{file.place(label.row)}: {problem}")
-            for row in rows if label else ():
-                labels[row] = label and label.merged(labels[row])
-    # The labelling page shows a row's earlier label, so what it saved is a correction.
+            if label:
+                yield from ((row, label) for row in rows)
     for file in filter(is_saved_labels, files):
         for row, label in saved_labels(file, tables, target, strict).items():
-            labels[row] = label and label.picked_as(labels[row])
-    return labels
+            yield row, label or LabelCell(None, None, file, "", 0)
 
 
 def _skipped(file: FileTable, labels: Sequence[LabelCell | None]) -> list[str]:
@@ -165,9 +245,10 @@ def _by_content(
     by_id = list(_by_id(names, tables, id_column))
     changed = {line: row for line, row in _sole_rows(by_id, labels).items() if rows[line] is None}
     sheet.check_ids(file, targets, changed, tables, id_column)
+    # A line that overrules certain labels is about their row alone.
     return (
-        (named if row is None or row in named else [row], problem)
-        for row, (named, problem) in zip(rows, by_id, strict=True)
+        (named if row is None or (row in named and not (label and label.seen)) else [row], problem)
+        for row, label, (named, problem) in zip(rows, labels, by_id, strict=True)
     )
 
 

@@ -9,8 +9,9 @@ import polars as pl
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.io.labels.conflicts import disputed, marks_of
 from blindfit.io.labels.row_keys import KeyedRows, Line, as_stored, key_columns
-from blindfit.io.labels.target_column import AT_RANDOM, LabelCell, read_labels
+from blindfit.io.labels.target_column import AT_RANDOM, OVERRULES, LabelCell, read_labels, seen_text
 from blindfit.io.reading import open_table
 from blindfit.io.table import FileTable, ReadOptions
 from blindfit.tables.cells import as_level
@@ -44,8 +45,10 @@ def labelling_sheet(
         sheet = table.read([id_column], id_column=id_column)[rows]
     else:
         sheet = pl.DataFrame({FILE_COLUMN: table.name, ROW_COLUMN: rows + 1})
-    known = [label and as_level(label.given) for label in (labels[row] for row in rows)]
-    sheet = sheet.with_columns(pl.Series(target, known, pl.String))
+    known = [None if disputed(labels[row]) else labels[row] for row in rows]
+    sheet = sheet.with_columns(
+        pl.Series(target, [k and as_level(k.given) for k in known], pl.String)
+    )
     names = [name for name in table.names if name not in (id_column, target)]
     names = [] if table.is_sparse else names
     shown = _readable(as_stored(table, names, rows.tolist())) if names else []
@@ -54,10 +57,12 @@ def labelling_sheet(
             f"The sheet omits {hidden:,} column(s). It shows at most {_MOST_COLUMNS} and no lists, "
             "and of a wider table only the columns with words."
         )
-    titles = _titles([column.name for column in shown], [*sheet.columns, AT_RANDOM, KEY])
+    titles = _titles([column.name for column in shown], [*sheet.columns, AT_RANDOM, OVERRULES, KEY])
     sheet = sheet.with_columns(shortened(column).alias(titles[column.name]) for column in shown)
     if at_random is not None:
         sheet = sheet.with_columns(pl.lit("yes" if at_random else "no").alias(AT_RANDOM))
+    if any(known):  # A label that was copied is no second opinion.
+        sheet = sheet.with_columns(pl.Series(OVERRULES, [seen_text(marks_of(k)) for k in known]))
     return sheet.with_columns(pl.Series(KEY, KeyedRows([table], target).keys(rows.tolist())))
 
 

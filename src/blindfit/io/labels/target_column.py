@@ -1,7 +1,7 @@
 """A file's target column: its labels, and the task that they imply."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,13 +24,19 @@ from blindfit.tables.targets import Task, guess_task
 
 AT_RANDOM = "blindfit_at_random"
 """The column that says whether a label's row was drawn at random: "yes", "no" or nothing."""
+OVERRULES = "blindfit_overrules"
+"""The column with a mark for each label of the row that the labeller was shown, or "nothing"."""
+_NOTHING = "nothing"
 _YES, _NO = ("yes", "true", "1"), ("no", "false", "0")
 _LIST_OF_ONE = r"""^\s*\[\s*(?:'([^']*)'|"([^"]*)"|([-\d.]*))\s*\]\s*$"""
 
 
 @dataclass(frozen=True)
 class LabelCell:
-    """One labelled cell: as written, as a number if it is one, and where it stands."""
+    """One labelled cell: as written, as a number if it is one, and where it stands.
+
+    `given` is None only among `versions`, for a row that the page skipped or cleared.
+    """
 
     given: Any
     number: float | None
@@ -39,28 +45,12 @@ class LabelCell:
     row: int
     task: Task | None = None  # where its file says so
     at_random: bool | None = None  # likewise
+    seen: frozenset[str] | None = None  # likewise: the marks in the column `OVERRULES`
+    versions: tuple["LabelCell", ...] = ()  # every label of its row, if there are several
 
     def error(self, problem: str) -> Exception:
         error = CellError(self.column, self.row, f"{shown(self.given)} {problem}")
         return error.at(self.table.place(self.row))
-
-    def picked_as(self, other: "LabelCell | None") -> "LabelCell":
-        """A row that was drawn at random stays so, whichever file holds its label."""
-        if other is None or other.at_random is None or self.at_random:
-            return self
-        return replace(self, at_random=other.at_random)
-
-    def merged(self, earlier: "LabelCell | None") -> "LabelCell":
-        """The row's label, given that it may have had one."""
-        if earlier is None:
-            return self
-        is_same = self.number == earlier.number and not float(self.number or 0).is_integer()
-        if is_same or as_level(self.given) == as_level(earlier.given):
-            return earlier.picked_as(self)
-        raise self.error(
-            f"conflicts with {shown(earlier.given)} for the same row in "
-            f"{earlier.table.place(earlier.row)}. Keep one of them."
-        )
 
 
 def read_labels(table: FileTable, column: str) -> list[LabelCell | None]:
@@ -80,11 +70,19 @@ def read_labels(table: FileTable, column: str) -> list[LabelCell | None]:
     numeric = sum(number is not None for value, number in pairs if value in words)
     among_numbers = 2 * numeric > sum(value in words for value in given)
     missing, drawn = is_spelled_missing if among_numbers else is_missing, drawn_rows(table)
+    seen = [*map(seen_marks, _own_column(table, OVERRULES))]
     return [
         None
         if missing(value)
         else LabelCell(
-            value, number if value in words else None, table, column, row, None, drawn[row]
+            value,
+            number if value in words else None,
+            table,
+            column,
+            row,
+            None,
+            drawn[row],
+            seen[row],
         )
         for row, (value, number) in enumerate(pairs)
     ]
@@ -92,11 +90,23 @@ def read_labels(table: FileTable, column: str) -> list[LabelCell | None]:
 
 def drawn_rows(table: FileTable) -> list[bool | None]:
     """For each row, what the column `AT_RANDOM` says of it."""
-    if AT_RANDOM not in table.names:
-        return [None] * table.n_rows
-    cells = table.read([AT_RANDOM], text=[AT_RANDOM])[:, 0].cast(pl.String)
+    cells = _own_column(table, AT_RANDOM)
     with table.locating():
         return [says_at_random(cell, row) for row, cell in enumerate(cells)]
+
+
+def _own_column(table: FileTable, name: str) -> list[str | None]:
+    if name not in table.names:
+        return [None] * table.n_rows
+    return table.read([name], text=[name])[:, 0].cast(pl.String).to_list()
+
+
+def seen_marks(cell: str | None) -> frozenset[str] | None:
+    return frozenset(cell.split()) - {_NOTHING} if cell else None
+
+
+def seen_text(marks: frozenset[str]) -> str:
+    return " ".join(sorted(marks)) or _NOTHING
 
 
 def says_at_random(cell: str | None, row: int = 0) -> bool | None:
@@ -146,7 +156,7 @@ def choose_task(found: list[LabelCell | None]) -> tuple[Task, str]:
             "stands among numbers. Correct it, declare it missing (--na), or give "
             "--task classification if it is a class."
         )
-    are_text = words or any(_has_leading_zero(label.given) for label in labels)
+    are_text = words or any(has_leading_zero(label.given) for label in labels)
     return guess_task(None if are_text else numbers, is_shown=True)
 
 
@@ -192,7 +202,7 @@ def doubts_about_classes(y: Array) -> list[str]:
     return notices[:5]
 
 
-def _has_leading_zero(value: object) -> bool:
+def has_leading_zero(value: object) -> bool:
     return isinstance(value, str) and len(value) > 1 and value[0] == "0" and value.isdecimal()
 
 

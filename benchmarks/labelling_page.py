@@ -23,7 +23,7 @@ from blindfit.cli import main as command
 from blindfit.io.datasets import TrainingFiles
 from blindfit.io.table import ReadOptions
 from blindfit.labelling.adviser import Adviser, Question
-from blindfit.labelling.source import Inputs, Source
+from blindfit.labelling.source import FileSource, Inputs
 from blindfit.labelling.store import LabelStore
 from blindfit.model.choosing import points_of
 from blindfit.tables.encoders.cache import Cache
@@ -112,7 +112,7 @@ def make_tables(folder):
 
 
 def save_labels(file, roles, path, labels):
-    source = Source(Inputs(str(file), ReadOptions(), roles))
+    source = FileSource(Inputs(str(file), ReadOptions(), roles))
     source.encode()
     store = LabelStore(path, source)
     store.save({row: store.line(row, label) for row, label in enumerate(labels)})

@@ -16,6 +16,7 @@ from .features.gauss_rank import GaussRank as GaussRank
 from .features.scaling import RobustStandardizer as RobustStandardizer
 from .features.sparse_filtering import SparseFiltering as SparseFiltering
 from .features.whitening import Whitening as Whitening
+from .labelling.session import Session as Session
 from .loading import load as load
 from .model.suggestion import suggest as suggest
 from .recipes.sigmoid_net import SigmoidNetClassifier as SigmoidNetClassifier

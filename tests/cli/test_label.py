@@ -114,8 +114,3 @@ def test_a_port_that_is_taken(run):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = run("label train.csv -o l.csv --port", taken.getsockname()[1], status=2)
     assert "--port" in result.stderr
-
-
-def test_without_the_extra_it_says_how_to_install_it(run, monkeypatch):
-    monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert "blindfit[label]" in run("label train.csv -o l.csv", status=2).stderr

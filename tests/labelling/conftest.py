@@ -12,7 +12,7 @@ import pytest
 from blindfit.io.datasets import TrainingFiles
 from blindfit.io.table import ReadOptions
 from blindfit.labelling.server import prepare, serving
-from blindfit.labelling.source import Inputs, Source
+from blindfit.labelling.source import FileSource, Inputs
 from blindfit.tables.roles import Roles
 
 SETTINGS = {"candidates": ["linear"], "device": "cpu", "n_jobs": 1, "random_state": 0}
@@ -78,7 +78,7 @@ def start(tmp_path, monkeypatch):
 
         def start(file="rows.csv", output="labels.csv", classes=(), ready=True, task=None, **roles):
             running.close()
-            source = Source(Inputs(str(file), ReadOptions(), Roles(**roles), task=task))
+            source = FileSource(Inputs(str(file), ReadOptions(), Roles(**roles), task=task))
             site = running.enter_context(serving(source, Path(output), 0))
             page = Page(site, source, Path(output), classes)
             if ready:

@@ -1,12 +1,12 @@
 import numpy as np
 
-from blindfit.labelling import adviser
-from blindfit.labelling.adviser import Learned, QuickModel
+from blindfit.labelling import quick_model
+from blindfit.labelling.quick_model import Learned, QuickModel
 
 
 def test_held_out_predictions_are_those_of_a_fit_without_the_row(monkeypatch):
-    monkeypatch.setattr(adviser, "_tuned", lambda *_: (2.0, 0.1))
-    monkeypatch.setattr(adviser, "_sharpness", lambda *_: 5.0)
+    monkeypatch.setattr(quick_model, "_tuned", lambda *_: (2.0, 0.1))
+    monkeypatch.setattr(quick_model, "_sharpness", lambda *_: 5.0)
     points, y = np.random.default_rng(0).normal(size=(20, 3)), np.arange(20) % 3
     without = QuickModel(points[1:], y[1:], 3).predict(points[:1])
     np.testing.assert_allclose(QuickModel(points, y, 3).held_out[:1], without, atol=1e-4)

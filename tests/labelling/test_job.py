@@ -33,17 +33,23 @@ def test_the_first_rows_cover_the_clusters_and_labels_shape_the_classes(fruit, s
 
 def test_the_estimate_the_verdict_and_a_wrong_label(fruit, start):
     page = start(id="id", drop=("note",))
-    page.give(truth(range(44)) | {44: "apple"})
+    page.give(truth(range(29)) | {44: "apple"})
+    assert not page.learn()["curve"][-1][1]["is_measured"]
+    row = page.ask("check", count=15)["row"]
+    for _ in range(15):
+        assert row["at_random"] and {share for _, share in row["classes"]} == {None}
+        row = page.give(truth([row["row"]]))["row"]
     status = page.learn()
     count, last = status["curve"][-1]
-    assert count == 45 and len(status["curve"]) > 5
+    assert count == 45 and len(status["curve"]) > 5 and last["is_measured"]
     assert 0.7 < last["low"] < last["value"] <= last["high"] <= 1
     assert status["verdict"]["kind"] == "flat"
     assert [(s["row"], s["label"], s["rival"]) for s in status["suspects"]] == [
         (44, "apple", "plum")
     ]
     assert page.give({44: "apple"})["status"]["suspects"] == []
-    assert start(id="id", drop=("note",)).learn()["curve"] == status["curve"]
+    curve = page.learn()["curve"]
+    assert start(id="id", drop=("note",)).learn()["curve"] == curve
 
 
 def test_a_number_target(fruit, start):

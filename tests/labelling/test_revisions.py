@@ -13,7 +13,7 @@ import pytest
 from blindfit.errors import InputError
 from blindfit.io.table import ReadOptions
 from blindfit.labelling.labels import Labels
-from blindfit.labelling.source import Inputs, Source
+from blindfit.labelling.source import FileSource, Inputs
 from blindfit.labelling.store import LabelStore
 from blindfit.tables.roles import Roles
 
@@ -44,7 +44,7 @@ def restart(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = pl.read_csv(RELEASE / "pool.csv", infer_schema=False)
     pl.concat([rows, rows[:2]]).write_csv("rows.csv")  # The last two are copies.
-    source = Source(Inputs("rows.csv", ReadOptions(), Roles(id="sample")))
+    source = FileSource(Inputs("rows.csv", ReadOptions(), Roles(id="sample")))
     source.encode()
 
     def restart(task=None):
@@ -58,7 +58,7 @@ def restart(tmp_path, monkeypatch):
 def give(page, labels):
     for row, label in labels.items():
         page.reread()
-        page.give(row, label)
+        page.give({row: label})
 
 
 @pytest.mark.parametrize("when", ["running", "stopped", "restarted"])
@@ -148,7 +148,7 @@ def test_random_turns_never_lose_or_change_a_label(restart, as_fit_reads, monkey
         action = rng.choice(["give", "give", "undo", "rename", "restart", "open", "save", "save"])
         if action in ("give", "undo"):
             row, label = rng.choice(rows), rng.choice([*classes, None])
-            change = page.give(row, label)
+            change = page.give({row: label})
             page.undo(change) if action == "undo" else wanted.update({row: label})
         elif action == "rename" and (name := rng.choice(classes)) in page.classes:
             to = classes[classes.index(name)] = f"class {step}"

@@ -1,6 +1,5 @@
 import sys
 from contextlib import ExitStack, suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -51,6 +50,10 @@ def label(
     classes: Annotated[
         list[str] | None, text_option("NAMES", "Classes to offer from the start, with commas.")
     ] = None,
+    find: Annotated[
+        str | None,
+        text_option("CLASS", "Find the rows of this class, and say when you may stop."),
+    ] = None,
     task: Annotated[
         options.Task | None,
         typer.Option(
@@ -83,16 +86,16 @@ def label(
     columns = options.Labelled(
         target, id_column=id_column, drop=drop, keep=keep, text=text, image=image, encoder=encoder
     )
-    if classes and task == "regression":
-        raise InputError("--classes does not apply to --task regression. Leave one of them out.")
+    if (flag := "--classes" if classes else find is not None and "--find") and task == "regression":
+        raise InputError(f"{flag} does not apply to --task regression. Leave one of them out.")
     if time_limit is not None:
         number_between("--time-limit", time_limit, 0)
-    asked = cast(Any, "classification" if classes else task and task.value)
+    asked = cast(Any, "classification" if flag else task and task.value)
     inputs = Inputs(
         file, reading.options(), columns.roles(), categorical or (), labels or (), asked
     )
     settings = machine.settings() | given(preset=preset.value, time_limit=time_limit)
-    run_page(inputs, output, listed(classes) or [], settings, port, browser)
+    run_page(inputs, output, listed(classes) or [], settings, port, browser, find)
 
 
 def run_page(
@@ -102,23 +105,19 @@ def run_page(
     settings: dict[str, Any],
     port: int | None,
     browser: bool,
+    find: str | None = None,
 ) -> None:
-    if not all(map(find_spec, ("starlette", "uvicorn", "filelock"))):
-        raise InputError(
-            "The labelling page needs more packages. Install them: pip install 'blindfit[label]'"
-        )
     from blindfit.cli.terminal import note, progress_bar
     from blindfit.labelling.full_fit import result_paths
     from blindfit.labelling.server import keep_learning, prepare, private_link, serving
-    from blindfit.labelling.source import Source
-    from blindfit.labelling.store import read_saved, sole_writer
+    from blindfit.labelling.source import FileSource
+    from blindfit.labelling.store import check_labels_path, read_saved, sole_writer
 
     for path in (output, *result_paths(output).values()) if output.name else [output]:
         check_output(path, [inputs.file, *inputs.label_files])
-    if output.suffix.lower() != ".csv" or (output.exists() and not output.is_file()):
-        raise InputError(f"-o {output}: the labels go in a CSV file. Name one that ends in .csv.")
+    check_labels_path(output)
     with sole_writer(output):
-        source = Source(inputs)
+        source = FileSource(inputs)
         read_saved(output, source.target)  # A file that is not ours is refused early.
         with serving(source, output, port or 0) as site, ExitStack() as until_stopped:
             print(site.address, flush=True)
@@ -128,7 +127,7 @@ def run_page(
             if browser and sys.stdout.isatty():
                 typer.launch(str(until_stopped.enter_context(private_link(site.address))))
             with progress_bar():
-                job = prepare(site, source, output, classes, settings)
+                job = prepare(site, source, output, classes, settings, find)
             note(*source.notices)
             with suppress(KeyboardInterrupt):
                 keep_learning(job, settings["n_jobs"])

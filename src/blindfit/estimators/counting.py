@@ -55,12 +55,15 @@ def count(
         A pandas frame of `class`, `share`, `low` and `high`; for a number, of `mean`, `low` and
         `high`. With `by`, `group` comes first. `attrs["method"]` is a paragraph for a paper.
     """
+    return counts_frame(table_counts(X, y, at_random, by, model, confidence), by is not None)
+
+
+def counts_frame(found: TableCounts, by_group: bool) -> Any:
     import pandas as pd
 
-    found = table_counts(X, y, at_random, by, model, confidence)
     if any(not c.n_random and c.n_labelled < c.n_rows for c in found.groups.values()):
-        warnings.warn(found.cautions()[0], BlindfitWarning, stacklevel=2)
-    frame = pd.DataFrame(found.records(by_group=by is not None))
+        warnings.warn(found.cautions()[0], BlindfitWarning, stacklevel=3)
+    frame = pd.DataFrame(found.records(by_group))
     frame.attrs["method"] = found.method()
     return frame
 
@@ -79,7 +82,7 @@ def table_counts(
         values
     )
     at_random = _random_rows(at_random, labelled)
-    names, groups = _groups(X, by, n_rows) if by is not None else ([], None)
+    names, groups = groups_of(X, by, n_rows) if by is not None else ([], None)
     classes = [] if target.classes is None else list(target.classes.tolist())
     known = np.full(n_rows, np.nan)
     known[labelled] = codes
@@ -228,7 +231,7 @@ def _random_rows(at_random: Any, labelled: Array) -> Array:
     return np.asarray(mask & labelled)
 
 
-def _groups(X: Any, by: Any, n_rows: int) -> tuple[list[Any], Array]:
+def groups_of(X: Any, by: Any, n_rows: int) -> tuple[list[Any], Array]:
     """The groups' values in order, and each row's position among them."""
     import pandas as pd
 

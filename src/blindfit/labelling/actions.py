@@ -61,6 +61,12 @@ class Seek(Action):
     name: Text | None
 
 
+class Check(Action):
+    """Make the next rows random ones. A `count` of 0 ends that."""
+
+    count: Annotated[int, Meta(ge=0)]
+
+
 class Task(Action):
     task: TaskName
 
@@ -90,5 +96,19 @@ class Finish(Action): ...
 class Stop(Action): ...
 
 
-Edit = Resume | Next | Open | Label | Unlabel | Undo | Rename | Remove | Seek | Task | Reopen | Move
+Edit = (
+    Resume
+    | Next
+    | Open
+    | Label
+    | Unlabel
+    | Undo
+    | Rename
+    | Remove
+    | Seek
+    | Check
+    | Task
+    | Reopen
+    | Move
+)
 AnyAction = Edit | Status | History | Search | Changed | Finish | Stop

@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-import multiprocessing
 import signal
 import sys
 import time
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence, Set
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from threading import Thread
@@ -17,8 +16,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from joblib.externals.loky.backend import get_context
 from msgspec import structs
 
+from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning, InputError
 from blindfit.io.columns import assign_roles
 from blindfit.io.datasets import TrainingFiles
@@ -26,11 +27,20 @@ from blindfit.io.labels.row_keys import as_stored
 from blindfit.io.overwriting import file_digest, reason_to_keep, spare_name, write_output
 from blindfit.io.reading import open_table, split_sheet
 from blindfit.io.table import FileTable
+from blindfit.io.writing import Marks
+from blindfit.labelling.frame_source import FrameSource
+from blindfit.labelling.job import Job
 from blindfit.labelling.labels import Labels
-from blindfit.labelling.source import Damaged, Inputs, despite_damaged_pictures, label_text
+from blindfit.labelling.source import (
+    Damaged,
+    FileSource,
+    Inputs,
+    despite_damaged_pictures,
+    label_text,
+)
 from blindfit.labelling.store import FitOutcome
 from blindfit.runtime import progress
-from blindfit.tables.targets import present
+from blindfit.tables.targets import Task, present
 
 _TITLES = {
     "model": "The model",
@@ -38,7 +48,6 @@ _TITLES = {
     "rows": "Every row, with its label or a prediction",
 }
 _FITTING_SHARE = 0.9
-_FEWEST_NUMBERS = 4
 
 _CHANGES = {
     "labels": "The labels have changed since this fit.",
@@ -54,10 +63,46 @@ def result_paths(labels: Path) -> dict[str, Path]:
     return {kind: labels.with_name(labels.stem + ending) for kind, ending in endings.items()}
 
 
+@dataclass(frozen=True)
+class InMemory:
+    """What a fit needs of a table that has no file. `cells` are as the page shows them."""
+
+    X: Any
+    y: Array
+    task: Task
+    encoders: Mapping[Any, Any] | None
+    cells: pl.DataFrame
+    target: str
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """A model, the rows that it was fitted on, and what else the files are written from."""
+
+    model: Any
+    rows: InMemory
+    ids: Array | None = None
+    marks: Marks = field(default_factory=Marks)
+    damaged: Set[int] = frozenset()
+    notices: Sequence[str] = ()
+    locating: Callable[[], AbstractContextManager[None]] = nullcontext
+
+
+def _rows_to_fit(labels: Labels) -> Inputs | InMemory:
+    source, store = labels.source, labels.store
+    if isinstance(source, FileSource):
+        files = [*source.inputs.label_files, *([str(store.path)] if store.lines else [])]
+        return replace(source.inputs, roles=source.wanted, label_files=files, task=labels.task)
+    assert isinstance(source, FrameSource)
+    y = source.y(labels.by_row, labels.task)
+    return InMemory(source.X, y, labels.task, source.encoders, source.cells, source.target)
+
+
 class FullFit:
     """`settings` are the estimator's."""
 
-    def __init__(self, labels: Labels, settings: dict[str, Any]) -> None:
+    def __init__(self, job: Job, settings: dict[str, Any]) -> None:
+        self._job, labels = job, job.labels
         self.paths, self._settings = result_paths(labels.store.path), settings
         self._labels, self._memory = labels, labels.memory
         self._provenance = Provenance(labels)
@@ -74,17 +119,18 @@ class FullFit:
         labels = self._labels
         if self._state["state"] == "running":
             return
-        if labels.task == "regression" and len(labels.by_row) < _FEWEST_NUMBERS:
-            raise InputError(f"Label at least {_FEWEST_NUMBERS} rows first.")
-        if len(set(labels.by_row.values())) < 2:
-            raise InputError("The model needs two labels that differ. Label more rows first.")
-        source, store = labels.source, labels.store
-        files = [*source.inputs.label_files, *([str(store.path)] if store.lines else [])]
-        inputs = replace(source.inputs, roles=source.wanted, label_files=files, task=labels.task)
+        labels.require_enough()
         made_from = self._provenance.digests(afresh=True)
-        context = multiprocessing.get_context("spawn")
+        # Unlike Python's own, this kind of process does not run the caller's script again.
+        context = get_context("loky")
         ours, theirs = context.Pipe(duplex=False)
-        arguments = (theirs, inputs, self._settings, self.paths)
+        arguments = (
+            theirs,
+            _rows_to_fit(labels),
+            self._job.at_random(),
+            self._settings,
+            self.paths,
+        )
         self._process = context.Process(target=_run, args=arguments)
         self._process.start()
         theirs.close()
@@ -146,7 +192,8 @@ def _run(pipe: Any, *arguments: Any) -> None:
 
 
 def fit_and_write(
-    inputs: Inputs,
+    inputs: Inputs | InMemory,
+    at_random: Array | None,
     settings: dict[str, Any],
     paths: dict[str, Path],
     tell: Callable[[str, float], None],
@@ -154,41 +201,47 @@ def fit_and_write(
     """What `blindfit fit FILE --labels LABELS` does, then the report and the predictions."""
     from blindfit.report import write_report
 
-    def opened() -> FileTable:
-        table = open_table(inputs.file, inputs.options)
-        assign_roles(table, inputs.roles)
-        return table
-
     with progress.followed(lambda event: tell(event.stage, _FITTING_SHARE * event.fraction)):
-        model, training, damaged = despite_damaged_pictures(opened, partial(_fit, inputs, settings))
-    table, X, y = training.tables[0], training.X, training.y
-    target = str(training.roles.target)
-    with training.locating():
+        if isinstance(inputs, InMemory):
+            model = estimator_for(inputs.task, {"encoders": inputs.encoders} | settings)
+            fit = _Fit(model.fit(inputs.X, inputs.y, at_random=at_random), inputs)
+        else:
+            work = partial(_fit_files, inputs, at_random, settings)
+            fit = despite_damaged_pictures(partial(_opened, inputs), work)
+    model, X, y = fit.model, fit.rows.X, fit.rows.y
+    with fit.locating():
         tell("predicting every row", _FITTING_SHARE)
-        cells = as_stored(table, [name for name in table.names if name != target])
-        rows = _all_rows(model, X, y, cells, target, damaged.rows)
+        rows = _all_rows(model, X, y, fit.rows.cells, fit.rows.target, fit.damaged)
         kept = _set_aside(paths["rows"])
         model.save(paths["model"])
-        write_output([rows], paths["rows"], marks=table.marks)
+        write_output([rows], paths["rows"], marks=fit.marks)
         tell("writing the report", (1 + _FITTING_SHARE) / 2)
-        ids = training.rows.column(training.roles.id, as_text=True)
         names = {"title": paths["model"].name, "model_file": str(paths["model"])}
-        ids = np.arange(1, len(y) + 1) if ids is None else ids
+        ids = np.arange(1, len(y) + 1) if fit.ids is None else fit.ids
         write_report(model, paths["report"], X, y, ids=ids, **names)
     estimate = getattr(model, "estimate_", None)
-    of_files = [notice for file in training.tables[1:] for notice in file.notices]
     return FitOutcome(
         estimate if estimate and np.isfinite(estimate.value) else None,
         int(present(y).sum()),
-        [*kept, *damaged.notices, *of_files, *map(str, model.summary_.notices)],
+        [*kept, *fit.notices, *map(str, model.summary_.notices)],
     )
 
 
-def _fit(
-    inputs: Inputs, settings: dict[str, Any], damaged: Damaged
-) -> tuple[Any, TrainingFiles, Damaged]:
+def _opened(inputs: Inputs) -> FileTable:
+    table = open_table(inputs.file, inputs.options)
+    assign_roles(table, inputs.roles)
+    return table
+
+
+def estimator_for(task: Task, options: dict[str, Any]) -> Any:
     from blindfit.estimators import BlindfitClassifier, BlindfitRegressor
 
+    return (BlindfitClassifier if task == "classification" else BlindfitRegressor)(**options)
+
+
+def _fit_files(
+    inputs: Inputs, at_random: Array | None, settings: dict[str, Any], damaged: Damaged
+) -> _Fit:
     training = TrainingFiles(
         [inputs.file],
         damaged.as_empty(inputs.options),
@@ -199,10 +252,16 @@ def _fit(
     )
     # The model must not take those pictures for missing once they are mended.
     training.X.roles = structs.replace(training.roles, na=inputs.options.na)
-    kind = BlindfitClassifier if training.task == "classification" else BlindfitRegressor
-    model = kind(categorical_features=training.columns.categorical or None, **settings)
+    categorical = {"categorical_features": training.columns.categorical or None}
+    model = estimator_for(training.task, categorical | settings)
     with training.locating():
-        return model.fit(training.X, training.y), training, damaged
+        model.fit(training.X, training.y, at_random=at_random)
+        (table, *files), target = training.tables, str(training.roles.target)
+        cells = as_stored(table, [name for name in table.names if name != target])
+        ids = training.rows.column(training.roles.id, as_text=True)
+    rows = InMemory(training.X, training.y, training.task, None, cells, target)
+    notices = [*damaged.notices, *(notice for file in files for notice in file.notices)]
+    return _Fit(model, rows, ids, table.marks, damaged.rows, notices, training.locating)
 
 
 def _set_aside(path: Path) -> list[str]:
@@ -214,7 +273,7 @@ def _set_aside(path: Path) -> list[str]:
 
 
 def _all_rows(
-    model: Any, X: Any, y: Any, cells: pl.DataFrame, target: str, damaged: set[int]
+    model: Any, X: Any, y: Any, cells: pl.DataFrame, target: str, damaged: Set[int]
 ) -> pl.DataFrame:
     labelled = present(y)
     unknown = ~labelled & np.isin(np.arange(len(y)), list(damaged))
@@ -268,15 +327,18 @@ class Provenance:
             self._next_look = start + _PATIENCE * (time.monotonic() - start)
         roles = source.roles
         columns = (roles.id, roles.drop, roles.keep, roles.text, roles.image, roles.encoder)
+        categorical = source.inputs.categorical if isinstance(source, FileSource) else ()
         return {
             "labels": _digest(sorted(self._labels.by_row.items())),
             "table": self._table,
-            "options": _digest((columns, list(source.inputs.categorical))),
+            "options": _digest((columns, list(categorical))),
         }
 
     def _files(self) -> list[object]:
         """A file by its content. Pictures are too many for that, so their times stand in."""
         source = self._labels.source
+        if not isinstance(source, FileSource):
+            return [hashlib.sha256(source.cells.hash_rows().to_numpy().tobytes()).hexdigest()]
         named = [split_sheet(name)[0] for name in (source.inputs.file, *source.inputs.label_files)]
         found: list[object] = []
         if named[0].is_dir():

@@ -1,311 +1,202 @@
-"""One job of labelling: what each tab is shown, and what its actions do.
+"""One job of labelling: its labels, the rows to offer next, and what is known so far.
 
-Another thread renews the advice, so a label never waits for a model. Only what takes labels back or
-renames them does, since the row on show must not speak for labels that are gone.
+`Session` and the page are two ways to work on it. For the page another thread renews the advice,
+so a label never waits for a model. Only what takes labels back or renames them does, since the row
+on show must not speak for labels that are gone.
 """
 
-import time
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from itertools import chain, count, islice
-from threading import Event, Lock
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
+from threading import Event, RLock
 
-import numpy as np
-
+from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.findings.estimate import Estimate
-from blindfit.labelling import actions
-from blindfit.labelling.adviser import (
-    FEWEST_FOR_ESTIMATE,
-    Advice,
-    Adviser,
-    Learned,
-    Question,
-    Verdict,
-)
-from blindfit.labelling.full_fit import FullFit
-from blindfit.labelling.labels import Change, Labels, TwoMeaningsError
+from blindfit.findings.labelling import RunningEstimate
+from blindfit.io.labels.page_file import was_drawn
+from blindfit.labelling.adviser import Advice, Adviser, Question, Verdict
+from blindfit.labelling.figures import Drawn
+from blindfit.labelling.labels import Change, Labels
+from blindfit.labelling.quick_model import Learned
+from blindfit.labelling.store import sole_writer
 
-Reply = dict[str, Any]
-_LEASE_SECONDS, _CURVE_SECONDS = 90, 0.5  # A browser wakes a hidden tab once a minute.
-_REST_SECONDS = 1  # after which another program has finished saving the labels file
-_FOUND, _UNDO_STEPS = 50, 200
-
-
-@dataclass
-class _Tab:
-    row: int | None = None
-    heard: float = 0.0
-    changes: list[Change] = field(default_factory=list)
+RANDOM_EVERY = 4  # rows
+_CURVE_SECONDS = 0.5
 
 
 class Job:
-    def __init__(self, labels: Labels, full_fit: FullFit) -> None:
-        self.labels, self.full_fit, self.source = labels, full_fit, labels.source
-        self.has_news = Event()  # for `learn`
-        self._adviser, self._advice = Adviser(self.source.points), Advice()
-        self._curve: list[tuple[int, Estimate]] = []
-        self._verdict: Verdict | None = None
+    """Hold `lock` to read it, and be `editing` to change it.
+
+    Attributes:
+        seeking: The class whose likeliest rows are offered, if any.
+        on_show: The rows that people are looking at.
+        has_news: Says when to call `learn` again.
+    """
+
+    def __init__(self, labels: Labels, find: str | None = None) -> None:
+        self.labels, self.source = labels, labels.source
+        self.lock, self.has_news = RLock(), Event()
+        self._adviser, self.advice = Adviser(self.source, labels.seed), Advice()
+        self.curve: list[tuple[int, RunningEstimate]] = []
+        self.verdict: Verdict | None = None
+        self.on_show: list[int] = []
+        self.seeking = None if find is None else self._sought(find)
+        self._turns: dict[int, tuple[str, int]] = {}  # of the rows offered while seeking
+        self._last_turn = self._check_until = 0
         self._question: Question | None = None
         self._learned: Learned | None = None  # from that question
-        self._learned_version, self._serials, self._lock = 0, count(), Lock()
-        self._tabs: dict[str, _Tab] = {}
-        self._seeking: str | None = None
-        self._confirmed: dict[int, str] = {}  # labels that were given again as they were
-        self._revised_version = 0
-        # For when the advice names no row, or the user outruns it.
-        order = np.random.default_rng(0).permutation(len(self.source.points)).tolist()
-        self._any_order = sorted(order, key=self.source.damaged_rows.__contains__)
+        self._learned_version = self._revised_version = self._advised_version = 0
+
+    @property
+    def is_learning(self) -> bool:
+        return self.labels.version != self._learned_version or self._question is None
+
+    @property
+    def drawn(self) -> Drawn:
+        by_row, rows = self.labels.by_row, self.labels.drawn
+        labels = {row: by_row[row] for row in rows if row in by_row}
+        return Drawn(labels, [row for row in rows if row not in by_row])
+
+    def at_random(self) -> Array | None:
+        """For `fit`. Labels that say nothing of how they were picked are left to its judgement."""
+        lines = self.labels.store.lines.values()
+        is_said = self.source.drawn or any(was_drawn(line) is not None for line in lines)
+        return self.drawn.mask(len(self.source.points)) if is_said else None
+
+    @property
+    def n_to_check(self) -> int:
+        """How many of the next rows are random ones, because a check was asked for."""
+        return max(min(self._check_until, len(self.source.points)) - len(self.labels.seen), 0)
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        with self.lock, sole_writer(self.labels.store.path):
+            try:
+                self.reread()
+                yield
+            finally:
+                if self.seeking not in self.labels.classes:
+                    self.seeking = None
+                if self.is_learning:
+                    self.has_news.set()
+
+    def reread(self) -> None:
+        """Take in what another program has changed in the labels file."""
+        if self.labels.store.has_changed:
+            with self.lock, sole_writer(self.labels.store.path):
+                self.labels.reread()
+                self.relearn()
+                self.has_news.set()
+
+    def give(self, labels: Mapping[int, str | None]) -> Change:
+        return self.labels.give(labels, self._turns)
+
+    def check(self, n: int) -> None:
+        self._check_until = len(self.labels.seen) + n
+
+    def seek(self, name: str | None) -> None:
+        """Offer the likeliest rows of a class; or, without one, the most useful rows again."""
+        rows, taken = self.labels.rows_of(name), [*self.labels.seen, *self.source.damaged_rows]
+        queue = self._adviser.neighbours(rows, taken) if rows else []
+        self.advice = replace(self.advice, queue=queue)
+        self.seeking, self._question, self._check_until = name, None, 0
+
+    def renamed(self, name: str, to: str) -> None:
+        self.seeking = to if self.seeking == name else self.seeking
+        self._turns = {r: (to if n == name else n, turn) for r, (n, turn) in self._turns.items()}
+
+    def suggest(self, n: int, at_random: bool = False) -> list[int]:
+        """The next rows, by a model that knows every label."""
+        n_random = n if at_random else sum(map(self._is_random_turn, range(n)))
+        random = self.labels.sample.upcoming(self.labels.seen, n_random)
+        question = self._ask([*self.on_show, *random])
+        is_needed = self.seeking is None and n > n_random and question.task == "classification"
+        learned = self.learned() if is_needed else None
+        chosen = self._adviser.chosen(question, learned, n - n_random)
+        return self.next_rows(n, map(int, chosen), self.on_show)
+
+    def next_rows(self, n: int, chosen: Iterable[int], taken: Collection[int]) -> list[int]:
+        """Up to `n` rows: from `chosen`, but for the turns of the random ones."""
+        labels, rows = self.labels, dict[int, None]()
+
+        def free(found: Iterable[int]) -> Iterator[int]:
+            return (r for r in found if not (r in labels.seen or r in rows or r in taken))
+
+        damaged = sorted(self.source.damaged_rows)
+        random, others = free(chain(labels.sample.upcoming(labels.seen), damaged)), free(chosen)
+        for ahead in range(n):
+            row = None if self._is_random_turn(ahead) else next(others, None)
+            if (row := next(random, None) if row is None else row) is None:
+                break
+            rows[row] = None
+        if self.seeking is not None:
+            first = 1 + max([self._last_turn, *labels.turns(self.seeking).values()])
+            self._turns |= {row: (self.seeking, turn) for turn, row in enumerate(rows, first)}
+            self._last_turn = first + len(rows) - 1
+        return list(rows)
+
+    def is_drawn(self, row: int, n_ahead: int) -> bool:
+        """Whether the row's first label would be among the next `n_ahead` of the random sample."""
+        labels = self.labels
+        if row in labels.seen:
+            return row in labels.skipped and row in labels.drawn
+        return row in labels.sample.upcoming(labels.seen, n_ahead)
+
+    def screened(self) -> tuple[list[bool], int, int]:
+        """What the rule for stopping needs to know of the search.
+
+        For each row that was offered and read, in turn, whether it is of the class sought; the
+        number of unread rows; and the number of that class's rows that were found in other ways.
+        """
+        labels, name = self.labels, str(self.seeking)
+        read = [labels.by_row[row] == name for row in labels.turns(name) if row in labels.by_row]
+        return read, len(self.source.points) - len(labels.by_row), labels.classes[name] - sum(read)
+
+    def learned(self) -> Learned | None:
+        """The quick model of every label, once two of them differ."""
+        if self._advised_version != self.labels.version:
+            self.relearn()
+        return self.advice.learned
+
+    def relearn(self) -> None:
+        labels = self.labels
+        learned = self._adviser.learn(list(labels.by_row.items()), labels.task)
+        self.advice = Advice(self.advice.queue, learned, learned.suspects() if learned else [])
+        self._revised_version = self._advised_version = labels.version
 
     def learn(self, curve_seconds: float = _CURVE_SECONDS) -> None:
-        """Renew the advice, and then the estimate. `has_news` says when to call it again."""
-        with self._lock:
+        """Renew the advice, and then the figures. It holds the lock only for moments."""
+        with self.lock:
             self.has_news.clear()
-            labels, version = self.labels, self.labels.version
-            is_new = version != self._learned_version or self._question is None
-            passed = [*labels.skipped, *self.source.damaged_rows]
-            question = self._question = Question(
-                labels.task, labels.by_row, passed, self._on_show(), self._seeking
-            )
+            labels, version, is_new = self.labels, self.labels.version, self.is_learning
+            question = self._question = self._ask(self.on_show)
         if is_new:
             advice = self._adviser.advise(question)
-            with self._lock:
-                is_wanted = (question.seeking, question.task) == (self._seeking, labels.task)
+            with self.lock:
+                is_wanted = (question.seeking, question.task) == (self.seeking, labels.task)
                 if is_wanted and version >= self._revised_version:
-                    self._advice = advice
+                    self.advice, self._advised_version = advice, version
             self._learned = advice.learned
         curve, verdict, is_whole = self._adviser.progress(question, self._learned, curve_seconds)
-        self._curve, self._verdict, self._learned_version = curve, verdict, version
+        self.curve, self.verdict, self._learned_version = curve, verdict, version
         if not is_whole:
             self.has_news.set()
 
-    def answer(self, action: actions.AnyAction) -> Reply:
-        """A refusal is a reply too, with a `problem`."""
-        with self._lock:
-            tab = self._tabs.setdefault(action.tab, _Tab())
-            tab.heard = time.monotonic()
-            try:
-                reply = self._edit(action, tab) if isinstance(action, actions.Edit) else {}
-                reply = reply or self._tell(action)
-            except TwoMeaningsError as error:
-                reply = {"problem": str(error), "readings": error.readings}
-            except InputError as error:
-                reply = {"problem": str(error)}
-            except OSError as error:
-                reason = error.strerror or error
-                reply = {"problem": f"Not saved: {self.labels.store.path}: {reason}. Try again."}
-            if self.labels.version != self._learned_version:
-                self.has_news.set()
-            return reply | {"status": self._status(tab)}
-
-    def _edit(self, action: actions.Edit, tab: _Tab) -> Reply:
-        labels, row, message = self.labels, tab.row, None
-        self._reread()
-        match action:
-            case actions.Label():
-                return self._label(action, tab)
-            case actions.Unlabel():
-                row = self._checked(action.row)
-                if labels.by_row.get(row) != action.was:
-                    return self._overtaken(tab, row)
-                message = self._revised(tab, labels.unlabel(row))
-            case actions.Undo():
-                return self._undo(tab)
-            case actions.Resume():
-                row = None if row in labels.by_row or row in labels.skipped else row
-            case actions.Next():
-                row = None
-            case actions.Open():
-                row = self._checked(action.row)
-            case actions.Rename():
-                name, to = labels.checked(action.name, False), labels.checked(action.to)
-                if to != name and labels.task == "classification":
-                    message = self._revised(tab, labels.rename(name, to))
-                    self._seeking = to if self._seeking == name else self._seeking
-            case actions.Remove():
-                message = self._revised(tab, labels.remove(labels.checked(action.name, False)))
-            case actions.Seek():
-                self._seek(action.name and labels.checked(action.name, False))
-                row = None
-            case actions.Task():
-                labels.set_task(action.task)
-                self._advice = Advice(self._advice.queue)
-            case actions.Reopen():
-                self._did(tab, labels.reopen_skipped())
-                row = min(labels.skipped, default=None) if self._next(tab) is None else None
-            case actions.Move():
-                message, row = self._revised(tab, labels.move(action.pairs)), None
-        return self._show(tab, row) | {"message": message}
-
-    def _tell(self, action: actions.AnyAction) -> Reply:
-        labels, display = self.labels, self.source.display
-        match action:
-            case actions.History():
-                rows = [row for row in labels.by_row if row not in labels.store.lines]
-                rows += labels.store.lines
-                rows = [row for row in rows if action.name in (None, labels.by_row.get(row))]
-                return self._entries(rows[::-1], action.count)
-            case actions.Search():
-                reply = self._entries(display.search.rows(action.text).tolist(), _FOUND)
-                for entry in reply["entries"]:
-                    entry["match"] = display.search.match(entry["row"], action.text)
-                return reply
-            case actions.Changed():
-                changed = [
-                    {"key": line.key, "label": line.label, "was": line.excerpt, "row": row}
-                    | {"now": None if row is None else display.excerpts[row]}
-                    for line, row in labels.changed()
-                ]
-                return {"changed": changed}
-            case actions.Finish():
-                self._reread()
-                self.full_fit.start()
-            case actions.Status():
-                with suppress(InputError, OSError):  # The next edit says what is wrong.
-                    if abs(time.time() - labels.store.path.stat().st_mtime) > _REST_SECONDS:
-                        self._reread()
-            case actions.Stop():
-                self.full_fit.stop()
-        return {}
-
-    def _label(self, action: actions.Label, tab: _Tab) -> Reply:
-        labels, row = self.labels, self._checked(action.row)
-        now, label = labels.by_row.get(row), action.label
-        try:
-            if label not in (None, now):
-                label = labels.checked(label, action.is_new)
-        except InputError as error:
-            if labels.task == "classification" and not action.is_new:  # The tab is behind.
-                return self._show(tab, row) | {"problem": str(error)}
-            raise
-        if now not in (action.was, label):
-            return self._overtaken(tab, row)
-        message = self._did(tab, labels.give(row, label))
-        self._confirmed.pop(row, None)
-        if label is not None and label == action.was:
-            self._confirmed[row] = label
-        return self._show(tab, None) | {"message": message}
-
-    def _overtaken(self, tab: _Tab, row: int) -> Reply:
-        now = self.labels.by_row.get(row)
-        state = "lost its label" if now is None else f"was labelled {now}"
-        problem = f"Not saved: this row {state} elsewhere in the meantime. Choose again."
-        return self._show(tab, row) | {"problem": problem}
-
-    def _undo(self, tab: _Tab) -> Reply:
-        if not tab.changes:
-            raise InputError("There is nothing to undo in this tab.")
-        left, change = self.labels.undo(tab.changes[-1]), tab.changes.pop()
-        if change.row is not None:
-            self._confirmed.pop(change.row, None)
-        self._relearn()
-        reply = self._show(tab, tab.row if change.row is None else change.row)
-        if left:
-            stay = f"{left:,} row(s) were changed elsewhere since, and stay."
-            return reply | {"problem": f"Not wholly undone: {change.what}. {stay}"}
-        return reply | {"message": f"Undone: {change.what}"}
-
-    def _did(self, tab: _Tab, change: Change) -> str:
-        tab.changes = [*tab.changes[-_UNDO_STEPS:], change]
-        return change.what
-
-    def _revised(self, tab: _Tab, change: Change) -> str:
-        self._relearn()
-        return self._did(tab, change)
-
-    def _reread(self) -> None:
-        if self.labels.reread():
-            self._relearn()
-
-    def _relearn(self) -> None:
+    def _ask(self, on_show: list[int]) -> Question:
         labels = self.labels
-        learned = self._adviser.learn(list(labels.by_row.items()), labels.task)
-        self._advice = Advice(self._advice.queue, learned, learned.suspects() if learned else [])
-        self._revised_version = labels.version
+        passed = [*labels.skipped, *self.source.damaged_rows]
+        return Question(labels.task, labels.by_row, passed, on_show, self.seeking, self.drawn)
 
-    def _seek(self, name: str | None) -> None:
-        labels, rows = self.labels, self.labels.rows_of(name)
-        if name is not None and not rows:
-            raise InputError("That takes one example. Search for it, and label it first.")
-        taken = [*labels.by_row, *labels.skipped, *self.source.damaged_rows]
-        queue = self._adviser.neighbours(rows, taken) if rows else []
-        self._advice = replace(self._advice, queue=queue)
-        self._seeking, self._question = name, None
-        self.has_news.set()
+    def _is_random_turn(self, ahead: int) -> bool:
+        """In a search every row read should be a likely one, and its rule needs no random rows."""
+        is_due = (len(self.labels.store.lines) + ahead + 1) % RANDOM_EVERY == 0
+        return ahead < self.n_to_check or (is_due and self.seeking is None)
 
-    def _checked(self, row: int) -> int:
-        if not 0 <= row < len(self._any_order):
-            raise InputError(f"There is no row {row + 1:,}.")
-        return row
-
-    def _on_show(self) -> list[int]:
-        since = time.monotonic() - _LEASE_SECONDS
-        return [tab.row for tab in self._tabs.values() if tab.row is not None and tab.heard > since]
-
-    def _next(self, tab: _Tab) -> int | None:
-        """A row that no tab shows, unless no other is left."""
-        labels, on_show = self.labels, self._on_show()
-        rows = (row for row in chain(self._advice.queue, self._any_order) if row not in on_show)
-        free = (
-            r for r in chain(rows, on_show) if r not in labels.by_row and r not in labels.skipped
-        )
-        return next(free, None)
-
-    def _show(self, tab: _Tab, row: int | None) -> Reply:
-        """That row, or without one the next."""
-        tab.row = row = self._next(tab) if row is None else row
-        if row is None:
-            return {"row": None}
-        learned = self._advice.learned
-        chances = learned.chances(row) if learned else {}
-        ranked = sorted(self.labels.classes, key=lambda name: -chances.get(name, -1))
-        opinion = {
-            "classes": [(name, chances.get(name)) for name in ranked],
-            "expected": learned and learned.expected(row),
-        }
-        return {"row": self._state(row) | self.source.display.row(row) | opinion}
-
-    def _state(self, row: int) -> Reply:
-        labels = self.labels
-        return {"row": row, "label": labels.by_row.get(row), "skipped": row in labels.skipped}
-
-    def _entries(self, rows: list[int], most: int) -> Reply:
-        entries = [self._state(row) | self.source.display.entry(row) for row in islice(rows, most)]
-        return {"entries": entries, "total": len(rows)}
-
-    def _status(self, tab: _Tab) -> Reply:
-        labels = self.labels
-        if self._seeking is not None and not labels.classes.get(self._seeking):
-            self._seeking = None
-        suspects = [
-            self._state(row) | self.source.display.entry(row) | {"rival": rival}
-            for row, rival in self._advice.suspects
-            if labels.by_row.get(row, rival) not in (rival, self._confirmed.get(row))
-        ]
-        kinds = "values" if labels.task == "regression" else "classes"
-        return {
-            "phase": "ready",
-            "serial": next(self._serials),
-            "version": labels.version,
-            "task": labels.task,
-            "is_task_open": labels.is_task_open,
-            "n_rows": len(self._any_order),
-            "n_labelled": len(labels.by_row),
-            "n_skipped": len(labels.skipped),
-            "n_changed": sum(line.label is not None for line in labels.store.strays),
-            "classes": [
-                {"name": name, "count": n, "key": labels.keys.get(name, "")}
-                for name, n in labels.classes.items()
-            ],
-            "seeking": self._seeking,
-            "can_undo": bool(tab.changes),
-            "is_learning": labels.version != self._learned_version or self._question is None,
-            "curve": self._curve,
-            "waiting": f"It takes {FEWEST_FOR_ESTIMATE} labels, with at least two {kinds}.",
-            "verdict": self._verdict,
-            "suspects": suspects,
-            "n_damaged": len(self.source.damaged_rows),
-            "notices": self.source.notices,
-            "finish": self.full_fit.status(),
-        }
+    def _sought(self, name: str) -> str:
+        if self.labels.task == "regression":
+            raise InputError("The labels are amounts, so there is no class to find.")
+        name = self.labels.checked(name)
+        if (now := self.labels.declare(name)) is None:
+            raise InputError(f"The class {name!r} was removed from these labels. Find another.")
+        return now

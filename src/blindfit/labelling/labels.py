@@ -10,13 +10,17 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from blindfit.errors import InputError
+from blindfit.findings.labelling import TABLE_HAS_GROWN
+from blindfit.io.labels.page_file import turn_of, was_drawn, with_draw, with_turn
 from blindfit.io.labels.row_keys import Line
+from blindfit.labelling.sample import RandomSample
 from blindfit.labelling.source import label_text
 from blindfit.labelling.store import LabelStore, Memory
 from blindfit.tables.cells import as_level, as_number, shown
 from blindfit.tables.targets import Task
 
-_LONGEST_NAME, _MOST_CLASSES = 200, 1000
+_LONGEST_NAME, _MOST_CLASSES, _FEWEST_NUMBERS = 200, 1000, 4
+_GROWTH = 1.01  # A sample of a table does not speak for one that is larger by more than this.
 _KEYS = list("1234567890")
 
 _PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
@@ -55,10 +59,13 @@ class Labels:
     Attributes:
         by_row: The oldest first.
         keys: The digit of each class that has one. A class that has gone may come back to it.
+        seen: The rows that are labelled or skipped.
+        drawn: Those of them that are the random sample.
+        seed: That of the file's first run, so that the random order outlasts a restart.
         version: Grows with every change.
     """
 
-    def __init__(self, store: LabelStore, classes: Sequence[str] = ()) -> None:
+    def __init__(self, store: LabelStore, classes: Sequence[str] = (), seed: int = 0) -> None:
         self.store, self.source, self.version = store, store.source, 0
         self._has_task = bool(store.task or classes)
         store.task = store.task or "classification"
@@ -66,10 +73,11 @@ class Labels:
         own = list(self.source.labels.items())
         self._own = dict(own[i] for i in np.random.default_rng(0).permutation(len(own)))
         self.memory = Memory(store.path)
-        self.keys, fates = dict(self.memory.notes.keys), self.memory.notes.declared
-        self._declared = {name: fates.get(name, name) for name in map(_class_name, classes)}
+        self.keys, self._fates = dict(self.memory.notes.keys), self.memory.notes.declared
+        self._declared = {name: self._fates.get(name, name) for name in map(_class_name, classes)}
         self._order = [*filter(None, self._declared.values()), *sorted(set(self._own.values()))]
         self._renamings: list[_Renaming] = []
+        self._resume_sample(seed)
         self._count()
 
     @property
@@ -81,10 +89,24 @@ class Labels:
         """Whether nothing has yet said if a typed number is an amount or a class."""
         return not (self.by_row or self._has_task)
 
+    @property
+    def n_changed(self) -> int:
+        """How many labels in the file are for rows that have changed or gone."""
+        return sum(line.label is not None for line in self.store.strays)
+
     def reread(self) -> bool:
         if has_changed := self.store.reread():
             self._count()
         return has_changed
+
+    def declare(self, name: str) -> str | None:
+        """Offer a class that may have no label yet. Returns its name now, or None if it is gone."""
+        name = _class_name(name)
+        now = self._declared.setdefault(name, self._fates.get(name, name))
+        self._order += [now] if now and now not in self._order else []
+        self._has_task = True
+        self._count()
+        return now
 
     def set_task(self, task: Task) -> None:
         if self.by_row or self._own or any(line.label for line in self.store.strays):
@@ -104,12 +126,39 @@ class Labels:
             raise InputError(f"The page takes {_MOST_CLASSES:,} classes at most. Merge some.")
         return _class_name(text)
 
-    def give(self, row: int, label: str | None) -> Change:
-        """None skips the row."""
-        line = self.store.line(row, label)
-        others = {other: kept for other, kept in self.store.lines.items() if other != row}
+    def class_names(self, texts: Sequence[str | None]) -> list[str | None]:
+        """`checked` for many, which may name new classes."""
+        names = {as_level(name): name for name in self.classes}
+        for text in filter(None, dict.fromkeys(texts)):
+            names.setdefault(as_level(text), _class_name(text))
+        if len(names) > max(_MOST_CLASSES, len(self.classes)):
+            raise InputError(f"There may be {_MOST_CLASSES:,} classes at most. Merge some.")
+        return [text and names[as_level(text)] for text in texts]
+
+    def require_enough(self) -> None:
+        """For a full fit."""
+        if self.task == "regression" and len(self.by_row) < _FEWEST_NUMBERS:
+            raise InputError(f"Label at least {_FEWEST_NUMBERS} rows first.")
+        if len(set(self.by_row.values())) < 2:
+            raise InputError("The model needs two labels that differ. Label more rows first.")
+
+    def give(
+        self, labels: Mapping[int, str | None], turns: Mapping[int, tuple[str, int]] | None = None
+    ) -> Change:
+        """None skips a row. `turns` has, for rows offered in a search, the class and the turn."""
+        lines = {row: line for row, line in self.store.lines.items() if row not in labels}
+        for row, line in self.store.lines_for(labels).items():
+            if turns and row in turns and row not in self.by_row:
+                line = with_turn(line, *turns[row])
+            lines[row] = line if row in self.by_row else with_draw(line, False)
+        *_, (row, label) = labels.items()
         what = f"Skipped {_row(row)}" if label is None else f"Saved {label} for {_row(row)}"
-        return self._save(what, others | {row: line}, row=row)
+        return self._save(what, lines, row=row)
+
+    def turns(self, name: str) -> dict[int, int]:
+        """The rows that were offered in the search for that class, with their turns, in order."""
+        turns = ((turn_of(line, name), row) for row, line in self.store.lines.items())
+        return {row: turn for turn, row in sorted((t, row) for t, row in turns if t is not None)}
 
     def unlabel(self, row: int) -> Change:
         what = f"Removed the label {self.by_row[row]} from {_row(row)}"
@@ -125,8 +174,10 @@ class Labels:
         is_merge, keys = to in self.classes, self.keys
         what = f"Merged {name} into {to}" if is_merge else f"Renamed {name} to {to}"
         store = self.store
-        own = {row: store.line(row, to) for row in self.rows_of(name) if row not in store.lines}
+        own = store.lines_for({row: to for row in self.rows_of(name) if row not in store.lines})
         lines = {row: _renamed(line, name, to) for row, line in store.lines.items()}
+        for row, turn in () if is_merge else self.turns(name).items():
+            lines[row] = with_turn(lines[row], to, turn)
         strays = [_renamed(line, name, to) for line in store.strays]
         change = self._save(what, own | lines, strays, renamed=(name, to))
         if not is_merge:  # It keeps its key and its place.
@@ -238,18 +289,41 @@ class Labels:
         renamed: tuple[str, str] | None = None,
     ) -> Change:
         old, old_strays = self.store.lines, self.store.strays
-        self.store.save(lines, strays, renamed)
+        self.store.save(self._marked(lines), strays, renamed)
+        self.memory.note(n_rows=self._sampled_rows)
         self._count()
         pairs = {
             r: (old.get(r), lines.get(r)) for r in old | lines if old.get(r) is not lines.get(r)
         }
         return Change(what, self.version, pairs, (old_strays, self.store.strays), row)
 
+    def _resume_sample(self, seed: int) -> None:
+        notes, source, lines = self.memory.notes, self.source, self.store.lines
+        n_rows = len(source.points)
+        self.seed = seed if notes.seed is None or not lines else notes.seed
+        self.memory.note(seed=self.seed)
+        drawn = {row for row, line in lines.items() if was_drawn(line)}
+        self._sampled_rows = (notes.n_rows or n_rows) if drawn else n_rows
+        if n_rows > _GROWTH * self._sampled_rows:
+            drawn, self._sampled_rows = set(), n_rows
+            source.table.notices.append(TABLE_HAS_GROWN)
+        self.sample = RandomSample(n_rows, self.seed, drawn | source.drawn, source.damaged_rows)
+
+    def _marked(self, lines: dict[int, Line]) -> dict[int, Line]:
+        """A line that says nothing of how its row was picked stays so, unless it is drawn."""
+        drawn = set(self.sample.rows(self._own.keys() | lines.keys()))
+        return {
+            row: with_draw(line, row in drawn) if row in drawn or was_drawn(line) else line
+            for row, line in lines.items()
+        }
+
     def _count(self) -> None:
         lines = self.store.lines
         self.by_row = {row: label for row, label in self._own.items() if row not in lines}
         self.by_row |= {row: line.label for row, line in lines.items() if line.label is not None}
         self.skipped = {row for row, line in lines.items() if line.label is None}
+        self.seen = self.by_row.keys() | self.skipped
+        self.drawn = self.sample.rows(self.seen)
         counts = Counter(self.by_row.values() if self.task == "classification" else ())
         self._order = list(dict.fromkeys([*self._order, *counts]))
         declared = set(self._declared.values())

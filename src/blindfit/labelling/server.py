@@ -31,6 +31,7 @@ from blindfit.labelling.job import Job
 from blindfit.labelling.labels import Labels
 from blindfit.labelling.source import Source
 from blindfit.labelling.store import LabelStore
+from blindfit.labelling.view import PageView
 from blindfit.runtime import progress
 from blindfit.runtime.threads import limited, thread_count
 from blindfit.tables.encoders.encoder import encoders_on
@@ -43,7 +44,6 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
-    "X-Frame-Options": "DENY",
 }
 _POLICY = (
     "default-src 'none'; script-src 'nonce-{0}'; style-src 'nonce-{0}'; img-src 'self' data:; "
@@ -58,14 +58,16 @@ _SECONDS_TO_SHOW_FAILURE = 1.0
 class Guard:
     """Lets through only what has the token, and comes from the page's own address."""
 
-    def __init__(self, app: ASGIApp, port: int, token: str) -> None:
+    def __init__(self, app: ASGIApp, port: int, token: str, may_be_framed: bool) -> None:
         self.app, self.token = app, token.encode()
+        # A notebook may have any origin. To frame the page it needs the token all the same.
+        self.headers = _HEADERS | ({} if may_be_framed else {"X-Frame-Options": "DENY"})
         self.hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                for name, value in _HEADERS.items():
+                for name, value in self.headers.items():
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
@@ -78,12 +80,14 @@ class Guard:
 
 
 class Site:
-    """Until it has a `job`, it answers every action with `waiting`."""
+    """Until it has a `view`, it answers every action with `waiting`."""
 
-    def __init__(self, name: str, target: str, labels_path: Path, port: int) -> None:
-        self.job: Job | None = None
+    def __init__(
+        self, name: str, target: str, labels_path: Path | None, port: int, may_be_framed: bool
+    ) -> None:
+        self.view: PageView | None = None
         self.waiting: dict[str, Any] = {"phase": "loading", "stage": f"Reading {name}"}
-        self._names = {"name": name, "target": target, "labels": str(labels_path)}
+        self._names = {"name": name, "target": target, "labels": labels_path}
         token = secrets.token_urlsafe(24)
         self.address = f"http://127.0.0.1:{port}/?token={token}"
         routes = [
@@ -92,7 +96,9 @@ class Site:
             Route("/picture/{row:int}/{column:int}", self._picture),
             Route("/result/{kind}", self._result),
         ]
-        self.app = Starlette(routes=routes, middleware=[Middleware(Guard, port, token)])
+        self.app = Starlette(
+            routes=routes, middleware=[Middleware(Guard, port, token, may_be_framed)]
+        )
 
     def _page(self, _: Request) -> Response:
         def read(name: str) -> str:
@@ -114,14 +120,14 @@ class Site:
             action = msgspec.json.decode(body, type=AnyAction)
         except (msgspec.DecodeError, UnicodeError) as error:
             return _json({"problem": f"The request is not understood: {error}."}, 400)
-        if self.job is None:
+        if self.view is None:
             return _json({"status": self.waiting})
-        return _json(await run_in_threadpool(self.job.answer, action))
+        return _json(await run_in_threadpool(self.view.answer, action))
 
     def _picture(self, request: Request) -> Response:
         """A request names a cell, never a file. What is sent is drawn anew, so it is a picture."""
         row, column = request.path_params["row"], request.path_params["column"]
-        source = self.job and self.job.source
+        source = self.view and self.view.source
         paths = source.pictures(row) if source and row < source.cells.height else []
         side = _THUMBNAIL_SIDE if "small" in request.query_params else _PICTURE_SIDE
         try:
@@ -136,7 +142,7 @@ class Site:
 
     def _result(self, request: Request) -> Response:
         """One of the three files that a full fit wrote."""
-        kind, fit = request.path_params["kind"], self.job and self.job.full_fit
+        kind, fit = request.path_params["kind"], self.view and self.view.full_fit
         if not (fit and fit.has_files and kind in fit.paths and fit.paths[kind].is_file()):
             return PlainTextResponse("There is no such result.", 404)
         if kind == "report":  # It brings its own policy.
@@ -150,8 +156,10 @@ def _json(content: dict[str, Any], status: int = 200) -> Response:
 
 
 @contextmanager
-def serving(source: Source, labels_path: Path, port: int) -> Iterator[Site]:
-    """Listen on this machine only. Port 0 is any that is free."""
+def serving(
+    source: Source, labels_path: Path | None, port: int, may_be_framed: bool = False
+) -> Iterator[Site]:
+    """Listen on this machine only. Port 0 is any that is free. A temporary file has no path."""
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError:
@@ -161,7 +169,7 @@ def serving(source: Source, labels_path: Path, port: int) -> Iterator[Site]:
     # Otherwise a reply's body waits some 40 ms for its head to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     name = Path(source.table.name).resolve().name
-    site = Site(name, source.target, labels_path, listener.getsockname()[1])
+    site = Site(name, source.target, labels_path, listener.getsockname()[1], may_be_framed)
     quiet: dict[str, Any] = {"log_config": None, "log_level": "error", "server_header": False}
     config = uvicorn.Config(
         site.app,
@@ -179,8 +187,8 @@ def serving(source: Source, labels_path: Path, port: int) -> Iterator[Site]:
     finally:
         server.should_exit = True
         thread.join()
-        if site.job:
-            site.job.full_fit.stop()
+        if site.view:
+            site.view.full_fit.stop()
 
 
 @contextmanager
@@ -200,7 +208,12 @@ def private_link(address: str) -> Iterator[Path]:
 
 
 def prepare(
-    site: Site, source: Source, labels_path: Path, classes: Sequence[str], settings: dict[str, Any]
+    site: Site,
+    source: Source,
+    labels_path: Path,
+    classes: Sequence[str],
+    settings: dict[str, Any],
+    find: str | None = None,
 ) -> Job:
     """Encode the rows and take up the saved labels, while the page shows how far that is."""
 
@@ -211,14 +224,15 @@ def prepare(
     try:
         with progress.followed(show), encoders_on(settings["device"], settings["n_jobs"]):
             source.encode()
-        labels = Labels(LabelStore(labels_path, source), classes)
+        labels = Labels(LabelStore(labels_path, source), classes, settings["random_state"])
+        job = Job(labels, find)
     except (InputError, OSError) as error:
         site.waiting = {"phase": "failed", "problem": str(error)}
         time.sleep(_SECONDS_TO_SHOW_FAILURE)
         raise
-    job = Job(labels, FullFit(labels, settings))
+    view = PageView(job, FullFit(job, settings))
     job.learn(curve_seconds=0)
-    site.job = job
+    site.view = view
     return job
 
 

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import TypeVar
 
+import polars as pl
 from msgspec import structs
 
 from blindfit.arrays import Array
@@ -17,10 +18,12 @@ from blindfit.io.labels.target_column import as_target, choose_task, doubts_abou
 from blindfit.io.reading import open_table, split_sheet
 from blindfit.io.table import FileTable, ReadOptions
 from blindfit.labelling.display import RowDisplay
-from blindfit.model.choosing import points_of
+from blindfit.model.suggestion import points_among
 from blindfit.problem.encoding import vector_columns
+from blindfit.problem.rows import Matrix
 from blindfit.runtime import progress
 from blindfit.tables.cells import as_level
+from blindfit.tables.columns import Column
 from blindfit.tables.encoders.pictures import open_picture
 from blindfit.tables.roles import Roles
 from blindfit.tables.schema import Schema
@@ -90,14 +93,50 @@ class Inputs:
 
 
 class Source:
-    """Opening it checks the columns and reads the cells; `encode` does the slow part.
+    """Opening one checks the columns and reads the cells; `encode` does the slow part.
 
     Attributes:
         labels: By row, those that the table and its files of labels came with.
+        drawn: The rows of those that were drawn at random.
         damaged_rows: Those with a picture that cannot be read.
         task: As asked, or as those labels imply; None if neither says.
     """
 
+    display: RowDisplay
+    points: Array
+    vectors: list[Array]  # of each column that an encoder read
+
+    def __init__(self, table: FileTable, roles: Roles, cells: pl.DataFrame) -> None:
+        self.table, self.roles, self.cells, self.target = table, roles, cells, str(roles.target)
+        self.labels: dict[int, str] = {}
+        self.drawn: set[int] = set()
+        self.damaged_rows: set[int] = set()
+        self.task: Task | None = None
+
+    def encode(self) -> None:
+        raise NotImplementedError
+
+    def _take(self, schema: Schema, rows: Matrix) -> None:
+        """The rows, as the schema encodes them."""
+        self.points = points_among(rows, schema.level_counts, vector_columns(schema))
+        self.vectors = [rows[:, at.start : at.stop] for _, at in schema.vector_spans]
+        if self.table.is_sparse:  # Its rows are shown by their numbers alone.
+            schema, rows = Schema((Column(self.cells.columns[0]),), True), self.cells.to_numpy()
+        self.display = RowDisplay(self.cells, replace(schema, roles=self.roles), rows)
+
+    @property
+    def notices(self) -> list[str]:
+        return list(dict.fromkeys(self.table.notices))
+
+    def pictures(self, row: int) -> list[Path | None]:
+        return pictures(self.table, self.cells, row)
+
+    def named(self, row: int) -> dict[str, str | None]:
+        """The row's id under its column's name, if there is one."""
+        return {} if (ids := self.display.ids) is None else {ids.name: ids[row]}
+
+
+class FileSource(Source):
     def __init__(self, inputs: Inputs) -> None:
         path = split_sheet(inputs.file)[0]
         if inputs.file == "-" or (path.exists() and not (path.is_file() or path.is_dir())):
@@ -112,9 +151,10 @@ class Source:
             )
         roles = table.adopt(inputs.roles)
         name = roles.target or table.target or "label"
-        self.target = table.get(name) or name
-        self.wanted = structs.replace(roles, target=self.target)
-        self.roles = assign_roles(table, self.wanted, inputs.categorical).roles
+        target = table.get(name) or name
+        self.wanted = structs.replace(roles, target=target)
+        roles = assign_roles(table, self.wanted, inputs.categorical).roles
+        super().__init__(table, roles, as_stored(table, [n for n in table.names if n != target]))
         self.labels, self.task = self._own_labels(expected)
         if self.target not in table.names and (
             close := get_close_matches(name, table.names, 1, 0.8)
@@ -122,9 +162,6 @@ class Source:
             table.notices.append(
                 f"{name!r} is a new column. If you meant {close[0]!r}, change --target."
             )
-        shown = [name for name in table.names if name != self.target]
-        self.cells = as_stored(table, shown)
-        self.damaged_rows: set[int] = set()
 
     def encode(self) -> None:
         table, own = self.table, self.table.options
@@ -134,25 +171,13 @@ class Source:
             table.notices += damaged.notices
             return encode_table(table, self.wanted, self.inputs.categorical)
 
-        schema, rows = despite_damaged_pictures(lambda: table, attempt)
-        self.display = RowDisplay(self.cells, schema, rows)
-        self.points = points_of(rows, schema.level_counts, vector_columns(schema))
-
-    @property
-    def notices(self) -> list[str]:
-        return list(dict.fromkeys(self.table.notices))
-
-    def pictures(self, row: int) -> list[Path | None]:
-        return pictures(self.table, self.cells, row)
-
-    def named(self, row: int) -> dict[str, str | None]:
-        """The row's id under its column's name, if there is one."""
-        return {} if (ids := self.display.ids) is None else {ids.name: ids[row]}
+        self._take(*despite_damaged_pictures(lambda: table, attempt))
 
     def _own_labels(self, expected: list[str]) -> tuple[dict[int, str], Task | None]:
         table, inputs = self.table, self.inputs
         files = [open_labels(file, inputs.options, expected) for file in inputs.label_files]
         found = gather_labels([table], [table], files, self.target, self.roles.id)
+        self.drawn = {row for row, label in enumerate(found) if label and label.at_random}
         if not any(found):
             return {}, inputs.task
         task = inputs.task or choose_task(found)[0]

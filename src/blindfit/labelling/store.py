@@ -18,6 +18,7 @@ from blindfit.io.labels.page_file import (
     KEY,
     open_saved_labels,
     read_lines,
+    target_column,
     was_saved_by_page,
     write_lines,
 )
@@ -30,9 +31,9 @@ from blindfit.tables.targets import Task
 
 @contextmanager
 def sole_writer(path: Path) -> Iterator[None]:
-    """The system frees the lock when its process ends, however it ends."""
+    """One process may take it again. The system frees it when that ends, however it ends."""
     path = path.resolve()
-    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    lock = FileLock(path.with_name(f".{path.name}.lock"), thread_local=False, is_singleton=True)
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -40,8 +41,9 @@ def sole_writer(path: Path) -> Iterator[None]:
             f"Another `blindfit label` is writing {path}. Go on in its page, or stop it first."
         ) from None
     try:
-        for scratch in path.parent.glob(f".{glob.escape(path.name)}.*.part"):
-            scratch.unlink()
+        if lock.lock_counter == 1:
+            for scratch in path.parent.glob(f".{glob.escape(path.name)}.*.part"):
+                scratch.unlink()
         yield
     finally:
         lock.release()
@@ -66,6 +68,10 @@ class LabelStore:
         if not path.exists():
             self._revisions.forget()
         self.reread(is_start=True)
+
+    @property
+    def has_changed(self) -> bool:
+        return self._stamp_now() != self._stamp
 
     def reread(self, is_start: bool = False) -> bool:
         """Take in what another program changed, if one saved the file.
@@ -96,7 +102,15 @@ class LabelStore:
 
     def line(self, row: int, label: str | None) -> Line:
         """What to save for a row, with any notes that the user put beside its earlier label."""
-        return self._line(row, label, self.lines.get(row))
+        return self.lines_for({row: label})[row]
+
+    def lines_for(self, labels: Mapping[int, str | None]) -> dict[int, Line]:
+        """`line` for many rows, whose keys are much quicker to make together."""
+        keys = self.rows.keys(list(labels)) if labels else []
+        return {
+            row: self._line(row, key, label, self.lines.get(row))
+            for key, (row, label) in zip(keys, labels.items(), strict=True)
+        }
 
     def save(
         self,
@@ -119,15 +133,15 @@ class LabelStore:
         self._revisions.record(revision, renamed)
         self.lines, self.strays, self._stamp = lines, strays, stamp
 
-    def _line(self, row: int, label: str | None, earlier: Line | None) -> Line:
+    def _line(self, row: int, key: str, label: str | None, earlier: Line | None) -> Line:
         others = {**(earlier.others if earlier else {}), **self.source.named(row)}
         others |= self.rows.picture_cells(row)
-        return Line(self.rows.keys([row])[0], row, label, self.source.display.excerpts[row], others)
+        return Line(key, row, label, self.source.display.excerpts[row], others)
 
     def _at(self, row: int, line: Line) -> Line:
         """With its row's present place, and the present names of its pictures."""
         if self.source.table.pictures:
-            return self._line(row, line.label, line)
+            return self._line(row, self.rows.keys([row])[0], line.label, line)
         return replace(line, row=row)
 
     def _stamp_now(self) -> tuple[int, ...] | None:
@@ -136,6 +150,19 @@ class LabelStore:
         except FileNotFoundError:
             return None
         return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def check_labels_path(path: Path) -> None:
+    if path.suffix.lower() != ".csv" or (path.exists() and not path.is_file()):
+        raise InputError(f"{path}: the labels go in a CSV file. Name one that ends in .csv.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} for the labels. Make it first.")
+
+
+def saved_target(path: Path) -> str | None:
+    """The name of the labels' column, if the page has saved any there."""
+    has_lines = was_saved_by_page(path) and len(path.read_bytes().strip().splitlines()) > 1
+    return target_column(open_saved_labels(path), None) if has_lines else None
 
 
 def read_saved(path: Path, target: str) -> Revision:
@@ -171,6 +198,8 @@ class Notes(Struct):
     keys: dict[str, str] = {}  # by class
     declared: dict[str, str | None] = {}  # what became of each name in --classes
     result: FitOutcome | None = None
+    seed: int | None = None  # of the random order
+    n_rows: int | None = None  # in the table from which the random rows were drawn
 
 
 class Memory:

@@ -28,8 +28,9 @@ from blindfit.problem.representations import Representations
 from blindfit.problem.rows import Matrix, row_keys
 from blindfit.problem.target import TARGETS, ClassTarget, NumberTarget
 from blindfit.runtime.options import draw_seed, one_of
-from blindfit.tables.frames import SparseFrame, as_frame
+from blindfit.tables.frames import Frame, SparseFrame, as_frame
 from blindfit.tables.kinds import infer_schema
+from blindfit.tables.schema import Schema
 
 _MOST_DENSE_CELLS, _COMPARED_CELLS = 2**21, 2**25
 _REPRESENTED_ROWS = 10_000
@@ -67,15 +68,22 @@ def suggest(
     """
     frame = as_frame(X)
     n, seed = checked_count(n, frame.shape[0]), draw_seed(random_state)
+    schema, rows, notices = encoded_rows(frame, categorical_features, encoders)
+    for notice in notices if encoders else ():
+        warnings.warn(notice, BlindfitWarning, stacklevel=2)
+    return first_rows(rows, schema.level_counts, n, seed, vectors=vector_columns(schema), task=task)
+
+
+def encoded_rows(
+    frame: Frame, categorical_features: Any, encoders: Mapping[Any, Any] | None
+) -> tuple[Schema, Matrix, list[str]]:
+    """A table without labels, typed on all its rows; and the notices of that."""
     everyone = np.ones(frame.shape[0], bool)
     schema, notices = infer_schema(
         frame, everyone, categorical_features, encoders=encoders, fewest_rows=1
     )
-    for notice in notices if encoders else ():
-        warnings.warn(notice, BlindfitWarning, stacklevel=2)
     is_sparse = isinstance(frame, SparseFrame) and not any(schema.level_counts)
-    rows = schema.encode_sparse(frame) if is_sparse else schema.encode(frame)
-    return first_rows(rows, schema.level_counts, n, seed, vectors=vector_columns(schema), task=task)
+    return schema, schema.encode_sparse(frame) if is_sparse else schema.encode(frame), notices
 
 
 def first_rows(
@@ -95,15 +103,20 @@ def first_rows(
             np.random.default_rng(seed).permutation(np.flatnonzero(~labelled)),
         )
         return order[highest(-1.0 * np.isin(keys[order], keys[labelled]), keys[order], n)]
+    return choose(points_among(rows, level_counts, vectors), n, labelled=labelled, seed=seed)
+
+
+def points_among(rows: Matrix, level_counts: Sequence[int], vectors: Sequence[range]) -> Array:
+    """`points_of`, for encoded rows that may be sparse."""
     if sparse.issparse(rows) and np.prod(rows.shape) <= max(_MOST_DENSE_CELLS, 4 * rows.nnz):
         rows = rows.toarray()
     if not sparse.issparse(rows):
-        return choose(points_of(rows, level_counts, vectors), n, labelled=labelled, seed=seed)
+        return points_of(rows, level_counts, vectors)
     from blindfit.search.representations import REPRESENTATIONS
 
     rows = sparse.csr_array(rows, dtype=np.float32)
     topics = Representations(level_counts, rows, rows[:0]).view(REPRESENTATIONS["topics"])
-    return choose(points_of(topics.labelled), n, labelled=labelled, seed=seed)
+    return points_of(topics.labelled)
 
 
 def random_order(n_rows: int, seed: int) -> Array:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -19,6 +20,9 @@ from blindfit.tables.cells import as_level, as_number, shown
 from blindfit.tables.targets import Task
 
 KEY, SPELLING, REVISION = "blindfit_key", "blindfit_spelling", "blindfit_revision"
+# For a row that was offered in the search for one class: its turn, and that class.
+SCREENED = "blindfit_screened"
+_TURN = re.compile(r"no\. (\d+) for (.+)")
 # What a spreadsheet makes of "10-20" or "3/4".
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d+[-. ]+[^\W\d]{3,4}\.?|[^\W\d]{3,4}[- ]\d+")
 
@@ -65,6 +69,8 @@ def read_lines(file: FileTable, target: str) -> Revision:
                 f"{file.place(position)}: {shown(key)} in column {KEY!r} names no row. Remove the "
                 "line, and label its row in the page."
             )
+        with file.locating():
+            says_at_random(row.get(AT_RANDOM), position)
         excerpt = row.pop(excerpt_column, None) or ""
         others = {name: cell for name, cell in row.items() if name not in (target, SPELLING)}
         at = int(number) - 1 if number.isdecimal() else None
@@ -81,15 +87,39 @@ def write_lines(path: Path, revision: Revision, target: str, id_column: str | No
     }
     own = {
         excerpt_column: [line.excerpt or None for line in lines],
+        AT_RANDOM: [line.others.get(AT_RANDOM) for line in lines],
         SPELLING: [None if task == "regression" else _spelling(line.label) for line in lines],
         KEY: [line.key for line in lines],
         REVISION: [revision.name] * len(lines),
     }
+    if any(turns := [line.others.get(SCREENED) for line in lines]):
+        own[SCREENED] = turns
     for name in dict.fromkeys([id_column, *(name for line in lines for name in line.others)]):
         if name and name not in columns | own:
             columns[name] = [line.others.get(name) for line in lines]
     frame = pl.DataFrame(columns | own, dict.fromkeys(columns | own, pl.String))
     write_table([frame], path)
+
+
+def was_drawn(line: Line) -> bool | None:
+    """Whether the row was drawn at random; None if the line does not say."""
+    return says_at_random(line.others.get(AT_RANDOM))
+
+
+def with_draw(line: Line, is_drawn: bool) -> Line:
+    if was_drawn(line) == is_drawn:
+        return line
+    return replace(line, others={**line.others, AT_RANDOM: "yes" if is_drawn else "no"})
+
+
+def turn_of(line: Line, name: str) -> int | None:
+    """When the row was offered in the search for that class, if it was."""
+    match = _TURN.fullmatch(line.others.get(SCREENED) or "")
+    return int(match[1]) if match and match[2] == name else None
+
+
+def with_turn(line: Line, name: str, turn: int) -> Line:
+    return replace(line, others={**line.others, SCREENED: f"no. {turn} for {name}"})
 
 
 def saved_labels(
@@ -114,9 +144,7 @@ def saved_labels(
 
     def label_of(position: int, line: Line) -> LabelCell:
         number = as_number(line.label) if task == "regression" else None
-        with file.locating():
-            drawn = says_at_random(line.others.get(AT_RANDOM), position)
-        return LabelCell(line.label, number, file, column, position, task, drawn)
+        return LabelCell(line.label, number, file, column, position, task, was_drawn(line))
 
     return {
         row: None if line.label is None else label_of(positions.get(line.key, 0), line)

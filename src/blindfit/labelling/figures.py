@@ -1,0 +1,124 @@
+"""The figures of a job, from its random rows: the quick model's score, and the counts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from blindfit.arrays import Array
+from blindfit.findings.counts import Counts, TableCounts
+from blindfit.findings.estimate import Estimate
+from blindfit.findings.labelling import RunningEstimate
+from blindfit.labelling.quick_model import Learned
+from blindfit.model.counting import count_groups, count_rows
+from blindfit.problem.problem import FEWEST_RANDOM_ROWS
+from blindfit.problem.scorer import Scorer
+from blindfit.problem.target import target_of
+from blindfit.tables.targets import Task
+
+FEWEST_FOR_INTERVAL = 5  # random rows
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """The random sample: its labels by row, and its rows that were skipped."""
+
+    labels: Mapping[int, str]
+    skipped: Sequence[int] = ()
+
+    @property
+    def n_skipped(self) -> int:
+        return len(self.skipped)
+
+    def among(self, mask: Array) -> "Drawn":
+        labels = {row: label for row, label in self.labels.items() if mask[row]}
+        return Drawn(labels, [row for row in self.skipped if mask[row]])
+
+    def mask(self, n_rows: int) -> Array:
+        return np.isin(np.arange(n_rows), list(self.labels))
+
+    def widened(self, low: Array | float, high: Array | float) -> tuple[Array, Array]:
+        """The ends of a share's interval, allowing for any label on the skipped rows."""
+        unknown = self.n_skipped / max(len(self.labels) + self.n_skipped, 1)
+        return np.asarray((1 - unknown) * low), np.asarray((1 - unknown) * high + unknown)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """For `rows`, which hold every labelled one: a column for each class in `names`, or an amount.
+
+    No row's prediction has seen that row's label.
+    """
+
+    rows: Array
+    names: Sequence[str]
+    outputs: Array
+
+
+def quick_estimate(learned: Learned, drawn: Drawn) -> RunningEstimate:
+    """Each random row is predicted without its own label."""
+    if len(drawn.labels) < FEWEST_FOR_INTERVAL:
+        guess = _scored(learned, learned.y, learned.model.held_out)
+        return stated(replace(guess, low=0.0, high=1.0 if learned.names else np.inf), drawn)
+    y = learned.encoded(list(drawn.labels.values()))
+    return stated(_scored(learned, y, learned.opinions(list(drawn.labels))), drawn)
+
+
+def no_estimate(task: Task, drawn: Drawn) -> RunningEstimate:
+    metric = "rmse" if task == "regression" else "accuracy"
+    return stated(Estimate(metric, np.nan, np.nan, np.nan), drawn)
+
+
+def stated(estimate: Estimate, drawn: Drawn, is_measured: bool | None = None) -> RunningEstimate:
+    """With what it rests on."""
+    low, high, n_random = estimate.low, estimate.high, len(drawn.labels)
+    if estimate.metric == "accuracy":
+        low, high = map(float, drawn.widened(low, high))
+    is_measured = n_random >= FEWEST_RANDOM_ROWS if is_measured is None else is_measured
+    is_measured &= bool(np.isfinite(estimate.value))
+    return RunningEstimate(
+        estimate.metric, estimate.value, low, high, is_measured, n_random, drawn.n_skipped
+    )
+
+
+def counted(
+    labels: Mapping[int, str],
+    classes: Sequence[str],
+    drawn: Drawn,
+    n_rows: int,
+    predictions: Predictions | None,
+    groups: tuple[list[Any], Array] | None = None,
+) -> TableCounts:
+    """The shares of `classes`, or without any the mean. `groups` has names, and each row's code."""
+    codes = {name: code for code, name in enumerate(classes)}
+    y, rows = np.full(n_rows, np.nan), predictions.rows if predictions else np.arange(n_rows)
+    y[list(labels)] = [codes[text] if codes else float(text) for text in labels.values()]
+    outputs = np.zeros((len(rows), len(classes) or 1))
+    if predictions:
+        outputs[:, [codes[name] for name in predictions.names] or [0]] = predictions.outputs
+    else:  # The labels are all alike.
+        first = y[next(iter(labels))]
+        outputs[:, int(first) if codes else 0] = 1 if codes else first
+    parts = y[rows], outputs if codes else outputs[:, 0], drawn.mask(n_rows)[rows]
+
+    def allowing_for_skips(counts: Counts, drawn: Drawn) -> Counts:
+        low, high = drawn.widened(counts.low, counts.high) if codes else (counts.low, counts.high)
+        return replace(counts, low=low, high=high)
+
+    whole, each = count_rows(*parts, n_omitted=n_rows - len(rows)), {}
+    if groups:
+        names, members = groups
+        for code, counts in enumerate(count_groups(*parts, members)):
+            each[names[code]] = allowing_for_skips(counts, drawn.among(members == code))
+    n_predicted = len(rows) - len(labels) if len(rows) < n_rows else None
+    whole = allowing_for_skips(whole, drawn)
+    return TableCounts(
+        classes, whole, groups=each, has_model=bool(predictions), n_predicted=n_predicted
+    )
+
+
+def _scored(learned: Learned, y: Array, predictions: Array) -> Estimate:
+    target = target_of(np.array(learned.names, object) if learned.names else None, None)
+    metric = target.metric("accuracy" if learned.names else "rmse")
+    return Scorer(target, metric, y, np.ones(len(y))).estimate(predictions)

@@ -1,0 +1,251 @@
+"""A job as the page's tabs see it: what each is shown, and what its actions do."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count, islice
+from typing import Any
+
+from blindfit.errors import InputError
+from blindfit.labelling import actions
+from blindfit.labelling.full_fit import FullFit
+from blindfit.labelling.job import Job
+from blindfit.labelling.labels import Change, TwoMeaningsError
+from blindfit.labelling.quick_model import FEWEST_FOR_ESTIMATE
+
+Reply = dict[str, Any]
+_LEASE_SECONDS = 90  # A browser wakes a hidden tab once a minute.
+_REST_SECONDS = 1  # after which another program has finished saving the labels file
+_FOUND, _UNDO_STEPS = 50, 200
+
+
+@dataclass
+class _Tab:
+    row: int | None = None
+    heard: float = 0.0
+    changes: list[Change] = field(default_factory=list)
+
+
+class PageView:
+    def __init__(self, job: Job, full_fit: FullFit) -> None:
+        self.job, self.full_fit, self.labels, self.source = job, full_fit, job.labels, job.source
+        self._tabs: dict[str, _Tab] = {}
+        self._serials = count()
+        self._confirmed: dict[int, str] = {}  # labels that were given again as they were
+        if job.seeking is not None and len(job.labels.classes) < 2:
+            job.labels.declare("other" if job.seeking != "other" else "rest")
+
+    def answer(self, action: actions.AnyAction) -> Reply:
+        """A refusal is a reply too, with a `problem`."""
+        with self.job.lock:
+            tab = self._tabs.setdefault(action.tab, _Tab())
+            tab.heard = time.monotonic()
+            try:
+                if isinstance(action, actions.Edit):
+                    with self.job.editing():
+                        reply = self._edit(action, tab)
+                else:
+                    reply = self._tell(action)
+            except TwoMeaningsError as error:
+                reply = {"problem": str(error), "readings": error.readings}
+            except InputError as error:
+                reply = {"problem": str(error)}
+            except OSError as error:
+                reason = error.strerror or error
+                reply = {"problem": f"Not saved: {self.labels.store.path}: {reason}. Try again."}
+            self.job.on_show = self._on_show()
+            return reply | {"status": self._status(tab)}
+
+    def _edit(self, action: actions.Edit, tab: _Tab) -> Reply:
+        job, labels, row, message = self.job, self.labels, tab.row, None
+        match action:
+            case actions.Label():
+                return self._label(action, tab)
+            case actions.Unlabel():
+                row = self._checked(action.row)
+                if labels.by_row.get(row) != action.was:
+                    return self._overtaken(tab, row)
+                message = self._revised(tab, labels.unlabel(row))
+            case actions.Undo():
+                return self._undo(tab)
+            case actions.Resume():
+                row = None if row in labels.seen else row
+            case actions.Next():
+                row = None
+            case actions.Open():
+                row = self._checked(action.row)
+            case actions.Rename():
+                name, to = labels.checked(action.name, False), labels.checked(action.to)
+                if to != name and labels.task == "classification":
+                    message = self._revised(tab, labels.rename(name, to))
+                    job.renamed(name, to)
+            case actions.Remove():
+                message = self._revised(tab, labels.remove(labels.checked(action.name, False)))
+            case actions.Seek():
+                job.seek(action.name and labels.checked(action.name, False))
+                row = None
+            case actions.Task():
+                labels.set_task(action.task)
+                job.relearn()
+            case actions.Check():
+                job.check(action.count)
+                row = None
+            case actions.Reopen():
+                self._did(tab, labels.reopen_skipped())
+                row = min(labels.skipped, default=None) if self._next(tab) is None else None
+            case actions.Move():
+                message, row = self._revised(tab, labels.move(action.pairs)), None
+        return self._show(tab, row) | {"message": message}
+
+    def _tell(self, action: actions.AnyAction) -> Reply:
+        labels, display = self.labels, self.source.display
+        match action:
+            case actions.History():
+                rows = [row for row in labels.by_row if row not in labels.store.lines]
+                rows += labels.store.lines
+                rows = [row for row in rows if action.name in (None, labels.by_row.get(row))]
+                return self._entries(rows[::-1], action.count)
+            case actions.Search():
+                reply = self._entries(display.search.rows(action.text).tolist(), _FOUND)
+                for entry in reply["entries"]:
+                    entry["match"] = display.search.match(entry["row"], action.text)
+                return reply
+            case actions.Changed():
+                changed = [
+                    {"key": line.key, "label": line.label, "was": line.excerpt, "row": row}
+                    | {"now": None if row is None else display.excerpts[row]}
+                    for line, row in labels.changed()
+                ]
+                return {"changed": changed}
+            case actions.Finish():
+                with self.job.editing():
+                    self.full_fit.start()
+            case actions.Status():
+                with suppress(InputError, OSError):  # The next edit says what is wrong.
+                    if abs(time.time() - labels.store.path.stat().st_mtime) > _REST_SECONDS:
+                        self.job.reread()
+            case actions.Stop():
+                self.full_fit.stop()
+        return {}
+
+    def _label(self, action: actions.Label, tab: _Tab) -> Reply:
+        labels, row = self.labels, self._checked(action.row)
+        now, label = labels.by_row.get(row), action.label
+        try:
+            if label not in (None, now):
+                label = labels.checked(label, action.is_new)
+        except InputError as error:
+            if labels.task == "classification" and not action.is_new:  # The tab is behind.
+                return self._show(tab, row) | {"problem": str(error)}
+            raise
+        if now not in (action.was, label):
+            return self._overtaken(tab, row)
+        message = self._did(tab, self.job.give({row: label}))
+        self._confirmed.pop(row, None)
+        if label is not None and label == action.was:
+            self._confirmed[row] = label
+        return self._show(tab, None) | {"message": message}
+
+    def _overtaken(self, tab: _Tab, row: int) -> Reply:
+        now = self.labels.by_row.get(row)
+        state = "lost its label" if now is None else f"was labelled {now}"
+        problem = f"Not saved: this row {state} elsewhere in the meantime. Choose again."
+        return self._show(tab, row) | {"problem": problem}
+
+    def _undo(self, tab: _Tab) -> Reply:
+        if not tab.changes:
+            raise InputError("There is nothing to undo in this tab.")
+        left, change = self.labels.undo(tab.changes[-1]), tab.changes.pop()
+        if change.row is not None:
+            self._confirmed.pop(change.row, None)
+        if change.renaming and not change.renaming.is_merge and not left:
+            self.job.renamed(change.renaming.to, change.renaming.name)
+        self.job.relearn()
+        reply = self._show(tab, tab.row if change.row is None else change.row)
+        if left:
+            stay = f"{left:,} row(s) were changed elsewhere since, and stay."
+            return reply | {"problem": f"Not wholly undone: {change.what}. {stay}"}
+        return reply | {"message": f"Undone: {change.what}"}
+
+    def _did(self, tab: _Tab, change: Change) -> str:
+        tab.changes = [*tab.changes[-_UNDO_STEPS:], change]
+        return change.what
+
+    def _revised(self, tab: _Tab, change: Change) -> str:
+        self.job.relearn()
+        return self._did(tab, change)
+
+    def _checked(self, row: int) -> int:
+        if not 0 <= row < len(self.source.points):
+            raise InputError(f"There is no row {row + 1:,}.")
+        return row
+
+    def _on_show(self) -> list[int]:
+        since = time.monotonic() - _LEASE_SECONDS
+        return [tab.row for tab in self._tabs.values() if tab.row is not None and tab.heard > since]
+
+    def _next(self, tab: _Tab) -> int | None:
+        """A row that no tab shows, unless no other is left."""
+        on_show = self._on_show()
+        free = (row for row in on_show if row not in self.labels.seen)
+        rows = self.job.next_rows(1, self.job.advice.queue, on_show)
+        return rows[0] if rows else next(free, None)
+
+    def _show(self, tab: _Tab, row: int | None) -> Reply:
+        """That row, or without one the next."""
+        tab.row = row = self._next(tab) if row is None else row
+        if row is None:
+            return {"row": None}
+        # Seeing the model's guess sways a label, and this one is to judge the model.
+        is_random = self.job.is_drawn(row, len(self._on_show()))
+        learned = None if is_random else self.job.advice.learned
+        chances = learned.chances(row) if learned else {}
+        ranked = sorted(self.labels.classes, key=lambda name: -chances.get(name, -1))
+        opinion = {
+            "classes": [(name, chances.get(name)) for name in ranked],
+            "expected": learned and learned.expected(row),
+            "at_random": is_random,
+        }
+        return {"row": self._state(row) | self.source.display.row(row) | opinion}
+
+    def _state(self, row: int) -> Reply:
+        labels = self.labels
+        return {"row": row, "label": labels.by_row.get(row), "skipped": row in labels.skipped}
+
+    def _entries(self, rows: list[int], most: int) -> Reply:
+        entries = [self._state(row) | self.source.display.entry(row) for row in islice(rows, most)]
+        return {"entries": entries, "total": len(rows)}
+
+    def _status(self, tab: _Tab) -> Reply:
+        job, labels = self.job, self.labels
+        suspects = [
+            self._state(row) | self.source.display.entry(row) | {"rival": rival}
+            for row, rival in job.advice.suspects
+            if labels.by_row.get(row, rival) not in (rival, self._confirmed.get(row))
+        ]
+        kinds = "values" if labels.task == "regression" else "classes"
+        return {
+            "phase": "ready",
+            "serial": next(self._serials),
+            "version": labels.version,
+            "task": labels.task,
+            "is_task_open": labels.is_task_open,
+            "n_rows": len(self.source.points),
+            "n_labelled": len(labels.by_row),
+            "n_skipped": len(labels.skipped),
+            "n_changed": labels.n_changed,
+            "classes": [
+                {"name": name, "count": n, "key": labels.keys.get(name, "")}
+                for name, n in labels.classes.items()
+            ],
+            "seeking": job.seeking,
+            "can_undo": bool(tab.changes),
+            "is_learning": job.is_learning,
+            "curve": job.curve,
+            "waiting": f"It takes {FEWEST_FOR_ESTIMATE} labels, with at least two {kinds}.",
+            "verdict": job.verdict,
+            "suspects": suspects,
+            "n_damaged": len(self.source.damaged_rows),
+            "notices": self.source.notices,
+            "finish": self.full_fit.status(),
+        }

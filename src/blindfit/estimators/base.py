@@ -3,9 +3,7 @@
 import math
 import time
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, Self
-
-from sklearn.base import is_classifier
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from blindfit.estimators.table_model import TableModel
 from blindfit.problem.dataset import prepare
@@ -24,6 +22,7 @@ if TYPE_CHECKING:
 
 
 class SearchModel(TableModel):
+    _task: ClassVar[str]  # The kind of target, as listed in `problem.target.TARGETS`.
     categorical_features: Any
     keep_features: Any
     encoders: Any = None
@@ -91,10 +90,6 @@ class SearchModel(TableModel):
         options = self._options()
         problem = self._problem(options, X, y, X_unlabeled, sample_weight, groups, at_random)
         return outline(make_plans(problem, options, self._task))
-
-    @property
-    def _task(self) -> str:
-        return "classification" if is_classifier(self) else "regression"
 
     def _problem(
         self,

@@ -107,6 +107,10 @@ class NetEnsembleClassifier(_NetEnsemble, TableClassifier):
     The other options and the attributes are those of `BlindfitClassifier`.
     """
 
+    _task = "classification"
+
 
 class NetEnsembleRegressor(_NetEnsemble, TableRegressor):
     """The mean of one net for each fold. The options are those of `NetEnsembleClassifier`."""
+
+    _task = "regression"

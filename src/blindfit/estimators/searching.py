@@ -88,6 +88,8 @@ class BlindfitClassifier(_Blindfit, TableClassifier):
         targets_: If `y` has several columns, a whole model of each by its name.
     """
 
+    _task = "classification"
+
 
 class BlindfitRegressor(_Blindfit, TableRegressor):
     """Try several representations and learners on the same folds, and blend.
@@ -95,3 +97,5 @@ class BlindfitRegressor(_Blindfit, TableRegressor):
     The options and attributes are those of `BlindfitClassifier`, except that `metric` is "rmse"
     (the default), "mae" or "r2". Unlabelled rows are used to fit the representations.
     """
+
+    _task = "regression"

@@ -179,7 +179,7 @@ def _learner(candidate: Candidate, problem: Problem) -> Any:
         )
     if not hasattr(learner, "fit"):
         return learner
-    if {"classification": is_regressor, "regression": is_classifier}[problem.target.task](learner):
+    if is_regressor(learner) if problem.target.n_classes else is_classifier(learner):
         raise InputError(
             f"Candidate {candidate.name!r}: {_kind(learner)} does not suit {problem.target.task}. "
             "Give an estimator of the same kind as the model."

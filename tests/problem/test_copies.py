@@ -42,6 +42,9 @@ TABLES = {
     "a timestamp beside codes": (2 * copies(8)).round().assign(at=TIME),
     "a labeller": copies().assign(by=np.array(["Ann", "Bo", "Cy"])[TURN]),
     "all three": copies(jitter=0.01).assign(at=TIME, by=TURN),
+    "two odd columns of four": copies(2).assign(at=TIME, by=TURN),
+    "all three, in five columns": copies(3, 0.01).assign(at=TIME, by=TURN),
+    "jitter that some samples have more of": copies(200, 0.12),
     "an id in words": UNRELATED.assign(tube=[f"T{n}" for n in SAMPLE]),
     "a number called an id": UNRELATED.assign(patient_id=SAMPLE),
 }
@@ -51,6 +54,14 @@ TABLES = {
 def test_the_rows_of_a_sample_share_a_fold(name):
     found = problem(TABLES[name])
     assert are_the_samples(found.groups) and not found.folds.split_up(SAMPLE)
+
+
+@pytest.mark.parametrize("width", [2, 3, 4])
+@pytest.mark.parametrize("seed", range(6))
+def test_so_they_do_where_skewed_amounts_crowd_together(width, seed):
+    rng = np.random.default_rng(seed)
+    amounts = np.exp(1.3 * rng.normal(size=(80, width)))[SAMPLE]
+    assert not problem(np.c_[amounts, rng.uniform(size=240)]).folds.split_up(SAMPLE)
 
 
 def test_so_they_do_for_several_targets():

@@ -150,12 +150,15 @@ def near_copies(parts: list[Matrix]) -> Iterator[Array]:
     probes = np.flatnonzero(np.isin(np.arange(parts[0].shape[0]), distinct))
     probes = probes[sample_positions(len(probes), _PROBES)]
     odd = _odd_columns(points, probes, distinct)
-    yield from _links(points, probes, distinct, _LEAST_SHARE)
+    found = [_links(points, probes, distinct, _LEAST_SHARE)]
     # The more rows there are, and the more columns are left out, the more agree and are no copies.
     least = _LEAST_SHARE_BUT_FOR_COLUMNS * (len(points) / parts[0].shape[0]) ** 0.25
     for count in range(1, len(odd) + 1):
         rest = np.delete(points, odd[:count], axis=1)
-        yield from _links(rest, probes, distinct, min(least * count**0.5, 0.5))
+        found.append(_links(rest, probes, distinct, min(least * count**0.5, 0.5)))
+    # The best evidence comes first: stray links could chain the true samples into too many rows.
+    for _, links in sorted(found, key=lambda each: -each[0]):
+        yield from links
 
 
 def _points(parts: list[Matrix]) -> Array:
@@ -189,46 +192,66 @@ def _odd_columns(points: Array, probes: Array, among: Array) -> list[int]:
     most = min(_MOST_ODD_COLUMNS, width // 2, width - 2)
     if most < 1:
         return []
-    # A row's twin is likely to be its nearest, once the right part of the columns is left out.
-    n_parts, twins = min(width, _COLUMN_PARTS), []
     probes = probes[sample_positions(len(probes), max(50, _CHUNK_CELLS // len(among)))]
-    whole = _squared(points[probes], others)
-    whole[probes[:, None] == among] = np.inf
-    for part in range(n_parts):
-        own = _squared(points[probes, part::n_parts], others[:, part::n_parts])
-        twins.append(np.subtract(whole, own, out=own).argmin(axis=1))
-    squares = np.square(others[np.array(twins)] - points[probes])
-    rests = np.sort(squares, axis=2).cumsum(axis=2)
-    twin = (rests[..., -most - 1] + 1e-3 * rests[..., -2]).argmin(axis=0), np.arange(len(probes))
-    best, rest = squares[twin], rests[..., -most - 1][twin]
+    rows, is_self = points[probes], probes[:, None] == among
+    if width <= _COLUMN_PARTS:
+        twins = _twins_by_columns(rows, others, is_self)
+    else:
+        twins = _twins_by_parts(rows, others, is_self, most)
+    best = np.square(others[twins] - rows)
+    rest = np.sort(best)[:, :-most].sum(axis=1)
     stands_out = best * _GAP**2 > rest[:, None] + 1e-12
     votes = (np.minimum(best, 1) * stands_out)[rest < _near(points)].sum(axis=0)
     order = np.argsort(-votes, kind="stable")[:most]
     return [column for column in order.tolist() if votes[column] > 0.02 * len(probes)]
 
 
-def _links(points: Array, probes: Array, among: Array, least: float) -> Iterator[Array]:
-    """None, unless the share `least` of the probes have near-copies, and not by chance."""
+def _twins_by_columns(rows: Array, others: Array, is_self: Array) -> Array:
+    """For each row, the other with the least product of gaps, which no one column can spoil."""
+    product = np.where(is_self, np.inf, 1.0)
+    for own, column in zip(rows.T, others.T, strict=True):
+        # To agree in a column of few values says little.
+        by_chance = np.square(np.unique(column, return_counts=True)[1] / len(column)).sum()
+        product *= np.square(own[:, None] - column) + by_chance**2
+    return np.asarray(product.argmin(axis=1))
+
+
+def _twins_by_parts(rows: Array, others: Array, is_self: Array, most: int) -> Array:
+    """For each row, its nearest other, once the right part of the columns is left out."""
+    whole, found = np.where(is_self, np.inf, _squared(rows, others)), []
+    for part in range(_COLUMN_PARTS):
+        own = _squared(rows[:, part::_COLUMN_PARTS], others[:, part::_COLUMN_PARTS])
+        found.append(np.subtract(whole, own, out=own).argmin(axis=1))
+    twins = np.array(found)
+    rests = np.sort(np.square(others[twins] - rows), axis=2).cumsum(axis=2)
+    best = (rests[..., -most - 1] + 1e-3 * rests[..., -2]).argmin(axis=0)
+    return np.asarray(twins[best, np.arange(len(rows))])
+
+
+def _links(points: Array, probes: Array, among: Array, least: float) -> tuple[int, list[Array]]:
+    """How many probes have near-copies, and the links: none if under the share `least` do."""
     count, near = int(np.clip(len(among) // _FEWEST_SAMPLES, *_MOST_NEAR_COPIES)), _near(points)
     reach, by_chance = _evidence(points, probes, among, count, near)
     if len(reach) < max(least * len(probes), 4, by_chance + 6 * np.sqrt(by_chance)):
-        return
+        return 0, []
     # Columns with few values make rows agree by chance, and still do once each is shuffled.
     shuffled = np.random.default_rng(0).permuted(points, axis=0)
-    by_chance = int(np.sum(_reach(_nearest(shuffled, probes, among, count)[1], _GAP, near) > 0))
-    if len(reach) * (len(probes) - by_chance) <= _ODDS * by_chance * (len(probes) - len(reach)):
-        return
+    real, by_chance = (
+        int(np.sum(_reach(_nearest(each, probes, among, count)[1], _GAP, near) > 0))
+        for each in (points, shuffled)
+    )
+    if real * (len(probes) - by_chance) <= _ODDS * by_chance * (len(probes) - real):
+        return 0, []
     # Now that the size of a sample is known, it also serves where samples crowd each other.
     usual, loose, strict = min(4 * np.median(reach), near), list[Array](), list[Array]()
     for block in _blocks(points, among):
         neighbours, squared = _nearest(points, block, block, count)
         sure = _reach(squared, _GAP, near)
-        likely = np.maximum(_reach(squared, _LOOSE_GAP, min(4 * usual, near)), usual)
+        likely = np.maximum(_reach(squared, _LOOSE_GAP, 4 * usual), usual)
         for links, limit in ((strict, sure), (loose, np.maximum(sure, likely))):
             row, rank = np.nonzero(squared <= limit[:, None])
             links.append(np.array([block[row], neighbours[row, rank]]))
-    yield np.hstack(loose)
-    yield np.hstack(strict)
+    return len(reach), [np.hstack(loose), np.hstack(strict)]
 
 
 def _evidence(

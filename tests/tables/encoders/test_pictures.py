@@ -114,6 +114,14 @@ def test_stray_pixels_do_not_hide_a_deep_picture(tmp_path, kind, stray, count):
     assert (seen == GREYS)[values != stray].all()
 
 
+@pytest.mark.parametrize("stray", [0, 50000, 65535])
+def test_nor_do_they_hide_a_narrow_band(tmp_path, stray):
+    values = GREYS.astype("u2") + 30000
+    values[5, 0] = stray
+    seen = opened(Image.fromarray(values), tmp_path / "band.tif")[..., 0]
+    assert (seen == GREYS)[values != stray].all()
+
+
 def test_a_small_bright_spot_and_a_narrow_band_are_kept(tmp_path):
     values = np.tile(GREYS.astype("u2"), (4, 4))
     values[:3, :3] = 255 * 100

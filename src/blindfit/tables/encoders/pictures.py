@@ -88,14 +88,16 @@ def _eight_bits(values: Array) -> Array:
     high = max(minimum_filter(values, 3).max(), np.quantile(values, 0.99, method="lower"))
     usual = values
     if high > low:
-        reach = high - min(low, 0)
-        usual = values[(values >= min(low, 0) - reach) & (values <= high + reach)]
-    black, white = usual.min(), usual.max()
-    # A narrow band far above zero, as from a thermal camera, would come out as one grey.
-    if not 0 < white - black < white / 8:
-        black = min(black, 0)
+        floor = _black(low, high)
+        usual = values[(values >= floor - (high - floor)) & (values <= high + (high - floor))]
+    black, white = _black(usual.min(), usual.max()), usual.max()
     scaled = (values.clip(black, white) - black) * (255 / (white - black or 1))
     return np.asarray(np.rint(scaled), np.uint8)
+
+
+def _black(low: float, high: float) -> float:
+    """Zero, unless a narrow band far above it, as from a thermal camera, would be one grey."""
+    return low if 0 < high - low < high / 8 else min(low, 0)
 
 
 def _fades_on_white(picture: Any) -> bool:

@@ -54,8 +54,11 @@ MODULES = {
         "text_encoders": "The choice of a text encoder",
         "image_encoders": "The choice of an image encoder",
     },
+    "sessions": {
+        "session_estimate": "Whether a session's running estimate holds the truth",
+        "session_finish": "The same for its finished model, and the price of its random rows",
+    },
     "labelling_page": {
-        "page_estimate": "The labelling page's running estimate",
         "page_latency": "How long the page keeps its user waiting",
         "page_kills": "Whether confirmed labels outlast a kill",
     },

@@ -62,7 +62,7 @@ class Run:
         return sorted(listed.table[listed.track == track].unique())
 
     def source(self, table):
-        folders = ("tables", "embeddings", "several_targets")
+        folders = ("tables", "ordinary", "embeddings", "several_targets")
         for path in (self.data / folder / f"{table}.parquet" for folder in folders):
             if path.exists():
                 return path

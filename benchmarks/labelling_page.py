@@ -1,4 +1,4 @@
-"""The labelling page: its running estimate, its waits, and what outlasts a kill."""
+"""The labelling page: its waits, and what outlasts a kill."""
 
 import http.client
 import json
@@ -15,27 +15,19 @@ from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import numpy as np
-import pandas as pd
 import polars as pl
 
 from benchmarks.manual import markdown
 from blindfit.cli import main as command
 from blindfit.io.datasets import TrainingFiles
 from blindfit.io.table import ReadOptions
-from blindfit.labelling.adviser import Adviser, Question
 from blindfit.labelling.source import FileSource, Inputs
 from blindfit.labelling.store import LabelStore
-from blindfit.model.choosing import points_of
 from blindfit.tables.encoders.cache import Cache
 from blindfit.tables.encoders.encoder import Encoder
 from blindfit.tables.encoders.texts import read_text
-from blindfit.tables.frames import as_frame
-from blindfit.tables.kinds import infer_schema
 from blindfit.tables.roles import Roles
 
-ESTIMATED = ("adult", "gas_drift", "optdigits", "satimage", "spambase")
-ESTIMATED += ("ag_news", "banking77", "cifar10", "customer_reviews", "trec")
-POOL, TEST, COUNTS = 2000, 1000, (30, 100, 300)
 ROWS, COLUMNS, CLASSES = 50_000, 384, 77
 BURSTS, BURST, PAUSE = 4, 25, 0.1
 ROWS_TO_KILL_OVER = 5000
@@ -63,37 +55,6 @@ class Client:
     def give(self, row, label):
         """Returns the next row."""
         return self.ask("label", row=row, was=None, label=label, is_new=True)["row"]["row"]
-
-
-def follow(path, seed):
-    """At each count of labels: the test accuracy, and the estimate with its ends."""
-    table = pd.read_parquet(path).sample(frac=1, random_state=seed)[: POOL + TEST]
-    y, frame = table.pop("target").astype(str).to_numpy(object), as_frame(table)
-    schema, _ = infer_schema(frame, np.ones(len(y), bool))
-    test, pool = np.split(points_of(schema.encode(frame), schema.level_counts), [len(y) // 3])
-    adviser, labels = Adviser(pool), {}
-    while len(labels) <= COUNTS[-1]:
-        question = Question("classification", labels, [], [], None)
-        advice = adviser.advise(question)
-        if len(labels) in COUNTS:
-            estimate = adviser.progress(question, advice.learned, 0)[0][-1][1]
-            codes = advice.learned.model.predict(test).argmax(axis=1)
-            truth = np.mean(np.array(advice.learned.names)[codes] == y[: len(test)])
-            yield truth, estimate.value, estimate.low, estimate.high
-        step = 3 if len(labels) < 30 else 10 if len(labels) < 100 else 20
-        labels |= {row: y[len(test) + row] for row in advice.queue[:step]}
-
-
-def page_estimate(run, seed=1, tables=()):
-    """The running estimate against the quick model's test accuracy."""
-    results = np.array([list(follow(run.source(table), seed)) for table in tables or ESTIMATED])
-    rows = []
-    for count, (truth, value, low, high) in zip(COUNTS, results.transpose(1, 2, 0), strict=True):
-        miss, held = value - truth, np.sum((low <= truth) & (truth <= high))
-        ends = f"{miss.min():+.2f} to {miss.max():+.2f}"
-        rows.append([count, f"{np.abs(miss).mean():.3f}", ends, f"{held} of {len(truth)}"])
-    header = ["Labels", "Mean miss", "Estimate minus test accuracy", "The interval holds it"]
-    run.publish("benchmarks.md", "estimate", markdown(header, rows))
 
 
 def make_tables(folder):

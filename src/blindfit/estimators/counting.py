@@ -1,13 +1,14 @@
 """`count`: from a user's table, labels and model to shares or a mean."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.stats import hypergeom
 from sklearn.base import clone, is_regressor
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import KFold
 from sklearn.utils import _safe_indexing  # noqa: PLC2701 (public, despite its name)
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,19 +16,29 @@ from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning, InputError
 from blindfit.estimators.base import SearchModel
 from blindfit.estimators.searching import BlindfitClassifier, BlindfitRegressor
+from blindfit.findings import notices
 from blindfit.findings.counts import MODEL_KNOWS_LABELS, TableCounts, sample_not_random
 from blindfit.model.class_shares import unfair_class
 from blindfit.model.counting import check_confidence, count_groups, count_rows
 from blindfit.model.evidence import ScoredRows
 from blindfit.model.fitted import Fitted, HoldsFitted
 from blindfit.model.held_out import held_out_outputs
+from blindfit.problem.folds import shuffled_folds
 from blindfit.problem.target import ClassTarget, NumberTarget
 from blindfit.tables.cells import as_level, as_number, shown
 from blindfit.tables.frames import Batches, as_frame
 from blindfit.tables.schema import match_names
-from blindfit.tables.targets import aligned, guess_task, present
+from blindfit.tables.targets import aligned, guess_task, present, random_mask
 
 _FEWEST_TO_FIT, _FOLDS = 10, 5
+# The kinds of a fit's notices that bear on a count. A remark on how a column was read has none.
+_PASSED_ON = {
+    "",
+    notices.index_in_another_order.__name__,
+    notices.missing_spelled_as_class.__name__,
+}
+# Below this chance, random rows do not have a column filled so much more often than the others.
+_RARE_CHANCE = 1e-9
 
 
 def count(
@@ -90,6 +101,7 @@ def table_counts(
     is_fitted = _is_fitted(model)
     can_learn = len(codes) >= _FEWEST_TO_FIT and len(np.unique(codes)) > 1
     if has_model := not labelled.all() and (is_fitted or can_learn):
+        _refuse_columns_of_the_labeller(X, model, at_random, labelled)
         table = _Table(X, values, labels, labelled, at_random, classes)
         predictions = table.predicted(model) if is_fitted else table.learned(model)
     else:
@@ -120,9 +132,21 @@ class _Table:
         """From a copy of `model`, fitted on the labels."""
         if not isinstance(model, SearchModel):
             return self._cross_fitted(model)
-        with warnings.catch_warnings():  # They concern the model's score, which is not stated.
-            warnings.simplefilter("ignore", BlindfitWarning)
-            return self._held_out(clone(model).fit(self.X, self.y).fitted_)
+        # An unlabelled row may have a copy among the labels, so a held-out row must be allowed one.
+        splits, model = self._splits(), clone(model)
+        if copies_split := getattr(model, "cv", 0) is None and not getattr(model, "time_column", 0):
+            model.set_params(cv=splits)
+        with warnings.catch_warnings(action="ignore", category=BlindfitWarning):
+            fitted = model.fit(self.X, self.y, at_random=self.at_random).fitted_
+        for notice in fitted.overview.notices:  # The others concern a score, which is not stated.
+            if notices.kind_of(notice) in _PASSED_ON:
+                warnings.warn(notice, BlindfitWarning, stacklevel=4)
+        return self._held_out(fitted, copies_split)
+
+    def _splits(self) -> list[tuple[Array, Array]]:
+        strata = np.unique(self.labels, return_inverse=True)[1] * bool(self.classes)
+        held_out = shuffled_folds(_FOLDS, strata, None, seed=0).held_out
+        return [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held_out]
 
     def predicted(self, model: Any) -> Array:
         """From a fitted `model`."""
@@ -148,13 +172,14 @@ class _Table:
         )
         return len(labels) >= _FEWEST_TO_FIT and bool((said == labels).all())
 
-    def _held_out(self, fitted: Fitted) -> Array:
-        return self._placed(held_out_outputs(fitted, self.X, self.labelled), fitted.head.classes)
+    def _held_out(self, fitted: Fitted, copies_split: bool = False) -> Array:
+        outputs = held_out_outputs(fitted, self.X, self.labelled, copies_split)
+        return self._placed(outputs, fitted.head.classes)
 
     def _cross_fitted(self, model: Any) -> Array:
         """A labelled row is predicted by the fold that lacks it, and any other by all folds."""
         rows, total, oof = np.flatnonzero(self.labelled), np.zeros(1), []
-        folds = list(KFold(_FOLDS, shuffle=True, random_state=0).split(rows))
+        folds = self._splits()
         for train, test in folds:
             labels = self.labels[train]
             if self.classes and len(set(labels)) == 1:  # Many classifiers refuse one class.
@@ -220,15 +245,14 @@ def _predicts_numbers(model: Any) -> bool:
 
 
 def _random_rows(at_random: Any, labelled: Array) -> Array:
-    mask = np.full(len(labelled), at_random) if np.ndim(at_random) == 0 else at_random
-    if (mask := np.array(aligned(mask, "at_random", len(labelled)).tolist())).dtype != bool:
-        raise InputError("at_random must be True, or hold True or False for each row.")
-    if not (mask & labelled).any() and not (labelled.all() and len(labelled)):
+    mask = np.zeros(len(labelled), bool)
+    mask[labelled] = random_mask(False if at_random is None else at_random, labelled)
+    if not mask.any() and not (labelled.all() and len(labelled)):
         raise InputError(
             "No labelled row was drawn at random, and chosen rows cannot say how common anything "
             "is. Label about 100 random rows, and mark them in at_random."
         )
-    return np.asarray(mask & labelled)
+    return mask
 
 
 def groups_of(X: Any, by: Any, n_rows: int) -> tuple[list[Any], Array]:
@@ -250,6 +274,30 @@ def groups_of(X: Any, by: Any, n_rows: int) -> tuple[list[Any], Array]:
     order = np.arange(len(numbers)) if None in numbers else np.argsort(np.array(numbers))  # 9, 10
     codes[has_value], codes[~has_value] = order.argsort()[found], len(order)
     return distinct[order].tolist() + [None] * (not has_value.all()), codes
+
+
+def _refuse_columns_of_the_labeller(X: Any, model: Any, at_random: Array, labelled: Array) -> None:
+    """A labeller's notes make the model right on the random rows alone, which hides its errors."""
+    is_known = isinstance(model, HoldsFitted) and _is_fitted(model)
+    used = [column.name for column in model.fitted_.schema.columns] if is_known else None
+    among_random, among_others, start = Counter[str](), Counter[str](), 0
+    for frame in map(as_frame, X.read() if isinstance(X, Batches) else [X]):
+        rows, start = slice(start, start + len(frame)), start + len(frame)
+        for at, name in enumerate(frame.names or ()):
+            if (used is None or name in used) and (cells := frame.cells(at)).ndim == 1:
+                filled = present(cells)
+                among_random[name] += int(filled[at_random[rows]].sum())
+                among_others[name] += int(filled[~labelled[rows]].sum())
+    n_random, n_others = at_random.sum(), (~labelled).sum()
+    for name, own in among_random.items():
+        chance = hypergeom.sf(own - 1, n_random + n_others, own + among_others[name], n_random)
+        if chance < _RARE_CHANCE and own / n_random > 2 * among_others[name] / n_others:
+            raise InputError(
+                f"Column {name!r} is filled for {own / n_random:.0%} of the random rows, but for "
+                f"{among_others[name] / n_others:.0%} of the unlabelled ones. If it was filled in "
+                "while labelling, it would bias the count: leave it out (--drop), also of the "
+                "model. If not, the rows marked as random are no random sample."
+            )
 
 
 def _warn_if_not_random(y: Array, outputs: Array, at_random: Array, classes: list[Any]) -> None:

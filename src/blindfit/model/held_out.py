@@ -9,11 +9,12 @@ from blindfit.model.evaluation import Answers
 from blindfit.model.fitted import Fitted
 
 
-def held_out_outputs(fitted: Fitted, X: Any, labelled: Array) -> Array:
+def held_out_outputs(fitted: Fitted, X: Any, labelled: Array, copies_split: bool = False) -> Array:
     """The only head's outputs, but out-of-fold ones for its training rows and their copies.
 
     `labelled` marks the rows of `X` that have labels. Equal ones are paired with the equal
-    training rows in their order.
+    training rows in their order. An unlabelled copy must be predicted as a labelled one would be.
+    So it keeps the model's output if `copies_split`: that is, if the folds split copies up.
     """
     (answers,), known = Answers.of(fitted, X), fitted.head.evidence
     outputs = answers.outputs
@@ -25,7 +26,8 @@ def held_out_outputs(fitted: Fitted, X: Any, labelled: Array) -> Array:
     keys, first, sizes = np.unique(known.row_keys[order], return_index=True, return_counts=True)
     seen = np.flatnonzero(np.isin(own := known.shortened(answers.keys), keys))
     key = np.searchsorted(keys, own[seen])
-    outputs[seen] = (np.add.reduceat(oof[order], first) / sizes[:, None])[key]
+    if not (copies_split or known.rows_agree_by_chance):
+        outputs[seen] = (np.add.reduceat(oof[order], first) / sizes[:, None])[key]
     seen, key = seen[labelled[seen]], key[labelled[seen]]
     seen, key = seen[np.argsort(key, kind="stable")], np.sort(key)
     earlier_copies = np.arange(len(key)) - np.searchsorted(key, key)

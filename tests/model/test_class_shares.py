@@ -1,10 +1,12 @@
+import warnings
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from blindfit import load
+from blindfit import BlindfitClassifier, load
 from blindfit.errors import BlindfitWarning, InputError
+from blindfit.model.class_shares import counted_shares
 
 
 @pytest.fixture(params=["by class", "by columns"])
@@ -61,3 +63,44 @@ def test_a_fair_sample_gets_no_notice(shifted_rows, calibrated):
         pool = shifted_rows(500, share)[0]
         model = calibrated(*shifted_rows(300, share)[:2], share, X_unlabeled=pool)
         assert not any("fair" in notice for notice in model.summary_.notices)
+
+
+@pytest.fixture
+def with_random_rows(shifted_rows):
+    """A table with 30% fraud. Of its labels 200 are random, and 300 more were found by class."""
+    X, y, _ = shifted_rows(4000, 0.3, gap=1.5)
+    at_random = np.arange(4000) < 200
+    labelled = at_random | (y == "fraud") & (np.cumsum((y == "fraud") & ~at_random) <= 300)
+    model = BlindfitClassifier(candidates=["linear"], random_state=0, n_jobs=1)
+    with warnings.catch_warnings(action="ignore", category=BlindfitWarning):
+        return model.fit(X, np.where(labelled, y, None), at_random=at_random), X, y
+
+
+def test_random_rows_count_the_pool_and_keep_the_estimate_true(with_random_rows):
+    model, X, y = with_random_rows
+    assert model.predict_proba(X)[:, 0].mean() > 0.45
+    corrected = model.with_class_shares("pool")
+    share = corrected.fitted_.head.class_shares[0]
+    assert share.low < 0.3 < share.high < share.low + 0.15
+    assert corrected.predict_proba(X)[:, 0].mean() == pytest.approx(share.value, abs=0.05)
+    assert corrected.score(X, y) > model.score(X, y)
+    assert corrected.estimate_.value == pytest.approx(corrected.score(X, y), abs=0.04)
+    assert model.with_class_shares("pool", X_unlabeled=X).fitted_.head.class_shares[0] == share
+
+
+def test_the_random_rows_do_not_speak_for_another_table(with_random_rows, shifted_rows):
+    other = shifted_rows(2000, 0.8, gap=1.5)[0]
+    corrected = with_random_rows[0].with_class_shares("pool", X_unlabeled=other)
+    assert corrected.fitted_.head.class_shares[0].value == pytest.approx(0.8, abs=0.12)
+
+
+def test_a_column_made_from_the_labels_does_not_narrow_the_count(shifted_rows, tmp_path):
+    X, y, _ = shifted_rows(1000, 0.3, gap=0)
+    at_random = np.arange(1000) < 100
+    X[:, 1] = np.where(at_random, y == "fraud", np.nan)
+    with pytest.warns(BlindfitWarning):
+        model = BlindfitClassifier(candidates=["linear"], random_state=0, n_jobs=1)
+        model.fit(X, np.where(at_random, y, None), at_random=True).save(tmp_path / "m")
+    found = counted_shares(load(tmp_path / "m").fitted_.head).whole
+    assert found.value[0] == pytest.approx(np.mean(y[:100] == "fraud"))
+    assert found.low[0] < 0.3 < found.high[0] > found.low[0] + 0.15

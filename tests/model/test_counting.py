@@ -153,3 +153,13 @@ def test_shares_add_up_and_lie_within_their_intervals():
             c = count_rows(y, probabilities, rng.random(n_rows) < 0.7)
         assert c.value.sum() == pytest.approx(1)
         assert (np.diff([0 * c.low, c.low, c.value, c.high, 0 * c.low + 1], axis=0) >= 0).all()
+
+
+def test_a_sample_of_the_predictions_widens_the_interval_enough():
+    y, probabilities = classes(5000, strength=6)
+    rng, counts = np.random.default_rng(0), []
+    for rows in (rng.permutation(5000)[:300] for _ in range(200)):
+        at_random = np.arange(300) < 100
+        seen = np.where(at_random, y[rows], np.nan)
+        counts.append(count_rows(seen, probabilities[rows], at_random, n_omitted=4700))
+    assert counts[0].n_rows == 5000 and coverage(counts, np.bincount(y) / 5000) >= 0.94

@@ -9,14 +9,16 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings import notices
+from blindfit.findings.counts import TableCounts
 from blindfit.findings.estimate import Estimate
 from blindfit.inference.columns import Rescale
 from blindfit.inference.composite import chain
+from blindfit.model.counting import count_rows
 from blindfit.model.evidence import ScoredRows
 from blindfit.model.fitted import Head, normalised
 from blindfit.problem.target import ClassTarget, Target
 
-_CLEAR_ERRORS, _CLEAR_ODDS = 4.0, 1.5
+_CLEAR_ERRORS, _CLEAR_ODDS, _ALIKE_ERRORS = 4.0, 1.5, 3.0
 _BINS, _RAKINGS = 6, 30
 _EM_STEPS, _LARGEST_ERROR = 200, 0.15
 
@@ -70,14 +72,66 @@ def read_shares(given: Any, rows: ScoredRows, target: Target) -> tuple[Estimate,
     return tuple(Estimate("share", *[share] * 3) for share in (shares / shares.sum()).tolist())
 
 
-def estimate_shares(rows: ScoredRows, pool: Array | None) -> tuple[Estimate, ...]:
-    """The pool's class shares. The likeliest, if the labelled rows were chosen by their class."""
+def may_leak(head: Head) -> bool:
+    """A column that was made from the labels would hide the model's errors from a count."""
+    return notices.leaking_columns.__name__ in map(notices.kind_of, head.summary.notices)
+
+
+def counted_shares(head: Head) -> TableCounts:
+    """The shares in the table that the model was fitted on. Some labels must be of random rows."""
+    known, n_unlabelled = head.evidence, head.summary.n_unlabeled
+    assert known.at_random is not None
+    pool = None if may_leak(head) else known.pool
+    if pool is None:  # One row can stand for all, if all get the same prediction.
+        outputs = np.zeros((len(known.y) + min(n_unlabelled, 1), len(head.classes)))
+    else:
+        outputs = np.r_[np.where(np.isfinite(known.oof), known.oof, pool.mean(axis=0)), pool]
+    n_predicted = len(outputs) - len(known.y)
+    y, at_random = np.r_[known.y, [np.nan] * n_predicted], np.pad(known.at_random, (0, n_predicted))
+    n_omitted = max(n_unlabelled - n_predicted, 0)
+    return TableCounts(
+        head.classes,
+        count_rows(y, outputs, at_random, n_omitted=n_omitted),
+        has_model=pool is not None,
+        n_predicted=n_predicted if n_omitted else None,
+    )
+
+
+def estimate_shares(head: Head, pool: Array | None) -> tuple[Estimate, ...]:
+    """The pool's class shares: counted, if it is like a table with random rows; or else guessed."""
+    known = head.evidence
+    if known.sample is None or not _is_own_table(head, pool):
+        return _likeliest_shares(known.scored_rows, _label_shares(head), pool)
+    found = counted_shares(head).whole
+    ends = np.column_stack([found.value, found.low, found.high]).tolist()
+    return tuple(Estimate("share", *own) for own in ends)
+
+
+def _label_shares(head: Head) -> Array:
+    """Among all the labels, random or not: what the model has learned to expect."""
+    known = head.evidence
+    return np.asarray(np.bincount(known.y, known.weights, len(head.classes)) / known.weights.sum())
+
+
+def _is_own_table(head: Head, pool: Array | None) -> bool:
+    """Whether `pool` looks like the rows that the model was fitted on, or its unlabelled ones."""
+    known = head.evidence
+    if (own := known.pool) is None or pool is None:
+        return own is pool
+    labelled = len(known.y) / (len(known.y) + head.summary.n_unlabeled)
+    whole = (1 - labelled) * own.mean(axis=0) + labelled * known.oof[known.held_out].mean(axis=0)
+    errors = np.sqrt(own.var(axis=0) / len(own) + pool.var(axis=0) / len(pool))
+    gaps = np.abs(np.array([own.mean(axis=0), whole]) - pool.mean(axis=0))
+    return bool((gaps <= _ALIKE_ERRORS * errors).all(axis=1).any())
+
+
+def _likeliest_shares(rows: ScoredRows, held: Array, pool: Array | None) -> tuple[Estimate, ...]:
+    """From the model alone. They are right if the labelled rows were chosen by their class."""
     if pool is None:
         raise InputError(
             "The model has too few unlabelled rows to estimate the class shares from. Give some "
             "(--unlabeled, or X_unlabeled in Python), or give the shares."
         )
-    held = rows.class_shares()
     matched, error = _matching_the_mean(rows, pool)
     if not held.all() or np.median(error) > _LARGEST_ERROR:
         raise InputError(
@@ -122,9 +176,11 @@ def shifted(
     """`head` and `pool`, for rows that come in these `shares`. The head has no rule."""
     known = head.evidence
     rows, wanted = known.scored_rows, np.array([share.value for share in shares])
-    held = np.bincount(known.y, known.weights, len(shares)) / known.weights.sum()
+    held = _label_shares(head)
     factors = np.where(held > 0, wanted / np.maximum(held, 1e-300), 1)
     weights = known.weights * factors[known.y]
+    if known.sample is not None:  # The figures rest on the random rows, whose shares are their own.
+        weights[known.sample] = rows.weights * wanted[rows.y] / rows.class_shares()[rows.y]
     if pool is not None:
         # Rows chosen by their class need the whole correction, and rows chosen by their columns
         # none: their probabilities are right. The pool shows how much gives the wanted shares.

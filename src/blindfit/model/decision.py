@@ -48,7 +48,7 @@ def with_class_shares(head: Head, pool: Array | None, shares: Any, keep_aim: boo
     """`head`, for rows whose classes come in these `shares`. Its rule is set again, or dropped."""
     aim, rows = _aim_of(head.rule, head.decision) if keep_aim else {}, head.evidence.scored_rows
     is_estimated = isinstance(shares, str) and shares == "pool"
-    found = estimate_shares(rows, pool) if is_estimated else read_shares(shares, rows, head.target)
+    found = estimate_shares(head, pool) if is_estimated else read_shares(shares, rows, head.target)
     head, pool = shifted(head, pool, found)
     if head.decision_weights is not None:
         probabilities = head.evidence.scored_rows.probabilities

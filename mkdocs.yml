@@ -43,6 +43,7 @@ nav:
       - guide/spectra.md
       - guide/checking.md
       - guide/predicting.md
+      - guide/counting.md
       - guide/decisions.md
       - guide/deploying.md
       - guide/python.md

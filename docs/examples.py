@@ -87,7 +87,27 @@ def tickets(rng):
     return {"tickets.csv": table}
 
 
-for make in (digits, wines, payments, scans, sales, tickets):
+def survey(rng):
+    """Made-up answers to why people cancelled. A random 150 of them have been given a theme."""
+    n = 2000
+    reasons = {
+        "price": ["too expensive", "the price went up", "found a cheaper offer", "costs too much"],
+        "support": ["nobody answered my calls", "the help desk was rude", "waited weeks for help"],
+        "faults": ["the app keeps crashing", "it is slow and freezes", "lost my files twice"],
+        "moved": ["we moved abroad", "my company closed", "changed jobs"],
+    }
+    plan = rng.choice(["basic", "premium"], n, p=[0.6, 0.4])
+    shares = {"basic": [0.5, 0.15, 0.25, 0.1], "premium": [0.2, 0.4, 0.3, 0.1]}
+    themes = [rng.choice(list(reasons), p=shares[own]) for own in plan]
+    vague = ["it was not for me", "we had had enough", "it was not worth it"]
+    answers = [rng.choice(vague if rng.random() < 0.15 else reasons[theme]) for theme in themes]
+    ids, months = [f"r{i:04}" for i in range(n)], rng.integers(1, 120, n)
+    coded = pd.DataFrame({"id": ids, "theme": themes}).sample(150, random_state=0)
+    table = pd.DataFrame({"id": ids, "plan": plan, "months": months, "answer": answers})
+    return {"survey.csv": table, "themes.csv": coded}
+
+
+for make in (digits, wines, payments, scans, sales, tickets, survey):
     for name, table in make(np.random.default_rng(0)).items():
         if not Path(name).exists():  # A file of that name may be someone's own.
             table.to_csv(name, index=False)

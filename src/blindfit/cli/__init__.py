@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from blindfit.cli.compare import compare
+from blindfit.cli.count import count
 from blindfit.cli.decide import decide
 from blindfit.cli.demo import demo
 from blindfit.cli.distill import distill
@@ -33,6 +34,7 @@ COMMANDS = (
     fit,
     predict,
     evaluate,
+    count,
     decide,
     inspect,
     report,

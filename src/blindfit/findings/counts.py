@@ -118,7 +118,7 @@ class TableCounts:
             + "."
         ]
         if self.has_model:
-            rows = f"{self.n_predicted:,} random rows" if self.n_predicted else "all rows"
+            rows = f"{self.n_predicted:,} unlabelled rows" if self.n_predicted else "all rows"
             sentences += [
                 f"We estimated {what} by prediction-powered inference (Angelopoulos et al., 2023, "
                 f"Science 382:669), as implemented in blindfit: a model's mean prediction over "

@@ -90,7 +90,7 @@ class Given:
     @cached_property
     def judged(self) -> Judged:
         known, y = self.fitted.head.evidence, self.y.copy()
-        trained, among_labelled = self._training_rows
+        trained, among_labelled = self.training_rows
         if self.fitted.head.classes:  # A model keeps each row's class, but not its amount.
             y[trained] = np.where(np.isnan(y[trained]), known.y[among_labelled], y[trained])
         kept = known.held_out[among_labelled] & ~np.isnan(y[trained])
@@ -121,7 +121,7 @@ class Given:
         return [found[position] for position in positions]
 
     @cached_property
-    def _training_rows(self) -> tuple[Array, Array]:
+    def training_rows(self) -> tuple[Array, Array]:
         """The positions here, and in the evidence, of the rows that are beyond doubt the same."""
         known = self.fitted.head.evidence
         if known.row_keys is not None:
@@ -152,7 +152,7 @@ class Given:
         is_part = Counter(self._short_keys[is_labelled].tolist()) <= Counter(
             known.row_keys.tolist()
         )
-        return np.isin(np.arange(len(self.keys)), self._training_rows[0]) | is_labelled & is_part
+        return np.isin(np.arange(len(self.keys)), self.training_rows[0]) | is_labelled & is_part
 
     def _sample(self, eligible: Array, use_labels: bool) -> Sample:
         labelled = eligible & ~np.isnan(self.y)

@@ -22,6 +22,7 @@ from blindfit.model.fitted import Fitted
 from blindfit.problem.several import naming
 from blindfit.report import columns, search, thresholds
 from blindfit.report.classes import class_panels, confusion
+from blindfit.report.counts import count_panels
 from blindfit.report.drawing import Panel, styled
 from blindfit.report.given import Given
 from blindfit.report.importance import ROW_BUDGET, Importance, importance
@@ -119,10 +120,11 @@ def _draw(part: _Part, fitted: Fitted, given: Given | None, budget: int, is_brie
         errors += filter(None, [mistakes_gallery(given)])
         found, data = _importance(given, budget)
         data += [] if is_brief else _representation_panels(given, found)
+    counts = count_panels(head, given)
     if is_brief:
-        part.sections = {"": errors + data}
+        part.sections = {"": errors + counts + data}
         return
-    part.sections = {"Where it goes wrong": errors, "The data": data}
+    part.sections = {"The whole table": counts, "Where it goes wrong": errors, "The data": data}
     if not summary.agreement:
         pictures = filter(
             None, [search.leaderboard_picture(summary), search.curves_picture(summary)]

@@ -38,6 +38,7 @@ nav:
   - Guide:
       - guide/labelling.md
       - guide/sheets.md
+      - guide/several-people.md
       - guide/fitting.md
       - guide/texts-and-pictures.md
       - guide/spectra.md

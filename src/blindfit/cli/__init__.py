@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from blindfit.cli.agreement import agreement
 from blindfit.cli.compare import compare
 from blindfit.cli.count import count
 from blindfit.cli.decide import decide
@@ -39,6 +40,7 @@ COMMANDS = (
     inspect,
     report,
     suggest,
+    agreement,
     distill,
     export,
     transform,

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from blindfit.arrays import Array
+    from blindfit.findings.agreement import Agreement
     from blindfit.io.table import FileTable
 
 
@@ -29,6 +30,7 @@ class _Job:
     model: Any
     locating: "Callable[[], AbstractContextManager[None]]"
     described: "Callable[[], list[str]]"
+    agreement: "Agreement"
 
 
 def count(
@@ -79,6 +81,7 @@ def count(
 
     from blindfit.cli.terminal import note, progress_bar, section, show, show_json, show_saved
     from blindfit.estimators.counting import table_counts
+    from blindfit.findings.agreement import agreement_json
     from blindfit.io.table import RowSelection
     from blindfit.io.writing import check_format
     from blindfit.model.counting import check_confidence
@@ -125,10 +128,12 @@ def count(
             escape_formulas,
         )
     if as_json:
-        show_json({"target": job.target, "by": by} | found.as_json())
+        show_json(
+            {"target": job.target, "by": by} | found.as_json() | agreement_json([job.agreement])
+        )
         return
     show(found.grid(job.target), *([found.grid_by(by)] if by else []))
-    section("The method, for a paper", [found.method()])
+    section("The method, for a paper", [found.method(), *job.agreement.method()])
     section("Read", job.described())
     if output:
         show_saved("the figures", output)
@@ -159,6 +164,7 @@ def _with_new_model(
         model,
         rows.locating,
         rows.describe,
+        *rows.agreements,
     )
 
 
@@ -201,4 +207,5 @@ def _with_model(
         model,
         lambda: rows.locating(None),
         lambda: [rows.table.describe()],
+        *rows.agreements.values(),
     )

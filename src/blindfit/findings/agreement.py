@@ -118,6 +118,14 @@ class Agreement:
             ]
         return [Notice(line, KIND) for line in lines]
 
+    def method(self) -> list[str]:
+        """For a paper, whose figures rest on these labels."""
+        said = (
+            f"The labellers disagreed on {_count(len(self.conflicts), 'row')}, which got the "
+            "majority's label, with ties broken at random."
+        )
+        return [said] * bool(self.conflicts)
+
     def blocks(self) -> list[Block]:
         alone = Section("Agreement", ["No row was labelled independently in two files."])
         corrections = Section("Corrections", self._corrections())

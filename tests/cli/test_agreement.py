@@ -179,3 +179,10 @@ def test_labels_that_a_check_copies_are_no_second_opinion(run):
     assert sheet.filter(pl.col("id").is_in([f"r{row}" for row in drawn]))["y"].is_null().all()
     (found,) = read("ann.csv", "bob.csv", "check.csv").agreements
     assert (len(found.pairs), len(found.conflicts)) == (1, 12)
+
+
+def test_a_sheet_that_two_people_share_out_skips_no_row():
+    save("ann.csv", ["a", None, "b", None], blindfit_at_random="yes")
+    save("bob.csv", [None, "b", None, "a"], blindfit_at_random="yes")
+    assert "bob.csv skips 2" in read("bob.csv").notices[0]
+    assert read("ann.csv", "bob.csv").notices == []

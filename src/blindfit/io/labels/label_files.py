@@ -2,9 +2,10 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import dropwhile, filterfalse
+from itertools import compress, dropwhile, filterfalse
+from operator import not_
 from pathlib import Path
 
 from blindfit.errors import InputError
@@ -116,7 +117,15 @@ def compared_labels(
         column = table.get(target) if target and table in own else None
         labels += read_labels(table, column) if column else [None] * table.n_rows
     files, several = _distinct(files), dict[int, list[LabelCell]]()
-    for row, label in _labels_in(files, tables, own, target, id_column, strict, all_targets):
+    plain = {
+        file: _lines(file, tables, own, target, id_column, strict, all_targets)
+        for file in filterfalse(is_saved_labels, files)
+    }
+    found = [(row, k) for lines in plain.values() for k, rows in lines if k for row in rows]
+    for file in filter(is_saved_labels, files):
+        saved = saved_labels(file, tables, target, strict)
+        found += ((row, k or LabelCell(None, None, file, "", 0)) for row, k in saved.items())
+    for row, label in found:
         if (earlier := labels[row]) or label.given is None:
             several.setdefault(row, [earlier] if earlier else []).append(label)
         labels[row] = label
@@ -124,6 +133,10 @@ def compared_labels(
     firsts: dict[tuple[int, ...], int] = {}
     for row, cells in sorted(several.items()):
         labels[row] = label_that_counts(cells, firsts.setdefault(tuple(map(id, cells)), row))
+    for file, lines in plain.items():
+        # People may share one sheet out among them.
+        is_filled = [bool(k) or any(labels[row] for row in rows) for k, rows in lines]
+        file.notices += _skipped(file, is_filled)
     agreement = agreement_of(labels, tables, target, id_column, task)
     tables[0].notices += agreement.notices(_listing_command(tables, own, files, target, id_column))
     return labels, agreement
@@ -149,44 +162,40 @@ def _listing_command(
     return shlex.join(["blindfit", "agreement", *(table.name for table in own), *words])
 
 
-def _labels_in(
-    files: Sequence[FileTable],
+def _lines(
+    file: FileTable,
     tables: Sequence[FileTable],
     own: Sequence[FileTable],
     target: str | None,
     id_column: str | None,
     strict: bool,
     all_targets: Sequence[str],
-) -> Iterator[tuple[int, LabelCell]]:
-    """Each label of each file, with its row."""
-    for file in filterfalse(is_saved_labels, files):
-        column, key = label_column(file, target, id_column), _id_column(file, id_column)
-        given, aside = read_labels(file, column), [column, *filter(None, [target]), *all_targets]
-        file.notices += _skipped(file, given)
-        if sheet.KEY in file.names or (sheet.names_places(file) and key is None):
-            # A path is no lasting id: another picture may have taken it.
-            by_id = id_column if key and id_column not in tables[0].pictures else None
-            matches = _by_content(file, aside, given, tables, by_id, strict)
-        elif id_column is not None and len(file.names) > 1:
-            names = _ids(file, key or file.find(id_column, "--id"))
-            matches = list(_by_id(names, tables, id_column))
-            sheet.check_ids(file, aside, _sole_rows(matches, given), tables, id_column)
-        else:
-            matches = _by_position(file, column, own)
-        for label, (rows, problem) in zip(given, matches, strict=True):
-            if label and strict and problem and not rows:
-                raise InputError(f"{file.place(label.row)}: {problem}")
-            if label:
-                yield from ((row, label) for row in rows)
-    for file in filter(is_saved_labels, files):
-        for row, label in saved_labels(file, tables, target, strict).items():
-            yield row, label or LabelCell(None, None, file, "", 0)
+) -> list[tuple[LabelCell | None, list[int]]]:
+    """Each line's label and rows, for a file that is not the page's."""
+    column, key = label_column(file, target, id_column), _id_column(file, id_column)
+    given, aside = read_labels(file, column), [column, *filter(None, [target]), *all_targets]
+    if sheet.KEY in file.names or (sheet.names_places(file) and key is None):
+        # A path is no lasting id: another picture may have taken it.
+        by_id = id_column if key and id_column not in tables[0].pictures else None
+        matches = _by_content(file, aside, given, tables, by_id, strict)
+    elif id_column is not None and len(file.names) > 1:
+        names = _ids(file, key or file.find(id_column, "--id"))
+        matches = list(_by_id(names, tables, id_column))
+        sheet.check_ids(file, aside, _sole_rows(matches, given), tables, id_column)
+    else:
+        matches = _by_position(file, column, own)
+    lines = []
+    for label, (rows, problem) in zip(given, matches, strict=True):
+        if label and strict and problem and not rows:
+            raise InputError(f"{file.place(label.row)}: {problem}")
+        lines.append((label, rows))
+    return lines
 
 
-def _skipped(file: FileTable, labels: Sequence[LabelCell | None]) -> list[str]:
+def _skipped(file: FileTable, is_filled: Sequence[bool]) -> list[str]:
     """A sheet that is filled in from the top, though not to its end, is still a random sample."""
-    drawn = [label for label, is_drawn in zip(labels, drawn_rows(file), strict=True) if is_drawn]
-    count = list(dropwhile(lambda label: label is None, reversed(drawn))).count(None)
+    drawn = list(compress(is_filled, drawn_rows(file)))
+    count = list(dropwhile(not_, reversed(drawn))).count(False)
     return [drawn_rows_skipped(count, file.name)] * bool(count)
 
 

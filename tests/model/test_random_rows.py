@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import TimeSeriesSplit
 
 import blindfit
 from blindfit import BlindfitClassifier, BlindfitRegressor, Candidate, InputError
@@ -148,3 +149,8 @@ def test_tuned_settings_do_not_enter_the_estimate():
     model = BlindfitClassifier(candidates=[tuned], preset="fast", random_state=0).fit(X, y)
     assert model.leaderboard_.score[0] == 1 and model.estimate_.low < 0.5
     assert any("were tuned on labels" in notice for notice in model.summary_.notices)
+
+
+def test_the_summary_says_which_rows_were_scored():
+    model = BlindfitClassifier(cv=TimeSeriesSplit(3), **QUICK).fit(*table(60))
+    assert "45 of the 60 labelled rows, each predicted from earlier" in model.summary_.validation

@@ -19,7 +19,7 @@ def test_the_summary_leads_with_the_ranking_beside_chance(shifted_rows, calibrat
     first, wanted = model.summary_.findings()[0], average_precision_score(y == "fraud", p)
     assert first.startswith("'fraud' is rare (3% of the rows)")
     assert (
-        f"average_precision on new rows: {wanted:.4g}" in first and "Chance scores 0.03." in first
+        f"average_precision on new rows: {wanted:.4g}" in first and "Chance scores 0.0300." in first
     )
     assert model.estimate_.metric == "accuracy"
 
@@ -58,7 +58,7 @@ def test_sets_by_class_cover_the_rare_one_and_plain_sets_say_that_they_do_not(
     assert np.mean(covered) == pytest.approx(11 / 13, abs=0.05)
     assert models[0].predict_set(others, 0.8, by_class=True)[:, 0].mean() < 0.5
     with pytest.warns(BlindfitWarning, match=r"'fraud' in \d of its 12 rows"):
-        models[0].predict_set(others, 0.9)
+        models[0].predict_set(others, 0.9, by_class=False)
     with pytest.warns(BlindfitWarning, match=r"takes 19 .* in every set: 'fraud' \(12\)"):
         assert models[0].predict_set(others, 0.95, by_class=True)[:, 0].all()
 

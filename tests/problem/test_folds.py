@@ -69,10 +69,6 @@ def test_the_notices_describe_the_folds_that_are_used():
     assert "split them up" in problem(KFold(4), **twice).notices[0]
     with pytest.warns(UserWarning, match="ignored"):
         assert "rows of one group" in problem(KFold(4), np.arange(60) % 7).notices[0]
-    assert (
-        "45 of the 60 labelled rows, each predicted from earlier"
-        in problem(TimeSeriesSplit(3)).validation
-    )
 
 
 @pytest.mark.parametrize("cv", [1, 0.2, "five", True])

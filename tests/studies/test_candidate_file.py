@@ -32,7 +32,7 @@ def test_whatever_tune_returns_comes_back_the_same(tmp_path, name, scaler):
 
 def test_a_loaded_candidate_fits_as_the_saved_one_does(tmp_path):
     X = np.random.default_rng(0).normal(size=(60, 3))
-    saved = Candidate("tuned", scaled("gauss_rank", "robust"), NETS)
+    saved = Candidate("tuned", scaled("gauss_rank", "robust"), NETS, is_tuned=True)
     save_candidate(saved, tmp_path / "best.json")
     first, second = (
         BlindfitRegressor(candidates=[candidate], random_state=0).fit(X, X.sum(axis=1))

@@ -48,7 +48,9 @@ def set_limits(head: Head, coverage: float, by_class: bool | None) -> tuple[Arra
     """
     coverage, y, classes = checked_coverage(coverage), head.evidence.scored_rows.y, head.classes
     scores, counts = _own_scores(head), np.bincount(y, minlength=len(classes))
-    alone = _are_rare(head, counts) if by_class is None else np.full(len(classes), by_class)
+    alone = np.full(len(classes), bool(by_class))
+    if by_class is None and head.covers_rare_classes:
+        alone = _are_rare(head, counts)
     limits = np.full(len(classes), 0.0 if by_class else threshold(head.conformal_scores, coverage))
     needed, found = rows_needed(coverage), list[str]()
     for k in np.flatnonzero(alone):

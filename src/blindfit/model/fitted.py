@@ -84,6 +84,7 @@ class Head:
         decision: What to expect of `rule`.
         class_shares: Those that the probabilities and the evidence were corrected to, if any.
         conformal_scores: Sorted. Sets and intervals are read off them.
+        covers_rare_classes: Whether sets cover them by default. Not so in formats 1 and 2.
         representation: From encoded rows to the winning representation.
         anchors: Where labels lie in the `representation`, so that `suggest` looks elsewhere.
         novelty: From encoded rows to one column, above 1 in a cluster that holds no label.
@@ -100,6 +101,7 @@ class Head:
     decision: Decision | None = None
     class_shares: tuple[Estimate, ...] | None = None
     conformal_scores: Array = field(default_factory=lambda: np.empty(0))
+    covers_rare_classes: bool = True
     error_model: ErrorModel | None = None
     representation: Operation | None = None
     anchors: Array | None = None

@@ -55,6 +55,7 @@ def _head(name: str | None, record: dict[str, Any]) -> dict[str, Any]:
         "target": {"task": task, "classes": classes, "positive": fitted.get("positive")},
         "summary": summary | {"is_measured": not is_chosen and not any(are_unfair)},
         "evidence": evidence | {"is_chosen": is_chosen, "is_unfair": any(are_unfair)},
+        "covers_rare_classes": False,
         "output": fitted["predictor"],
         "notice_kinds": [unfair_sample.__name__ * is_unfair for is_unfair in are_unfair],
     }

@@ -1,5 +1,7 @@
 """Choose the unlabelled rows to learn from, and notice when they are unlike the labelled ones."""
 
+from typing import Any
+
 import numpy as np
 
 from blindfit.arrays import Array
@@ -56,7 +58,8 @@ def sampled_pool(problem: Problem, most: int) -> tuple[Problem, list[str]]:
 
 def _is_on_another_scale(rows: Array, labelled: Array) -> bool:
     """Few labels show only a gross difference, as when a scaler was applied to them alone."""
-    ours, theirs = (np.ma.masked_invalid(part) for part in (labelled, sample_rows(rows, 1000)))
+    ours: Any = np.ma.masked_invalid(labelled)
+    theirs: Any = np.ma.masked_invalid(sample_rows(rows, 1000))
     spreads = np.ma.masked_equal(ours.std(axis=0), 0), theirs.std(axis=0)
     is_shifted = np.abs(np.ma.median(theirs, axis=0) - ours.mean(axis=0)) > _GROSS * spreads[0]
     are_off = (is_shifted | (spreads[0] > _GROSS * spreads[1])).compressed()

@@ -48,7 +48,9 @@ def guess_task(numbers: Sequence[float] | None, *, is_shown: bool) -> tuple[Task
         )
     numbered = min(counts) in (0, 1) and max(counts) - min(counts) + 1 == count
     even = max(counts.values()) <= 3.5 * rows / count
-    are_classes = rows >= 3 * count and (few or (numbered and even))
+    # Among classes, -1 for "unlabelled" is refused. As an amount it would be learned.
+    is_marked = min(counts) == -1 and 2 * counts[-1] > rows
+    are_classes = is_marked or (rows >= 3 * count and (few or (numbered and even)))
     return "classification" if are_classes else "regression", f"{reason} in {rows:,} rows"
 
 

@@ -109,6 +109,7 @@ def test_a_class_that_looks_wrong_is_counted_and_listed_only_with_its_row(report
         suspects = page.split("Labels that look wrong")[1].split("</figure>")[0]
         assert "1 of the 80 training labels" in suspects and "<td" not in suspects
     assert re.search(r"<td>row 80</td>\s*<td>well", report(model, X))
+    assert "in the data. Not listed here: 1 of the 80 training" in report(model, X + 1e-3, y)
 
 
 @pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)], ids=["same", "reversed"])

@@ -30,7 +30,8 @@ def suspects_grid(fitted: Fitted, given: Given | None) -> Grid:
         shown = _verdicts(given, listed, given.judged.outputs[listed].argmax(axis=1))
     if not given or not given.judged.n_training:
         count, n_scored = len(training_suspects(head)), int(head.evidence.held_out.sum())
-        sentences.append(suspects.how_many(count, n_scored, "training labels"))
+        also = "Not listed here: " * bool(sentences and count)
+        sentences.append(also + suspects.how_many(count, n_scored, "training labels"))
         sentences += ["To list them, give the training rows and labels as --data."] * bool(count)
     heading = "row" if not given or given.ids is None else short(fitted.schema.roles.id or "id")
     return suspects.suspect_labels(

@@ -64,6 +64,13 @@ def test_so_they_do_where_skewed_amounts_crowd_together(width, seed):
     assert not problem(np.c_[amounts, rng.uniform(size=240)]).folds.split_up(SAMPLE)
 
 
+@pytest.mark.parametrize("sizes", [[5] * 12, [8] * 9 + [1] * 31, [2] * 3 + [1] * 12])
+def test_so_they_do_in_a_small_table_if_only_the_time_differs(sizes):
+    sample = np.repeat(np.arange(len(sizes)), sizes)
+    at = TIME[np.random.default_rng(0).permutation(len(sample))]
+    assert are_the_samples(problem(copies(sample=sample).assign(at=at)).groups, sample)
+
+
 def test_so_they_do_for_several_targets():
     y = np.random.default_rng(0).normal(size=(240, 2))
     dataset = prepare_several(TABLES["all three"], y, task="regression")
@@ -125,6 +132,7 @@ def test_samples_that_would_chain_all_groups_leave_them_as_given():
         lambda rng: rng.uniform(size=(2000, 2)),
         lambda rng: np.exp(2 * rng.normal(size=(500, 4))),
         lambda rng: rng.integers(3, size=(300, 3)),
+        lambda rng: (rng.normal(size=(400, 1)) + 0.6 * rng.normal(size=(400, 12))).round(),
         lambda rng: np.c_[rng.integers(2, size=(500, 6)), rng.normal(size=500)],
         lambda rng: np.indices((5, 5, 4, 4)).reshape(4, -1).T,
         lambda rng: rng.normal(size=(500, 5)).cumsum(axis=0),

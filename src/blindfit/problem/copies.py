@@ -30,7 +30,7 @@ _FEWEST_ROWS, _FEWEST_SAMPLES, _MOST_NEAR_COPIES = 16, 15, (4, 50)
 # As shares of the distance to the next row, and of that between any two rows.
 _GAP, _LOOSE_GAP, _NEAR = 0.2, 0.5, 0.12
 _LEAST_SHARE, _LEAST_SHARE_BUT_FOR_COLUMNS = 0.05, 0.15
-_ODDS = 5
+_ODDS, _OWN_VALUES = 5, 0.9
 _COLUMN_PARTS, _MOST_ODD_COLUMNS = 8, 3
 
 
@@ -155,7 +155,11 @@ def near_copies(parts: list[Matrix]) -> Iterator[Array]:
     least = _LEAST_SHARE_BUT_FOR_COLUMNS * (len(points) / parts[0].shape[0]) ** 0.25
     for count in range(1, len(odd) + 1):
         rest = np.delete(points, odd[:count], axis=1)
-        found.append(_links(rest, probes, distinct, min(least * count**0.5, 0.5)))
+        share = min(least * count**0.5, 0.5)
+        found += [
+            _links(rest, probes, distinct, share),
+            _equal_links(rest, probes, distinct, share),
+        ]
     # The best evidence comes first: stray links could chain the true samples into too many rows.
     for _, links in sorted(found, key=lambda each: -each[0]):
         yield from links
@@ -252,6 +256,21 @@ def _links(points: Array, probes: Array, among: Array, least: float) -> tuple[in
             row, rank = np.nonzero(squared <= limit[:, None])
             links.append(np.array([block[row], neighbours[row, rank]]))
     return len(reach), [np.hstack(loose), np.hstack(strict)]
+
+
+def _equal_links(
+    points: Array, probes: Array, among: Array, least: float
+) -> tuple[int, list[Array]]:
+    """As `_links`, for rows that are equal. A sample may then be too large to show its gap."""
+    _, first, key = np.unique(row_keys(points[among]), return_index=True, return_inverse=True)
+    sizes = np.bincount(key)
+    count = int(np.sum(sizes[key[np.isin(among, probes)]] > 1))
+    if count < max(least * len(probes), 4) or len(first) < _FEWEST_DISTINCT_ROWS:
+        return 0, []
+    # Codes agree by chance. Measurements, which nearly all differ, do not.
+    n_values = [len(np.unique(column)) for column in points[among[first]].T]
+    is_measured = np.sum(np.array(n_values) >= _OWN_VALUES * len(first)) >= 2
+    return (count, [among[_among_equal(key)]]) if is_measured else (0, [])
 
 
 def _evidence(

@@ -48,6 +48,17 @@ def test_vectors_find_what_the_words_cannot_though_some_cells_are_empty():
     assert rows_read(ranker, WANTED) <= 30 < 100 < rows_read(Ranker(NOISE, frame), WANTED)
 
 
+def test_the_labels_decide_whether_the_texts_or_the_other_columns_count():
+    rng = np.random.default_rng(0)
+    years, vocabulary = rng.integers(1990, 2020, (1000, 1)).astype(float), np.arange(100, 600)
+    words = rng.choice(vocabulary, (1000, 8))
+    by_year, by_word = years[:, 0] == 2019, np.arange(1000) % 30 == 0
+    words[by_word, :2] = rng.choice(vocabulary[:6], (by_word.sum(), 2))
+    ranker = Ranker(years, pl.DataFrame({"text": [" ".join(map(str, row)) for row in words]}))
+    assert rows_read(ranker, by_year, [by_year.argmax(), by_year.argmin()]) < 150
+    assert rows_read(ranker, by_word) < 150
+
+
 def test_case_and_endings_do_not_hide_a_word():
     frame = pl.DataFrame({"text": ["randomised", "cohort", "survey", "RANDOMLY", None, "review"]})
     for seed in range(3):

@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
+from scipy.special import softmax
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.kernel_approximation import Nystroem
 from sklearn.preprocessing import normalize
 
 from blindfit.arrays import Array
+from blindfit.learners.gaussian_process import Posterior
 
 # In these scripts no space ends a word, so each character counts as one. So does an emoji.
 _UNSPACED = (
@@ -20,7 +22,8 @@ _UNSPACED = (
 _WORD = rf"[{_UNSPACED}]|[\w--[{_UNSPACED}]]{{2,}}"
 _STEM = 6  # letters, by which "randomised" and "randomly" are one word
 _HASHES, _CHUNK_ROWS, _LANDMARKS = 2**22, 2048, 400
-_BESIDE_WORDS = 0.1  # the weight of each other similarity, where that of the words has 1
+_VECTORS_BESIDE_WORDS = 0.1  # the weight of their similarity, where that of the words has 1
+_SHARES, _LOG_PRIOR, _TUNING_LABELS = (0.005, 0.03, 0.15, 0.5, 0.95), -0.5 * np.arange(5), 250
 _PENALTY, _POSITIVES_WEIGHT = 5.0, 20.0
 
 
@@ -30,7 +33,7 @@ class Ranker:
     Making one reads every text once. It keeps no labels, so any thread may call `rank`.
 
     Args:
-        points: From `points_of`.
+        points: From `points_of`. They hold every column that the model would use.
         texts: The table's text columns, if it has any.
         seed: For the order of rows that nothing tells apart.
         vectors: For each column that an encoder read, its vectors, with NaN for an empty cell.
@@ -46,9 +49,10 @@ class Ranker:
     ) -> None:
         self._order = np.random.default_rng(seed).permutation(len(points))
         self._words = _tf_idf(texts, len(points))
-        parts = [_smooth_features(points, seed), *([_directions(vectors)] if vectors else [])]
-        self._dense = np.hstack(parts)
-        self._dense *= (_BESIDE_WORDS if self._words.nnz else 1 / len(parts)) ** 0.5
+        self._vectors = _directions(vectors) if vectors else np.zeros((len(points), 0), np.float32)
+        if self._words.nnz:
+            self._vectors *= _VECTORS_BESIDE_WORDS**0.5
+        self._points = _smooth_features(points, seed)
 
     def rank(self, rows: Sequence[int] | Array, is_positive: Sequence[bool] | Array) -> Array:
         """The positions of all rows but the labelled `rows`, the likeliest first.
@@ -63,23 +67,44 @@ class Ranker:
 
     def _scores(self, rows: Array, is_positive: Array) -> Array:
         """Conjugate gradients never form the kernel, so the cost is linear in the labels."""
-        words, dense, n = self._words[rows], self._dense[rows], len(rows)
+        words, n, n_positive = self._words[rows], len(rows), np.count_nonzero(is_positive)
         # Only the terms that these rows hold get a weight.
         terms, columns = np.unique(words.indices, return_inverse=True)
-        own = sparse.csr_array((words.data, columns, words.indptr), shape=(n, len(terms)))
-        n_positive = np.count_nonzero(is_positive)
+        words = sparse.csr_array((words.data, columns, words.indptr), shape=(n, len(terms)))
+        vectors, points = self._vectors[rows], self._points[rows]
+        targets = np.where(is_positive, 1, -1).astype(np.float32)
+        has_content = self._words.nnz or self._vectors.size
+        share = _share_of_points(words, vectors, points, targets) if has_content else 1.0
         weights = np.where(is_positive, _POSITIVES_WEIGHT / n_positive, 1 / max(n - n_positive, 1))
         noise = (_PENALTY * weights.mean() / weights).astype(np.float32)
 
         def times_kernel(v: Array) -> Array:
-            return np.asarray(own @ (own.T @ v) + dense @ (v @ dense) + v.sum() + noise * v)
+            content = words @ (words.T @ v) + vectors @ (v @ vectors)
+            mixed = (1 - share) * content + share * (points @ (v @ points))
+            return np.asarray(mixed + v.sum() + noise * v)
 
         kernel = LinearOperator((n, n), times_kernel, dtype=np.float32)
-        targets = np.where(is_positive, 1, -1).astype(np.float32)
         dual, _ = cg(kernel, targets, rtol=1e-4, maxiter=200, M=sparse.diags_array(1 / (1 + noise)))
         by_term = np.zeros(self._words.shape[1], np.float32)
-        by_term[terms] = own.T @ dual
-        return np.asarray(self._words @ by_term + self._dense @ (dual @ dense))
+        by_term[terms] = words.T @ dual
+        content = self._words @ by_term + self._vectors @ (dual @ vectors)
+        return np.asarray((1 - share) * content + share * (self._points @ (dual @ points)))
+
+
+def _share_of_points(words: sparse.csr_array, vectors: Array, points: Array, y: Array) -> float:
+    """How much the points count against the texts, by the marginal likelihood of the labels.
+
+    A paper's year says little beside its abstract, and a payment's note little beside its amount.
+    """
+    some = np.random.default_rng(0).permutation(len(y))[:_TUNING_LABELS]
+    words, vectors, points, y = words[some], vectors[some], points[some], y[some]
+    by_content, by_points = (words @ words.T).toarray() + vectors @ vectors.T, points @ points.T
+    evidence = []
+    for share in _SHARES:
+        fit = Posterior((1 - share) * by_content + share * by_points + 1, 1.0, y)
+        evidence.append(-0.5 * (len(y) * np.log(y @ fit.coefficients) + fit.log_determinant))
+    chances = softmax(np.array(evidence) + _LOG_PRIOR)
+    return float(np.exp(chances @ np.log(_SHARES)))
 
 
 def _tf_idf(texts: pl.DataFrame | None, n_rows: int) -> sparse.csr_array:

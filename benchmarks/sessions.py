@@ -70,7 +70,11 @@ def finished(run, table, seed, kind, arm, counts):
     every = 10**9 if arm == "chosen" else RANDOM_EVERY
     with patch("blindfit.labelling.job.RANDOM_EVERY", every):
         for count, session in labelled(X, y, seed, counts, at_random=arm == "random"):
-            before = session.estimate()
+            before, seen = session.estimate(), pd.Series(session.y).dropna()
+            if seen.nunique() < 2:  # No model can be fitted, and the one class is the answer.
+                constant = np.full(len(y_test), seen.iloc[0])
+                records.append(asdict(before) | {"count": count, "error": error(y_test, constant)})
+                continue
             model = session.finish(preset="fast", n_jobs=1)
             predicted = model.predict(X_test)
             records.append(

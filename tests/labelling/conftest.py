@@ -22,12 +22,13 @@ FRUITS = ["apple", "pear", "plum"]
 class Page:
     """A running page. It learns only when a test says so."""
 
-    def __init__(self, site, source, path, classes):
+    def __init__(self, site, source, path, classes, find):
+        self.find = find
         self.site, self.source, self.path, self.classes = site, source, path, classes
         self.address = urlsplit(site.address)
 
     def prepare(self):
-        self.job = prepare(self.site, self.source, self.path, self.classes, SETTINGS)
+        self.job = prepare(self.site, self.source, self.path, self.classes, SETTINGS, self.find)
 
     def request(self, path, body=None, headers=None, query=None):
         connection = http.client.HTTPConnection(self.address.netloc)
@@ -76,11 +77,19 @@ def start(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with ExitStack() as running:
 
-        def start(file="rows.csv", output="labels.csv", classes=(), ready=True, task=None, **roles):
+        def start(
+            file="rows.csv",
+            output="labels.csv",
+            classes=(),
+            ready=True,
+            task=None,
+            find=None,
+            **roles,
+        ):
             running.close()
             source = FileSource(Inputs(str(file), ReadOptions(), Roles(**roles), task=task))
             site = running.enter_context(serving(source, Path(output), 0))
-            page = Page(site, source, Path(output), classes)
+            page = Page(site, source, Path(output), classes, find)
             if ready:
                 page.prepare()
             return page

@@ -100,6 +100,16 @@ def test_two_tabs_get_different_rows_and_overwrite_nothing(fruit, start):
     assert start().labels == {row: "pear"}
 
 
+def test_a_tab_that_is_left_on_a_random_row_does_not_hold_up_the_sample(fruit, start):
+    page = start()
+    left = page.ask("check", "idle", count=20)["row"]["row"]
+    row = page.ask("resume")["row"]["row"]
+    assert row != left
+    for _ in range(20):
+        row = page.give(truth([row]))["row"]["row"]
+    assert page.learn()["curve"][-1][1]["n_random"] == 20
+
+
 def test_skipped_rows_stay_skipped_until_they_are_reopened(start, write):
     write([["a"], [1], [5], [9]])
     start().give({0: "x", 1: None})
@@ -152,7 +162,8 @@ def test_finish_gives_the_model_the_report_and_every_row(fruit, start, write, re
     assert page.ask("finish")["status"]["finish"]["state"] == "running"
     assert page.ask("stop")["status"]["finish"]["state"] == "idle"
     finish = page.finish()
-    assert finish["result"]["n_labels"] == 12 and finish["result"]["estimate"]["value"] > 0.8
+    assert finish["result"]["n_labels"] == 12 and not finish["result"]["is_measured"]
+    assert finish["result"]["score"]["title"] == "A guess at the accuracy"
     rows = read("labels-all-rows.csv")
     assert [row["kind"] for row in rows] == list(truth(range(90)).values())
     assert [row["kind_is"] for row in rows] == ["label"] * 12 + ["prediction"] * 78

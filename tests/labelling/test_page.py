@@ -110,7 +110,7 @@ def test_finish_ends_with_the_estimate_and_the_files(tab, fruit, start):
     tab.click("#finish")
     tab.click("#fit")
     tab.wait_for("#finish-title", "The model is ready")
-    assert "from 18 labels" in tab.text("#finish-dialog .summary")
+    assert "A guess at the accuracy" in tab.text("#finish-dialog .summary")
     assert tab.text("#finish-dialog .files").count("Download") == 2
     assert Path("labels-model.blindfit").exists()
 
@@ -126,6 +126,46 @@ def test_finish_ends_with_the_estimate_and_the_files(tab, fruit, start):
     assert tab.text("#fit") == "Fit again"
 
 
+def test_a_check_hides_the_guess_and_turns_the_score_into_a_measurement(tab, fruit, start):
+    page = start(id="id", drop=("note",), classes="abc")
+    page.give({row: "abc"[row % 3] for row in range(12)})
+    page.learn()
+    visit(tab, page)
+    assert "guess" in tab.text("#estimate") and "%" in tab.text("#choices")
+    tab.click("#check")
+    assert "Label 50 more" in tab.text("#check-dialog") and "points" in tab.text("#check-dialog")
+    tab.click("#check-dialog .options button")
+    tab.wait_for("#reason", "50 to go")
+    for _ in range(12):
+        assert "%" not in tab.text("#choices") and "guess is hidden" in tab.text("#hint")
+        answer(tab, str(shown_row(tab) % 3 + 1), "Enter")
+    tab.click("#reason button")
+    page.learn()
+    tab.wait_for("#estimate", "95% interval")
+    tab.wait_for("#shares", "Shares of all 90 rows")
+    assert tab.evaluate("document.querySelectorAll('#shares svg').length") == 3
+    tab.click("#finish")
+    tab.click("#fit")
+    tab.wait_for("#finish-dialog .summary", "This is the figure to publish")
+    assert "Shares of all 90 rows" in tab.text("#finish-dialog .summary")
+
+
+def test_a_search_says_when_to_stop_after_a_rename_and_a_restart(tab, fruit, start):
+    page = start(id="id", drop=("note",), find="plum")
+    page.give({2: "plum"})
+    page.learn()
+    visit(tab, page)
+    assert "Read on" in tab.text("#finding") and list(page.keys) == ["plum", "other"]
+    row = page.ask("resume")["row"]["row"]
+    while not page.learn()["search"]["may_stop"]:
+        row = page.give({row: "plum" if row % 3 == 2 else "other"})["row"]["row"]
+    assert len(page.labels) < 85 and list(page.labels.values()).count("plum") == 30
+    page.ask("rename", name="plum", to="Pflaume")
+    visit(tab, start(id="id", drop=("note",), find="plum"), 360)
+    tab.wait_for("#finding", "You may stop")
+    assert "Finding Pflaume" in tab.text("#finding") and not tab.evaluate(OVERFLOWS)
+
+
 def test_markup_is_shown_as_text_and_a_narrow_dark_page_holds_it(tab, start, write):
     rows = [
         [f"{MARKUP} {i} {'w' * 300}", i % 2 * 9 + i / 50, MARKUP * (i % 2) or "b"]
@@ -138,12 +178,12 @@ def test_markup_is_shown_as_text_and_a_narrow_dark_page_holds_it(tab, start, wri
     tab.open(page.site.address, 360)
     tab.wait_for("#row .text", f"=1+1 {MARKUP}")
     tab.wait_for("#entries", MARKUP)
-    assert MARKUP in tab.text(".choice.marked") and MARKUP in tab.text("#counts")
+    assert MARKUP in tab.text("#choices") and MARKUP in tab.text("#counts")
     assert (tab.text("h1 b"), tab.text("#answer label")) == ("a&amp;b.csv", "<u>")
     assert tab.evaluate("document.querySelectorAll('img, i, u, #row b, .cut b').length") == 0
-    assert "95% interval" in tab.text("#estimate") and not tab.evaluate(OVERFLOWS)
+    assert "accuracy" in tab.text("#estimate") and not tab.evaluate(OVERFLOWS)
     assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(16, 20, 25)"
-    tab.press("Enter")
+    tab.press(page.keys[MARKUP], "Enter")
     tab.wait_for("#done", "All done")
     assert page.labels[14] == MARKUP and "'=1+1 <img" in page.path.read_text()
 
@@ -199,6 +239,9 @@ def test_a_number_with_two_meanings_and_digits_that_follow_the_error(tab, fruit,
     page.give({row: f"{1013 + row % 4 / 2}" for row in range(30)})
     page.learn()
     visit(tab, page)
+    assert "expects" not in tab.text("#hint")
+    tab.click("#entries .entry")
+    tab.wait_for("#hint", "The model expects")
     low, high = tab.text("#hint").replace(",", "").rstrip(".").split("between ")[1].split(" and ")
     assert 1012 < float(low) < float(high) < 1016
 
@@ -244,17 +287,17 @@ def test_typing_during_a_slow_save_is_kept_and_labels_no_unseen_row(tab, fruit, 
 
 def test_a_double_enter_labels_one_row(tab, fruit, start):
     page = start(id="id", drop=("note",))
-    page.give({0: "a", 1: "b"})
+    page.give({0: "a", 1: "b", 3: "a", 4: "b"})
     page.learn()
     visit(tab, page)
     with tab.instant():
         tab.press("Enter")
         tab.wait_for("#message", "Saved")
         tab.press("Enter")
-        assert "Not saved" in tab.text("#message") and len(page.labels) == 3
+        assert "Not saved" in tab.text("#message") and len(page.labels) == 5
     look(tab)
     answer(tab, "Enter")
-    assert len(page.labels) == 4
+    assert len(page.labels) == 6
 
 
 def test_keys_outlive_a_restart_and_the_historys_filter(tab, fruit, start):
@@ -263,7 +306,7 @@ def test_keys_outlive_a_restart_and_the_historys_filter(tab, fruit, start):
     first, *_ = (answer(tab, *name, "Enter") for name in ("red", "green", "blue", "red"))
     page.give({first: "blue"})
     page = start(id="id", drop=("note",))
-    tab.wait_for("#offline", "run the same command again")
+    tab.wait_for("#offline", "start it again")
     visit(tab, page)
     tab.evaluate("document.querySelector('#only').focus()")
     rows = [answer(tab, "1")]

@@ -11,12 +11,13 @@ from msgspec import Struct
 
 from blindfit.arrays import Array
 from blindfit.features.points import squared_distances
-from blindfit.findings.labelling import RunningEstimate
-from blindfit.labelling.figures import Drawn, quick_estimate
+from blindfit.findings.labelling import CountChart, RunningEstimate, count_chart
+from blindfit.labelling.figures import Drawn, Predictions, counted, quick_estimate
 from blindfit.labelling.quick_model import FEWEST_FOR_ESTIMATE, MOST_LABELS, Learned
 from blindfit.labelling.screening import Ranker
 from blindfit.labelling.source import Source
 from blindfit.model.choosing import choose, class_doubt
+from blindfit.problem.problem import FEWEST_RANDOM_ROWS
 from blindfit.problem.rows import sample_positions
 from blindfit.tables.targets import Task
 
@@ -131,6 +132,17 @@ class Adviser:
         points[len(labels)] = self._checkpoint(latest, question.drawn)
         curve = [(n, point.estimate) for n, point in points.items()]
         return curve, _verdict(points), len(self._checkpoints) == len(keys)
+
+    def counts(self, question: Question, learned: Learned | None) -> CountChart | None:
+        """Once there are enough random rows. Of a large table, a sample is predicted."""
+        labels, drawn, n_rows = question.labels, question.drawn, len(self.points)
+        if learned is None or len(drawn.labels) < FEWEST_RANDOM_ROWS:
+            return None
+        size = max(MOST_PAIRS // len(learned.rows), _POOL_ROWS) if learned.names else n_rows
+        rows = np.union1d(sample_positions(n_rows, size), list(labels))
+        predictions = Predictions(rows, learned.names, learned.opinions(rows))
+        counts = counted(labels, learned.names, drawn, n_rows, predictions)
+        return count_chart(counts, drawn.n_skipped)
 
     def learn(self, labels: list[tuple[int, str]], task: Task) -> Learned | None:
         differ = len({text for _, text in labels}) > 1

@@ -1,4 +1,4 @@
-"""The figures of a job, from its random rows: the quick model's score, and the counts."""
+"""The figures of a job, from its random rows: a model's score and the counts; and its search."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,15 +9,25 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.findings.counts import Counts, TableCounts
 from blindfit.findings.estimate import Estimate
-from blindfit.findings.labelling import RunningEstimate
+from blindfit.findings.labelling import (
+    RunningEstimate,
+    Statement,
+    margin_after_check,
+    search_statement,
+)
 from blindfit.labelling.quick_model import Learned
+from blindfit.labelling.source import label_text
+from blindfit.labelling.stopping import may_stop, most_missed
 from blindfit.model.counting import count_groups, count_rows
+from blindfit.model.fitted import Fitted
+from blindfit.model.held_out import held_out_outputs
 from blindfit.problem.problem import FEWEST_RANDOM_ROWS
-from blindfit.problem.scorer import Scorer
+from blindfit.problem.scorer import Scorer, wilson
 from blindfit.problem.target import target_of
 from blindfit.tables.targets import Task
 
 FEWEST_FOR_INTERVAL = 5  # random rows
+_CHECKS, _RECALL, _CURVE_POINTS = (50, 100), 0.95, 150
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,12 @@ class Predictions:
     names: Sequence[str]
     outputs: Array
 
+    @classmethod
+    def of(cls, fitted: Fitted, X: Any, labelled: Array) -> "Predictions":
+        """For the whole table, from the model that was fitted on it."""
+        names = list(map(label_text, fitted.head.classes))
+        return cls(np.arange(len(labelled)), names, held_out_outputs(fitted, X, labelled))
+
 
 def quick_estimate(learned: Learned, drawn: Drawn) -> RunningEstimate:
     """Each random row is predicted without its own label."""
@@ -80,6 +96,43 @@ def stated(estimate: Estimate, drawn: Drawn, is_measured: bool | None = None) ->
     return RunningEstimate(
         estimate.metric, estimate.value, low, high, is_measured, n_random, drawn.n_skipped
     )
+
+
+def checks(estimate: RunningEstimate | None, n_unseen: int) -> list[tuple[int, str]]:
+    """Numbers of further random rows, from none up, each with the margin that it would give."""
+
+    def margin(more: int) -> str:
+        if estimate is None or (n := estimate.n_random) + more < FEWEST_RANDOM_ROWS:
+            return ""
+        if estimate.metric == "accuracy":
+            low, high = wilson(estimate.value, n + more)
+            unknown = estimate.n_skipped / (n + estimate.n_skipped or 1)
+            return margin_after_check(estimate, ((1 - unknown) * (high - low) + unknown) / 2)
+        half = (estimate.high - estimate.low) / 2 * np.sqrt(n / (n + more) or 1)
+        return margin_after_check(estimate, half) if np.isfinite(half) else ""
+
+    return [(more, margin(more)) for more in sorted({min(n, n_unseen) for n in (0, *_CHECKS)})]
+
+
+@dataclass(frozen=True)
+class Search:
+    """How far the search for a class has come. `curve` has the rows read, and those found."""
+
+    statement: Statement
+    curve: list[tuple[int, int]]
+    may_stop: bool
+
+
+def search_so_far(
+    name: str, read: list[bool], n_unread: int, others: int, n_labelled: int
+) -> Search:
+    """`others` counts the class's rows among those labelled rows that are not in `read`."""
+    found, start = others + np.cumsum([0, *read]), n_labelled - len(read)
+    places = np.unique(np.linspace(0, len(read), _CURVE_POINTS).astype(int)).tolist()
+    is_done = may_stop(read, n_unread, found_otherwise=others, recall=_RECALL)
+    missed = most_missed(read, n_unread)
+    statement = search_statement(name, int(found[-1]), n_labelled, missed, is_done, _RECALL)
+    return Search(statement, [(start + at, int(found[at])) for at in places], is_done)
 
 
 def counted(

@@ -21,6 +21,7 @@ from msgspec import structs
 
 from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning, InputError
+from blindfit.findings.labelling import CountChart, count_chart, score_statement
 from blindfit.io.columns import assign_roles
 from blindfit.io.datasets import TrainingFiles
 from blindfit.io.labels.row_keys import as_stored
@@ -28,6 +29,7 @@ from blindfit.io.overwriting import file_digest, reason_to_keep, spare_name, wri
 from blindfit.io.reading import open_table, split_sheet
 from blindfit.io.table import FileTable
 from blindfit.io.writing import Marks
+from blindfit.labelling.figures import Drawn, Predictions, counted, stated
 from blindfit.labelling.frame_source import FrameSource
 from blindfit.labelling.job import Job
 from blindfit.labelling.labels import Labels
@@ -39,6 +41,7 @@ from blindfit.labelling.source import (
     label_text,
 )
 from blindfit.labelling.store import FitOutcome
+from blindfit.problem.problem import FEWEST_RANDOM_ROWS
 from blindfit.runtime import progress
 from blindfit.tables.targets import Task, present
 
@@ -128,6 +131,7 @@ class FullFit:
             theirs,
             _rows_to_fit(labels),
             self._job.at_random(),
+            self._job.drawn,
             self._settings,
             self.paths,
         )
@@ -194,6 +198,7 @@ def _run(pipe: Any, *arguments: Any) -> None:
 def fit_and_write(
     inputs: Inputs | InMemory,
     at_random: Array | None,
+    drawn: Drawn,
     settings: dict[str, Any],
     paths: dict[str, Path],
     tell: Callable[[str, float], None],
@@ -212,6 +217,7 @@ def fit_and_write(
     with fit.locating():
         tell("predicting every row", _FITTING_SHARE)
         rows = _all_rows(model, X, y, fit.rows.cells, fit.rows.target, fit.damaged)
+        counts = _counts(model, X, y, drawn)
         kept = _set_aside(paths["rows"])
         model.save(paths["model"])
         write_output([rows], paths["rows"], marks=fit.marks)
@@ -219,12 +225,24 @@ def fit_and_write(
         names = {"title": paths["model"].name, "model_file": str(paths["model"])}
         ids = np.arange(1, len(y) + 1) if fit.ids is None else fit.ids
         write_report(model, paths["report"], X, y, ids=ids, **names)
-    estimate = getattr(model, "estimate_", None)
+    headline = model.summary_.headline
+    estimate = headline and stated(headline.estimate, drawn, headline.is_measured)
     return FitOutcome(
-        estimate if estimate and np.isfinite(estimate.value) else None,
         int(present(y).sum()),
         [*kept, *fit.notices, *map(str, model.summary_.notices)],
+        score=estimate and score_statement(estimate, is_finished=True),
+        counts=counts,
+        is_measured=bool(estimate and estimate.is_measured),
     )
+
+
+def _counts(model: Any, X: Any, y: Array, drawn: Drawn) -> CountChart | None:
+    if len(drawn.labels) < FEWEST_RANDOM_ROWS:
+        return None
+    labels = {row: label_text(y[row]) for row in np.flatnonzero(present(y)).tolist()}
+    predictions = Predictions.of(model.fitted_, X, present(y))
+    counts = counted(labels, predictions.names, drawn, len(y), predictions)
+    return count_chart(counts, drawn.n_skipped)
 
 
 def _opened(inputs: Inputs) -> FileTable:

@@ -13,10 +13,10 @@ from threading import Event, RLock
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.findings.labelling import RunningEstimate
+from blindfit.findings.labelling import CountChart, RunningEstimate
 from blindfit.io.labels.page_file import was_drawn
 from blindfit.labelling.adviser import Advice, Adviser, Question, Verdict
-from blindfit.labelling.figures import Drawn
+from blindfit.labelling.figures import Drawn, Search, search_so_far
 from blindfit.labelling.labels import Change, Labels
 from blindfit.labelling.quick_model import Learned
 from blindfit.labelling.store import sole_writer
@@ -40,6 +40,8 @@ class Job:
         self._adviser, self.advice = Adviser(self.source, labels.seed), Advice()
         self.curve: list[tuple[int, RunningEstimate]] = []
         self.verdict: Verdict | None = None
+        self.counts: CountChart | None = None
+        self.search: Search | None = None
         self.on_show: list[int] = []
         self.seeking = None if find is None else self._sought(find)
         self._turns: dict[int, tuple[str, int]] = {}  # of the rows offered while seeking
@@ -101,6 +103,7 @@ class Job:
         queue = self._adviser.neighbours(rows, taken) if rows else []
         self.advice = replace(self.advice, queue=queue)
         self.seeking, self._question, self._check_until = name, None, 0
+        self.search = None
 
     def renamed(self, name: str, to: str) -> None:
         self.seeking = to if self.seeking == name else self.seeking
@@ -114,7 +117,7 @@ class Job:
         is_needed = self.seeking is None and n > n_random and question.task == "classification"
         learned = self.learned() if is_needed else None
         chosen = self._adviser.chosen(question, learned, n - n_random)
-        return self.next_rows(n, map(int, chosen), self.on_show)
+        return self.next_rows(n, map(int, chosen), ())
 
     def next_rows(self, n: int, chosen: Iterable[int], taken: Collection[int]) -> list[int]:
         """Up to `n` rows: from `chosen`, but for the turns of the random ones."""
@@ -171,13 +174,16 @@ class Job:
             self.has_news.clear()
             labels, version, is_new = self.labels, self.labels.version, self.is_learning
             question = self._question = self._ask(self.on_show)
+            screened = None if self.seeking is None else self.screened()
         if is_new:
             advice = self._adviser.advise(question)
             with self.lock:
                 is_wanted = (question.seeking, question.task) == (self.seeking, labels.task)
                 if is_wanted and version >= self._revised_version:
                     self.advice, self._advised_version = advice, version
-            self._learned = advice.learned
+            self._learned, name = advice.learned, str(question.seeking)
+            self.search = screened and search_so_far(name, *screened, len(question.labels))
+            self.counts = self._adviser.counts(question, advice.learned)
         curve, verdict, is_whole = self._adviser.progress(question, self._learned, curve_seconds)
         self.curve, self.verdict, self._learned_version = curve, verdict, version
         if not is_whole:

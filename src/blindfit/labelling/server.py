@@ -37,7 +37,17 @@ from blindfit.runtime.threads import limited, thread_count
 from blindfit.tables.encoders.encoder import encoders_on
 from blindfit.tables.encoders.pictures import open_picture
 
-_SCRIPTS = ("elements", "charts", "server", "row", "answering", "progress", "dialogs", "start")
+_SCRIPTS = (
+    "elements",
+    "charts",
+    "server",
+    "row",
+    "answering",
+    "figures",
+    "progress",
+    "dialogs",
+    "start",
+)
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'none'; sandbox",

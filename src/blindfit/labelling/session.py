@@ -18,6 +18,7 @@ from blindfit.findings.labelling import (
     TABLE_HAS_GROWN,
     RunningEstimate,
     may_be_amounts,
+    method_with_skips,
     rows_have_changed,
     skipped_random_rows,
 )
@@ -29,7 +30,6 @@ from blindfit.labelling.labels import Labels
 from blindfit.labelling.source import label_text
 from blindfit.labelling.stopping import assured_recall, may_stop
 from blindfit.labelling.store import LabelStore, check_labels_path, saved_target, sole_writer
-from blindfit.model.held_out import held_out_outputs
 from blindfit.model.suggestion import checked_count
 from blindfit.runtime.options import draw_seed, one_of
 from blindfit.tables.cells import as_number, is_missing, shown
@@ -201,7 +201,9 @@ class Session:
             found = replace(found, classes=list(classes.values()))
         if not drawn.labels:
             warnings.warn(COUNTS_ARE_GUESSES, BlindfitWarning, stacklevel=2)
-        return counts_frame(found, by_group=by is not None)
+        frame = counts_frame(found, by_group=by is not None)
+        frame.attrs["method"] = method_with_skips(found, drawn.n_skipped)
+        return frame
 
     def may_stop(self, recall: float = 0.95, confidence: float = 0.95) -> bool:
         """Whether that share of the rows of the class to `find` has been found."""
@@ -257,11 +259,9 @@ class Session:
         return model if version == self._job.labels.version else None
 
     def _predictions(self) -> Predictions | None:
-        rows = np.arange(len(self._source.points))
         if (model := self._fresh_model()) is not None:
-            outputs = held_out_outputs(model.fitted_, self._source.X, present(self.y))
-            return Predictions(rows, list(map(label_text, model.fitted_.head.classes)), outputs)
-        learned = self._job.learned()
+            return Predictions.of(model.fitted_, self._source.X, present(self.y))
+        learned, rows = self._job.learned(), np.arange(len(self._source.points))
         return learned and Predictions(rows, learned.names, learned.opinions(rows))
 
     def _screened(self) -> tuple[list[bool], int, int]:

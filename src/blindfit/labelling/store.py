@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from blindfit.errors import InputError
-from blindfit.findings.estimate import Estimate
+from blindfit.findings.labelling import CountChart, Statement
 from blindfit.io.labels.page_file import (
     KEY,
     open_saved_labels,
@@ -188,10 +188,12 @@ def read_saved(path: Path, target: str) -> Revision:
 class FitOutcome(Struct):
     """Of a full fit. `made_from` holds digests, which show any later change."""
 
-    estimate: Estimate | None
     n_labels: int
     notices: list[str]
     made_from: dict[str, str] = {}
+    score: Statement | None = None
+    counts: CountChart | None = None
+    is_measured: bool = False
 
 
 class Notes(Struct):

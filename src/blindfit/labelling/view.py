@@ -7,7 +7,9 @@ from itertools import count, islice
 from typing import Any
 
 from blindfit.errors import InputError
+from blindfit.findings.labelling import no_score_statement, score_statement
 from blindfit.labelling import actions
+from blindfit.labelling.figures import checks
 from blindfit.labelling.full_fit import FullFit
 from blindfit.labelling.job import Job
 from blindfit.labelling.labels import Change, TwoMeaningsError
@@ -16,6 +18,7 @@ from blindfit.labelling.quick_model import FEWEST_FOR_ESTIMATE
 Reply = dict[str, Any]
 _LEASE_SECONDS = 90  # A browser wakes a hidden tab once a minute.
 _REST_SECONDS = 1  # after which another program has finished saving the labels file
+_LEASE_LABELS = 12
 _FOUND, _UNDO_STEPS = 50, 200
 
 
@@ -23,6 +26,7 @@ _FOUND, _UNDO_STEPS = 50, 200
 class _Tab:
     row: int | None = None
     heard: float = 0.0
+    n_seen: int = 0  # the labels and skips that there were when it got its row
     changes: list[Change] = field(default_factory=list)
 
 
@@ -188,12 +192,17 @@ class PageView:
         """A row that no tab shows, unless no other is left."""
         on_show = self._on_show()
         free = (row for row in on_show if row not in self.labels.seen)
-        rows = self.job.next_rows(1, self.job.advice.queue, on_show)
+        # A tab that is left on a random row would hold up the whole sample.
+        since = len(self.labels.seen) - _LEASE_LABELS
+        idle = {other.row for other in self._tabs.values() if other.n_seen < since}
+        taken = [r for r in on_show if r not in idle or not self.job.is_drawn(r, len(on_show))]
+        rows = self.job.next_rows(1, self.job.advice.queue, taken)
         return rows[0] if rows else next(free, None)
 
     def _show(self, tab: _Tab, row: int | None) -> Reply:
         """That row, or without one the next."""
         tab.row = row = self._next(tab) if row is None else row
+        tab.n_seen = len(self.labels.seen)
         if row is None:
             return {"row": None}
         # Seeing the model's guess sways a label, and this one is to judge the model.
@@ -223,7 +232,9 @@ class PageView:
             for row, rival in job.advice.suspects
             if labels.by_row.get(row, rival) not in (rival, self._confirmed.get(row))
         ]
-        kinds = "values" if labels.task == "regression" else "classes"
+        curve = job.curve
+        estimate = curve[-1][1] if curve else None
+        waiting = no_score_statement(labels.task == "regression", FEWEST_FOR_ESTIMATE)
         return {
             "phase": "ready",
             "serial": next(self._serials),
@@ -241,8 +252,13 @@ class PageView:
             "seeking": job.seeking,
             "can_undo": bool(tab.changes),
             "is_learning": job.is_learning,
-            "curve": job.curve,
-            "waiting": f"It takes {FEWEST_FOR_ESTIMATE} labels, with at least two {kinds}.",
+            "curve": curve,
+            "score": score_statement(estimate) if estimate else waiting,
+            "checks": checks(estimate, len(self.source.points) - len(labels.seen)),
+            "skipped_random": next((row for row in labels.drawn if row in labels.skipped), None),
+            "n_to_check": job.n_to_check,
+            "counts": job.counts,
+            "search": job.search if job.seeking is not None else None,
             "verdict": job.verdict,
             "suspects": suspects,
             "n_damaged": len(self.source.damaged_rows),

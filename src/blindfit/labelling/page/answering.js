@@ -116,13 +116,16 @@ function focusAnswer() {
 }
 
 function showReason() {
-  const { row, label, skipped } = current;
+  const { row, label, skipped, at_random } = current;
   const remove = link("Remove", () => act("unlabel", { row, was: label }));
   const stop = link("Stop", () => act("seek", { name: null }));
+  const endCheck = link("Stop", () => act("check", { count: 0 }));
   const parts =
     label !== null ? [cut(`Labelled ${label}`), remove]
     : skipped ? ["Skipped earlier"]
+    : status.n_to_check ? [cut(`Drawn at random: ${whole(status.n_to_check)} to go`), endCheck]
     : status.seeking !== null ? [cut(`Looking for ${status.seeking}`), stop]
+    : at_random && status.task !== "regression" ? ["Drawn at random"]
     : [];
   $("#reason").replaceChildren(...parts);
 }
@@ -195,14 +198,17 @@ function classHint(count, text) {
   if (text && !choices[marked]?.isNew && choices.at(-1).name !== choices[marked]?.name) {
     return ["Enter takes the highlighted class. Shift and Enter adds what you typed as a new one."];
   }
+  const why = current.at_random && !text ? "This row tests the model, so its guess is hidden. " : "";
   if (text || choices.length === count) {
-    return [marked < 0 ? "Press a class's key, or type a name." : "Enter takes the highlighted class."];
+    const how = marked < 0 ? "Press a class's key, or type a name." : "Enter takes the highlighted class.";
+    return [why, how];
   }
   const showAll = () => {
     showsAll = true;
     showChoices();
   };
-  return [`The likeliest of ${whole(count)} classes. `, link("Show all", showAll)];
+  const which = choices[0].share == null ? "The first" : "The likeliest";
+  return [why, `${which} of ${whole(count)} classes. `, link("Show all", showAll)];
 }
 
 function numberHint() {

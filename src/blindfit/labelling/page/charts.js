@@ -1,4 +1,4 @@
-// A line in a band: the estimate against the labels, and a spectrum among the others.
+// A line in a band, as for the estimate against the labels; and a bar with its interval.
 
 function ticks(low, high, count) {
   const rough = (high - low) / count;
@@ -16,9 +16,11 @@ function extent(values) {
 }
 
 // Each point is [x, y, low, high], and y may be null.
-function chart(points, { width, height, title, unit = "", yText = (y) => amount(y, 6), dot }) {
-  const [x0, x1] = extent([...points.map(([x]) => x), ...(dot ? [0] : [])]);
-  const [y0, y1] = extent(points.flatMap(([, ...ys]) => ys).filter((y) => y !== null));
+function chart(points, look) {
+  const { width, height, title, unit = "", yText = (y) => amount(y, 6), dot, isCount } = look;
+  const [x0, x1] = extent([...points.map(([x]) => x), ...(dot ? [0, 10] : [])]);
+  const values = points.flatMap(([, ...ys]) => ys).filter((y) => y !== null);
+  const [y0, y1] = extent([...values, ...(isCount ? [0, 4] : [])]);
   const levels = ticks(y0, y1, 4);
   const left = 10 + 6.5 * Math.max(...levels.map((level) => yText(level).length), 1);
   const bottom = height - 20;
@@ -40,5 +42,18 @@ function chart(points, { width, height, title, unit = "", yText = (y) => amount(
     ),
     shape("polyline", { points: path(1).join(" ") }),
     ...(dot ? [shape("circle", { cx: lastX, cy: lastY, r: 3.5 })] : []),
+  );
+}
+
+function intervalBar({ value, low, high }, longest) {
+  const at = (share) => `${(100 * share) / longest}%`;
+  const end = (share) => shape("line", { x1: at(share), x2: at(share), y1: 4, y2: 12 });
+  return shape(
+    "svg",
+    { class: "interval", "aria-hidden": true },
+    shape("rect", { width: at(value), height: 16, rx: 3 }),
+    shape("line", { x1: at(low), x2: at(high), y1: 8, y2: 8 }),
+    end(low),
+    end(high),
   );
 }

@@ -164,12 +164,13 @@ function showFinish() {
     : hasFiles ? "The model is out of date"
     : "Finish";
   const doubts = status.suspects.length;
-  draw(dialog.querySelector(".summary"), [status.finish, status.n_labelled, doubts], () => [
+  draw(dialog.querySelector(".summary"), [status.finish, status.n_labelled, status.search, doubts], () => [
     ...(isRunning ? [element("p", {}, "You can close this and go on labelling."), quiet(stage)]
     : problem ? [element("p.problem", {}, problem), quiet("Your labels are saved.")]
     : hasFiles ? [...outdated.map((line) => element("p.outdated", {}, line)), ...resultParts(result)]
     : [element("p", {}, `The full search learns from your ${counted(status.n_labelled, "label")}
-        and from the other rows. It takes from seconds to a few minutes, and writes these files.`)]),
+        and from the other rows. It takes from seconds to a few minutes, and writes these files.`),
+        !status.curve.at(-1)?.[1].is_measured && checkLine("Its score will be only a guess. ")]),
     doubts && !isRunning && doubtLine(doubts),
   ]);
   dialog.querySelector("progress").hidden = !isRunning;
@@ -194,13 +195,26 @@ function doubtLine(count) {
   return element("p.doubts", {}, `${counted(count, "label")} still ${verb} wrong. `, review);
 }
 
+function checkLine(text) {
+  const check = link("Check more rows", () => {
+    $("#finish-dialog").close();
+    openCheck();
+  });
+  return status.checks.length > 1 && element("p.quiet", {}, text, check);
+}
+
 function resultParts(result) {
   if (!result) return [];
-  const { estimate, n_labels, notices } = result;
-  const name = estimate?.metric.replaceAll("_", " ").replace("rmse", "error (RMSE)");
+  const { score, counts, is_measured, notices } = result;
+  const part = (...children) => element("section", {}, ...children);
+  const method = () =>
+    element("details", {}, element("summary", {}, "The method, for a paper"), quiet(counts.method));
   return [
-    quiet(estimate ? `Expected ${name}, from ${counted(n_labels, "label")}` : "No estimate yet."),
-    estimate && element("p", {}, ...estimateParts(estimate)),
+    status.search && part(...searchParts(status.search, false)),
+    score ?
+      part(...statementParts(score, !is_measured), checkLine(is_measured ? "For a narrower interval: " : "To measure it: "))
+    : quiet("No estimate yet."),
+    counts && part(...countParts(counts), method()),
     notices.length && element("ul", {}, ...notices.map((notice) => element("li", {}, notice))),
   ];
 }

@@ -1,46 +1,10 @@
-// Beside the row: the estimate, the classes, the history and the labels that look wrong.
+// Beside the row: the classes, the history and the labels that look wrong.
 
 const HISTORY_PAGE = 50;
-const VERDICTS = {
-  early: "Too early to tell if more labels pay",
-  pays: "More labels still pay",
-  slowing: "The gains are getting small",
-  flat: "More labels add little",
-};
 
 let list = "history";
 let historyLength = HISTORY_PAGE;
 let historyAsked = "";
-
-const scoreText = (metric) => (metric === "accuracy" ? percent : amount);
-
-function estimateParts({ metric, value, low, high }) {
-  const text = scoreText(metric);
-  const interval = `95% interval ${text(low)} to ${text(high)}`;
-  return [element("strong", {}, text(value)), element("span.quiet", {}, interval)];
-}
-
-function showEstimate() {
-  const { curve, verdict, task } = status;
-  const last = curve.at(-1)?.[1];
-  $("#metric").textContent = task === "regression" ? "Expected error (RMSE)" : "Expected accuracy";
-  $("#caveat").hidden = !last;
-  $("#learning").classList.toggle("on", status.is_learning);
-  draw($("#estimate"), [last, status.waiting], () =>
-    last ? estimateParts(last) : [element("span.quiet", {}, status.waiting)],
-  );
-  draw($("#curve"), curve, () => {
-    const points = curve.map(([n, { value, low, high }]) => [n, value, low, high]);
-    const title = "The estimate and its interval, against the number of labels";
-    const look = { width: 296, height: 140, title, unit: " labels", dot: true };
-    return [curve.length > 1 && chart(points, { ...look, yText: scoreText(last.metric) })];
-  });
-  draw($("#verdict"), verdict, () =>
-    verdict ?
-      [element("b", {}, VERDICTS[verdict.kind]), element("span.quiet", {}, verdict.reason)]
-    : [],
-  );
-}
 
 function showCounts() {
   const classes = status.classes.toSorted((a, b) => b.count - a.count);
@@ -116,7 +80,7 @@ function showProgress() {
   $("#notices").hidden = !notices.length;
   $("#notices summary").textContent = `${counted(notices.length, "note")} on the table`;
   draw($("#notices ul"), notices, () => notices.map((notice) => element("li", {}, notice)));
-  showEstimate();
+  showFigures();
   showCounts();
   showList();
 }

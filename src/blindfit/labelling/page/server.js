@@ -2,7 +2,12 @@
 
 const token = new URLSearchParams(location.search).get("token");
 // A reloaded tab keeps its row, and what it can undo.
-const tab = (sessionStorage.tab ??= crypto.randomUUID());
+let tab = crypto.randomUUID();
+try {
+  tab = sessionStorage.tab ??= tab;
+} catch {
+  // Inside a notebook's page, a browser may refuse the storage.
+}
 const address = (path, query = {}) => `${path}?${new URLSearchParams({ token, ...query })}`;
 
 let status = { phase: "loading" };

@@ -186,3 +186,11 @@ def test_a_sheet_that_two_people_share_out_skips_no_row():
     save("bob.csv", [None, "b", None, "a"], blindfit_at_random="yes")
     assert "bob.csv skips 2" in read("bob.csv").notices[0]
     assert read("ann.csv", "bob.csv").notices == []
+
+
+def test_the_marks_in_stored_files_still_hold():
+    save("ann.csv", "A")
+    save("bob.csv", "B")
+    save("stored.csv", "C", blindfit_overrules="mbb1df895 me1bbe0a1")
+    training = read("ann.csv", "bob.csv", "stored.csv")
+    assert (training.y[0], training.agreements[0].conflicts) == ("C", [])

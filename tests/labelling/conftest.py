@@ -84,10 +84,11 @@ def start(tmp_path, monkeypatch):
             ready=True,
             task=None,
             find=None,
+            labels=(),
             **roles,
         ):
             running.close()
-            source = FileSource(Inputs(str(file), ReadOptions(), Roles(**roles), task=task))
+            source = FileSource(Inputs(str(file), ReadOptions(), Roles(**roles), (), labels, task))
             site = running.enter_context(serving(source, Path(output), 0))
             page = Page(site, source, Path(output), classes, find)
             if ready:

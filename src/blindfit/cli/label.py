@@ -61,6 +61,7 @@ def label(
         ),
     ] = None,
     labels: options.Labels = None,
+    corrections: options.Corrections = None,
     id_column: options.Id = None,
     drop: options.Drop = None,
     keep: options.Keep = None,
@@ -91,9 +92,8 @@ def label(
     if time_limit is not None:
         number_between("--time-limit", time_limit, 0)
     asked = cast(Any, "classification" if flag else task and task.value)
-    inputs = Inputs(
-        file, reading.options(), columns.roles(), categorical or (), labels or (), asked
-    )
+    labels = options.with_corrections(labels, corrections)
+    inputs = Inputs(file, reading.options(), columns.roles(), categorical or (), labels, asked)
     settings = machine.settings() | given(preset=preset.value, time_limit=time_limit)
     run_page(inputs, output, listed(classes) or [], settings, port, browser, find)
 

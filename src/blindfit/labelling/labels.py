@@ -13,6 +13,7 @@ from blindfit.errors import InputError
 from blindfit.findings.labelling import TABLE_HAS_GROWN
 from blindfit.io.labels.page_file import turn_of, was_drawn, with_draw, with_turn
 from blindfit.io.labels.row_keys import Line
+from blindfit.labelling.conflicts import open_conflicts
 from blindfit.labelling.sample import RandomSample
 from blindfit.labelling.source import label_text
 from blindfit.labelling.store import LabelStore, Memory
@@ -61,6 +62,7 @@ class Labels:
         keys: The digit of each class that has one. A class that has gone may come back to it.
         seen: The rows that are labelled or skipped.
         drawn: Those of them that are the random sample.
+        conflicts: The differing labels of each row that is still to be settled.
         seed: That of the file's first run, so that the random order outlasts a restart.
         version: Grows with every change.
     """
@@ -147,7 +149,7 @@ class Labels:
     ) -> Change:
         """None skips a row. `turns` has, for rows offered in a search, the class and the turn."""
         lines = {row: line for row, line in self.store.lines.items() if row not in labels}
-        for row, line in self.store.lines_for(labels).items():
+        for row, line in self.store.lines_for(labels, settles=True).items():
             if turns and row in turns and row not in self.by_row:
                 line = with_turn(line, *turns[row])
             lines[row] = line if row in self.by_row else with_draw(line, False)
@@ -322,6 +324,7 @@ class Labels:
         self.by_row = {row: label for row, label in self._own.items() if row not in lines}
         self.by_row |= {row: line.label for row, line in lines.items() if line.label is not None}
         self.skipped = {row for row, line in lines.items() if line.label is None}
+        self.conflicts = open_conflicts(self.store)
         self.seen = self.by_row.keys() | self.skipped
         self.drawn = self.sample.rows(self.seen)
         counts = Counter(self.by_row.values() if self.task == "classification" else ())

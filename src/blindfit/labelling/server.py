@@ -44,6 +44,7 @@ _SCRIPTS = (
     "row",
     "answering",
     "figures",
+    "conflicts",
     "progress",
     "dialogs",
     "start",

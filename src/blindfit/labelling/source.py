@@ -11,10 +11,13 @@ from msgspec import structs
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.findings.agreement import KIND
+from blindfit.findings.notices import kind_of
 from blindfit.io.columns import assign_roles, encode_table
-from blindfit.io.labels.label_files import gather_labels, open_labels
+from blindfit.io.labels.conflicts import disputed
+from blindfit.io.labels.label_files import compared_labels, open_labels
 from blindfit.io.labels.row_keys import as_stored, pictures
-from blindfit.io.labels.target_column import as_target, choose_task, doubts_about_classes
+from blindfit.io.labels.target_column import LabelCell, as_target, choose_task, doubts_about_classes
 from blindfit.io.reading import open_table, split_sheet
 from blindfit.io.table import FileTable, ReadOptions
 from blindfit.labelling.display import RowDisplay
@@ -97,7 +100,10 @@ class Source:
 
     Attributes:
         labels: By row, those that the table and its files of labels came with.
+        given: The same, as their files have them.
         drawn: The rows of those that were drawn at random.
+        disputed: The rows of those on which the files disagree.
+        agreement: A sentence on each pair of those files.
         damaged_rows: Those with a picture that cannot be read.
         task: As asked, or as those labels imply; None if neither says.
     """
@@ -109,7 +115,10 @@ class Source:
     def __init__(self, table: FileTable, roles: Roles, cells: pl.DataFrame) -> None:
         self.table, self.roles, self.cells, self.target = table, roles, cells, str(roles.target)
         self.labels: dict[int, str] = {}
+        self.given: dict[int, LabelCell] = {}
         self.drawn: set[int] = set()
+        self.disputed: set[int] = set()
+        self.agreement: list[str] = []
         self.damaged_rows: set[int] = set()
         self.task: Task | None = None
 
@@ -176,8 +185,15 @@ class FileSource(Source):
     def _own_labels(self, expected: list[str]) -> tuple[dict[int, str], Task | None]:
         table, inputs = self.table, self.inputs
         files = [open_labels(file, inputs.options, expected) for file in inputs.label_files]
-        found = gather_labels([table], [table], files, self.target, self.roles.id)
-        self.drawn = {row for row, label in enumerate(found) if label and label.at_random}
+        found, agreement = compared_labels(
+            [table], [table], files, self.target, self.roles.id, task=inputs.task
+        )
+        # The page has a list of its own for the conflicts.
+        table.notices = [notice for notice in table.notices if kind_of(notice) != KIND]
+        self.agreement = [pair.sentence() for pair in agreement.pairs]
+        self.given = {row: label for row, label in enumerate(found) if label}
+        self.drawn = {row for row, label in self.given.items() if label.at_random}
+        self.disputed = {row for row, label in self.given.items() if disputed(label)}
         if not any(found):
             return {}, inputs.task
         task = inputs.task or choose_task(found)[0]

@@ -14,12 +14,14 @@ from msgspec import Struct
 
 from blindfit.errors import InputError
 from blindfit.findings.labelling import CountChart, Statement
+from blindfit.io.labels.conflicts import marks_of
 from blindfit.io.labels.page_file import (
     KEY,
     open_saved_labels,
     read_lines,
     target_column,
     was_saved_by_page,
+    with_seen,
     write_lines,
 )
 from blindfit.io.labels.page_history import Revision, Revisions
@@ -104,11 +106,17 @@ class LabelStore:
         """What to save for a row, with any notes that the user put beside its earlier label."""
         return self.lines_for({row: label})[row]
 
-    def lines_for(self, labels: Mapping[int, str | None]) -> dict[int, Line]:
-        """`line` for many rows, whose keys are much quicker to make together."""
+    def lines_for(self, labels: Mapping[int, str | None], settles: bool = False) -> dict[int, Line]:
+        """`line` for many rows, whose keys are much quicker to make together.
+
+        Unless it `settles`, a line leaves a conflict open: renaming a class decides none.
+        """
         keys = self.rows.keys(list(labels)) if labels else []
         return {
-            row: self._line(row, key, label, self.lines.get(row))
+            row: with_seen(
+                self._line(row, key, label, self.lines.get(row)),
+                marks_of(self.source.given.get(row), settles),
+            )
             for key, (row, label) in zip(keys, labels.items(), strict=True)
         }
 

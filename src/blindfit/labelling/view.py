@@ -75,7 +75,7 @@ class PageView:
             case actions.Resume():
                 row = None if row in labels.seen else row
             case actions.Next():
-                row = None
+                row = self._conflict_after(row) if row in labels.conflicts else None
             case actions.Open():
                 row = self._checked(action.row)
             case actions.Rename():
@@ -144,11 +144,17 @@ class PageView:
             raise
         if now not in (action.was, label):
             return self._overtaken(tab, row)
+        is_settling = row in labels.conflicts
         message = self._did(tab, self.job.give({row: label}))
         self._confirmed.pop(row, None)
         if label is not None and label == action.was:
             self._confirmed[row] = label
-        return self._show(tab, None) | {"message": message}
+        return self._show(tab, self._conflict_after(row) if is_settling else None) | {
+            "message": message
+        }
+
+    def _conflict_after(self, row: int) -> int | None:
+        return next((other for other in self.labels.conflicts if other > row), None)
 
     def _overtaken(self, tab: _Tab, row: int) -> Reply:
         now = self.labels.by_row.get(row)
@@ -207,7 +213,7 @@ class PageView:
             return {"row": None}
         # Seeing the model's guess sways a label, and this one is to judge the model.
         is_random = self.job.is_drawn(row, len(self._on_show()))
-        learned = None if is_random else self.job.advice.learned
+        learned = None if is_random or row in self.labels.conflicts else self.job.advice.learned
         chances = learned.chances(row) if learned else {}
         ranked = sorted(self.labels.classes, key=lambda name: -chances.get(name, -1))
         opinion = {
@@ -219,7 +225,8 @@ class PageView:
 
     def _state(self, row: int) -> Reply:
         labels = self.labels
-        return {"row": row, "label": labels.by_row.get(row), "skipped": row in labels.skipped}
+        state = {"row": row, "label": labels.by_row.get(row), "skipped": row in labels.skipped}
+        return state | ({"sides": labels.conflicts[row]} if row in labels.conflicts else {})
 
     def _entries(self, rows: list[int], most: int) -> Reply:
         entries = [self._state(row) | self.source.display.entry(row) for row in islice(rows, most)]
@@ -261,6 +268,9 @@ class PageView:
             "search": job.search if job.seeking is not None else None,
             "verdict": job.verdict,
             "suspects": suspects,
+            "conflicts": self._entries(list(labels.conflicts), _FOUND)["entries"],
+            "n_conflicts": len(labels.conflicts),
+            "agreement": self.source.agreement,
             "n_damaged": len(self.source.damaged_rows),
             "notices": self.source.notices,
             "finish": self.full_fit.status(),

@@ -39,14 +39,15 @@ def agreement_of(
         ids = table.read([column], id_column=column)[column].cast(pl.String) if column else None
         for row, label in rows.items():
             name = None if ids is None else ids[row]
-            conflicts.append(Conflict(table.place(row), name, given_labels(label), _text(label)))
+            conflicts.append(
+                Conflict(table.place(row), name, given_labels(disputed(label)), _text(label))
+            )
     overruled = Counter(file for label in shared for file in _overruling(label))
     return Agreement(target, of_numbers, pairs, conflicts, dict(sorted(overruled.items())))
 
 
-def given_labels(label: LabelCell) -> list[GivenLabel]:
-    """Those of a row in conflict."""
-    cells = sorted(disputed(label), key=lambda cell: (cell.table.name, cell.row))
+def given_labels(cells: Sequence[LabelCell]) -> list[GivenLabel]:
+    cells = sorted(cells, key=lambda cell: (cell.table.name, cell.row))
     return [GivenLabel(_text(cell), cell.table.name, cell.table.place(cell.row)) for cell in cells]
 
 
@@ -69,7 +70,7 @@ def conflicts_sheet(
 
 
 def _line(label: LabelCell) -> dict[str, str]:
-    given, by_file = given_labels(label), defaultdict(list)
+    given, by_file = given_labels(disputed(label)), defaultdict(list)
     for each in given:
         by_file[f"in {each.file}"].append(each.label)
     return {title: " | ".join(own) for title, own in by_file.items()} | {

@@ -56,9 +56,20 @@ def overrules(one: LabelCell, other: LabelCell) -> bool:
     return one.seen is None and is_saved_labels(one.table) and not is_saved_labels(other.table)
 
 
-def marks_of(label: LabelCell | None) -> frozenset[str]:
-    """What a line must record to overrule every label that this row has."""
-    return frozenset(map(_mark, label.versions or [label]) if label else ())
+def marks_of(label: LabelCell | None, settles: bool = True) -> frozenset[str]:
+    """What a line must record to overrule this row's labels: all, or all but its rivals."""
+    if label is None:
+        return frozenset()
+    rivals = [] if settles else [c for c in disputed(label) if len({*levels([c, label])}) > 1]
+    return frozenset(map(_mark, label.versions or [label])) - {*map(_mark, rivals)}
+
+
+def left_by_page(label: LabelCell, seen: frozenset[str] | None) -> list[LabelCell]:
+    """The row's labels that a line of the page, with that record, does not overrule."""
+    cells = standing(label.versions or [label])
+    if seen is None:
+        return [cell for cell in cells if cell.table.is_correction or is_saved_labels(cell.table)]
+    return [cell for cell in cells if _mark(cell) not in seen]
 
 
 def levels(cells: Sequence[LabelCell]) -> list[str]:

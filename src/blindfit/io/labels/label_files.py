@@ -123,8 +123,7 @@ def compared_labels(
     }
     found = [(row, k) for lines in plain.values() for k, rows in lines if k for row in rows]
     for file in filter(is_saved_labels, files):
-        saved = saved_labels(file, tables, target, strict)
-        found += ((row, k or LabelCell(None, None, file, "", 0)) for row, k in saved.items())
+        found += saved_labels(file, tables, target, strict).items()
     for row, label in found:
         if (earlier := labels[row]) or label.given is None:
             several.setdefault(row, [earlier] if earlier else []).append(label)

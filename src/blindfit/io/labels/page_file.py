@@ -12,7 +12,15 @@ import polars as pl
 from blindfit.errors import InputError
 from blindfit.io.labels.page_history import Revision, Revisions
 from blindfit.io.labels.row_keys import PATTERN, KeyedRows, Line
-from blindfit.io.labels.target_column import AT_RANDOM, LabelCell, read_labels, says_at_random
+from blindfit.io.labels.target_column import (
+    AT_RANDOM,
+    OVERRULES,
+    LabelCell,
+    read_labels,
+    says_at_random,
+    seen_marks,
+    seen_text,
+)
 from blindfit.io.reading import open_table
 from blindfit.io.table import FileTable, ReadOptions
 from blindfit.io.writing import write_table
@@ -88,6 +96,7 @@ def write_lines(path: Path, revision: Revision, target: str, id_column: str | No
     own = {
         excerpt_column: [line.excerpt or None for line in lines],
         AT_RANDOM: [line.others.get(AT_RANDOM) for line in lines],
+        OVERRULES: [line.others.get(OVERRULES) for line in lines],
         SPELLING: [None if task == "regression" else _spelling(line.label) for line in lines],
         KEY: [line.key for line in lines],
         REVISION: [revision.name] * len(lines),
@@ -112,6 +121,16 @@ def with_draw(line: Line, is_drawn: bool) -> Line:
     return replace(line, others={**line.others, AT_RANDOM: "yes" if is_drawn else "no"})
 
 
+def seen_by(line: Line) -> frozenset[str] | None:
+    """The marks of the labels that it overrules; None if the line does not say."""
+    return seen_marks(line.others.get(OVERRULES))
+
+
+def with_seen(line: Line, marks: frozenset[str]) -> Line:
+    text = seen_text(marks | (seen_by(line) or frozenset()))
+    return replace(line, others={**line.others, OVERRULES: text})
+
+
 def turn_of(line: Line, name: str) -> int | None:
     """When the row was offered in the search for that class, if it was."""
     match = _TURN.fullmatch(line.others.get(SCREENED) or "")
@@ -124,7 +143,7 @@ def with_turn(line: Line, name: str, turn: int) -> Line:
 
 def saved_labels(
     file: FileTable, tables: Sequence[FileTable], target: str | None, strict: bool
-) -> dict[int, LabelCell | None]:
+) -> dict[int, LabelCell]:
     """The file's word on the rows of `tables`, which run on from one to the next."""
     column = target_column(file, target)
     saved, keyed = read_lines(file, column), KeyedRows(tables, column)
@@ -144,10 +163,12 @@ def saved_labels(
 
     def label_of(position: int, line: Line) -> LabelCell:
         number = as_number(line.label) if task == "regression" else None
-        return LabelCell(line.label, number, file, column, position, task, was_drawn(line))
+        return LabelCell(
+            line.label, number, file, column, position, task, was_drawn(line), seen_by(line)
+        )
 
     return {
-        row: None if line.label is None else label_of(positions.get(line.key, 0), line)
+        row: label_of(positions.get(line.key, 0), line)
         for line, row in zip(lines, rows, strict=True)
         if row is not None
     }

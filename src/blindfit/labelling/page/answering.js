@@ -74,7 +74,7 @@ async function give(label, is_new = false) {
 }
 
 // Moving on from a row that has a label leaves the label as it is.
-const skip = () => current && (current.label === null ? give(null) : act("next"));
+const skip = () => current && (current.label === null && !current.sides ? give(null) : act("next"));
 
 async function showRow(row) {
   const parts = row ? await rowParts(row) : [];
@@ -89,13 +89,15 @@ async function showRow(row) {
   $("#row").style.setProperty("--tallest", `${$("#row").offsetHeight}px`);
   $("#work").dataset.row = row.row;
   $("#place").textContent = `Row ${whole(row.row + 1)}${row.id ? ` · ${row.id}` : ""}`;
-  $("#skip span").textContent = row.label === null ? "Skip" : "Keep";
+  $("#skip span").textContent = row.sides ? "Later" : row.label === null ? "Skip" : "Keep";
+  $("#sides").replaceChildren(...(row.sides ?? []).map(sideButton));
+  showConflicts();
   const isNumber = status.task === "regression";
   $("#save").hidden = !isNumber;
   typed.inputMode = isNumber ? "decimal" : "text";
   showsAll = isWriting = false;
   showReason();
-  if (isNumber && row.label !== null && !typed.value) return restore(row.label);
+  if (isNumber && row.label !== null && !row.sides && !typed.value) return restore(row.label);
   showChoices();
   focusAnswer();
 }
@@ -121,7 +123,8 @@ function showReason() {
   const stop = link("Stop", () => act("seek", { name: null }));
   const endCheck = link("Stop", () => act("check", { count: 0 }));
   const parts =
-    label !== null ? [cut(`Labelled ${label}`), remove]
+    current.sides ? ["In conflict"]
+    : label !== null ? [cut(`Labelled ${label}`), remove]
     : skipped ? ["Skipped earlier"]
     : status.n_to_check ? [cut(`Drawn at random: ${whole(status.n_to_check)} to go`), endCheck]
     : status.seeking !== null ? [cut(`Looking for ${status.seeking}`), stop]
@@ -158,7 +161,7 @@ function showChoices() {
   const keys = new Map(status.classes.map(({ name, key }) => [name, key]));
   const all = current.classes.map(([name, share]) => ({ name, share, key: keys.get(name) ?? "" }));
   const keyed = text && !isWriting && all.find(({ key }) => key === text);
-  const own = keyed || all.find(({ name }) => name === current.label);
+  const own = keyed || all.find(({ name }) => name === current.label && !current.sides);
   const isNumber = status.task === "regression";
   const isSearch = text && !keyed;
   choices =

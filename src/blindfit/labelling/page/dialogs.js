@@ -164,13 +164,15 @@ function showFinish() {
     : hasFiles ? "The model is out of date"
     : "Finish";
   const doubts = status.suspects.length;
-  draw(dialog.querySelector(".summary"), [status.finish, status.n_labelled, status.search, doubts], () => [
+  const shown = [status.finish, status.n_labelled, status.search, status.n_conflicts, doubts];
+  draw(dialog.querySelector(".summary"), shown, () => [
     ...(isRunning ? [element("p", {}, "You can close this and go on labelling."), quiet(stage)]
     : problem ? [element("p.problem", {}, problem), quiet("Your labels are saved.")]
     : hasFiles ? [...outdated.map((line) => element("p.outdated", {}, line)), ...resultParts(result)]
     : [element("p", {}, `The full search learns from your ${counted(status.n_labelled, "label")}
         and from the other rows. It takes from seconds to a few minutes, and writes these files.`),
         !status.curve.at(-1)?.[1].is_measured && checkLine("Its score will be only a guess. ")]),
+    status.n_conflicts && !isRunning && conflictsLine(status.n_conflicts),
     doubts && !isRunning && doubtLine(doubts),
   ]);
   dialog.querySelector("progress").hidden = !isRunning;

@@ -37,6 +37,11 @@ async function showList() {
   $("#show-suspects").ariaPressed = list === "suspects";
   $("#show-suspects .count").textContent = status.suspects.length || "";
   $("#only").hidden = list !== "history" || !status.classes.length;
+  showConflicts();
+  if (list === "conflicts") {
+    historyAsked = "";
+    return listConflicts();
+  }
   if (list === "suspects") {
     historyAsked = "";
     const hint =
@@ -89,7 +94,7 @@ $("#damaged button").onclick = () => {
   $("#notices").open = true;
   $("#notices").scrollIntoView({ block: "nearest" });
 };
-for (const name of ["history", "suspects"]) {
+for (const name of ["history", "suspects", "conflicts"]) {
   $(`#show-${name}`).onclick = () => {
     list = name;
     showList();

@@ -68,7 +68,9 @@ function entryButton(entry, onclick) {
     entry.has_picture && element("img", { src, alt: "", loading: "lazy" }),
     entry.pixels && pixelPicture(entry.pixels),
     entry.match?.length ? matchLine(entry.match) : cut(entry.excerpt),
-    entry.label !== null ? tag("", entry.label) : entry.skipped && tag(".none", "skipped"),
+    ...(entry.sides?.map(sideTag) ?? [
+      entry.label !== null ? tag("", entry.label) : entry.skipped && tag(".none", "skipped"),
+    ]),
     entry.rival && tag(".warn", `${entry.rival}?`),
   );
 }

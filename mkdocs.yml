@@ -39,6 +39,7 @@ nav:
       - guide/labelling.md
       - guide/sheets.md
       - guide/several-people.md
+      - guide/screening.md
       - guide/fitting.md
       - guide/texts-and-pictures.md
       - guide/spectra.md

@@ -46,6 +46,7 @@ MODULES = {
         "learned": "How often a fit says that nothing was learned",
     },
     "counts": {"counts": "Whether `count` holds the truth, and how narrow it is"},
+    "screening": {"screening": "Rows read to find a rare class, and when to stop"},
     "distillation": {"distillation": "A distilled copy against its original"},
     "spectra": {"spectra": "The candidates for spectra"},
     "encoders": {

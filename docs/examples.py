@@ -107,7 +107,25 @@ def survey(rng):
     return {"survey.csv": table, "themes.csv": coded}
 
 
-for make in (digits, wines, payments, scans, sales, tickets, survey):
+def papers(rng):
+    """Made-up papers. A review wants the trials of exercise against depression."""
+    designs = ["randomised trial", "controlled trial", "cohort study", "survey", "case report"]
+    cures = ["running", "strength training", "yoga", "lithium", "zinc", "sertraline", "fasting"]
+    ills = ["depression", "low mood", "asthma", "migraine", "diabetes", "insomnia", "back pain"]
+    groups = ["students", "older adults", "nurses", "veterans", "new mothers", "athletes"]
+    rows = []
+    for design, cure, ill, group in rng.integers([5, 7, 7, 6], size=(800, 4)):
+        title = f"{cures[cure].capitalize()} for {ills[ill]} in {groups[group]}"
+        abstract = (
+            f"This {designs[design]} followed {rng.integers(20, 900)} {groups[group]} with "
+            f"{ills[ill]}, and measured the effect of {cures[cure]}."
+        )
+        verdict = "include" if design < 2 and cure < 3 and ill < 2 else "exclude"
+        rows.append((title, abstract, rng.integers(1995, 2025), verdict))
+    return {"papers.csv": pd.DataFrame(rows, columns=["title", "abstract", "year", "verdict"])}
+
+
+for make in (digits, wines, payments, scans, sales, tickets, survey, papers):
     for name, table in make(np.random.default_rng(0)).items():
         if not Path(name).exists():  # A file of that name may be someone's own.
             table.to_csv(name, index=False)

@@ -67,7 +67,7 @@ class Ranker:
 
     def _scores(self, rows: Array, is_positive: Array) -> Array:
         """Conjugate gradients never form the kernel, so the cost is linear in the labels."""
-        words, n, n_positive = self._words[rows], len(rows), np.count_nonzero(is_positive)
+        words, n, n_positive = self._words[rows], len(rows), int(is_positive.sum())
         # Only the terms that these rows hold get a weight.
         terms, columns = np.unique(words.indices, return_inverse=True)
         words = sparse.csr_array((words.data, columns, words.indptr), shape=(n, len(terms)))

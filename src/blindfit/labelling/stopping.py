@@ -72,7 +72,7 @@ def most_missed(
 
     def bound(run: Array) -> int:
         counts = range(1, n_unread + 1)
-        return bisect_left(counts, True, key=lambda missed: chance(missed, run) < 1 - confidence)
+        return bisect_left(counts, True, key=lambda m: float(chance(m, run)) < 1 - confidence)
 
     # A bound for every run would be slow, so take only those of runs that refute the best so far.
     most = n_unread

@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 from python_calamine import CalamineWorkbook
 
+OWN_COLUMNS = ["blindfit_at_random", "blindfit_row_key"]
+
 
 @pytest.fixture
 def pool(run):
@@ -56,7 +58,7 @@ def test_the_sheet_shows_each_row_as_the_user_wrote_it(run):
     run("suggest notes.csv --drop row -n 6 -o todo.csv")
     run("suggest notes.csv --drop row -n 6 -o todo.xlsx")
     sheet = pl.read_csv("todo.csv", infer_schema=False).sort("row")
-    assert sheet.columns == ["file", "row", "label", "row_", "size", "blindfit_row_key"]
+    assert sheet.columns == ["file", "row", "label", "row_", "size", *OWN_COLUMNS]
     shown = [*notes[:4], "x" * 10_000 + "…", "plain"]
     assert sheet["row_"].to_list() == ["'=1+1", *shown[1:3], "'@me", *shown[4:]]
     cells = CalamineWorkbook.from_path("todo.xlsx").get_sheet_by_index(0).to_python()
@@ -67,7 +69,7 @@ def test_of_a_wide_table_only_the_words_are_shown(run):
     frame = pl.DataFrame(np.random.default_rng(0).normal(size=(20, 60)) * 1e-9)
     frame.with_columns(title=pl.Series(["a cat", "a dog"] * 10)).write_csv("wide.csv")
     result = run("suggest wide.csv -n 2")
-    assert list(result.rows[0]) == ["file", "row", "label", "title", "blindfit_row_key"]
+    assert list(result.rows[0]) == ["file", "row", "label", "title", *OWN_COLUMNS]
     assert "omits 60 column(s)" in result.stderr
 
 

@@ -1,12 +1,12 @@
 """A fitted model as an ONNX graph."""
 
 import os
-from importlib.util import find_spec
 from typing import Any, Literal
 
 from blindfit.errors import InputError
 from blindfit.model.fitted import fitted_of
 from blindfit.runtime.atomic import replacing
+from blindfit.runtime.extras import require_extra
 
 __all__ = ["export_onnx"]
 
@@ -27,8 +27,7 @@ def export_onnx(
     if inputs not in ("auto", "columns"):
         raise InputError(f"inputs must be 'auto' or 'columns'; got {inputs!r}.")
     fitted = fitted_of(model)
-    if find_spec("onnx") is None:
-        raise InputError("Export needs the onnx package. Install it: pip install 'blindfit[onnx]'")
+    require_extra("onnx", "Export to ONNX")
     from blindfit.export.assembly import to_onnx
 
     content = to_onnx(fitted, by_column=inputs == "columns").SerializeToString()

@@ -10,6 +10,7 @@ from typing import Any
 
 from blindfit.errors import BlindfitWarning, InputError
 from blindfit.runtime.deadline import Deadline
+from blindfit.runtime.extras import require_extra
 
 CONNECT_SECONDS = 3
 QUIET_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 10, 600
@@ -18,10 +19,9 @@ _WAKE_SECONDS = 1.0
 
 def connect(address: str) -> Any:
     """A client for the scheduler at `address`. Fits use it while it is open."""
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise InputError("Running on a cluster needs Dask: install the `dask` extra.") from error
+    require_extra("dask", "Running on a cluster")
+    from distributed import Client
+
     try:
         return Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:

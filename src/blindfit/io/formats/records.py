@@ -1,7 +1,6 @@
 """Formats that name their own columns, and that a library reads whole."""
 
 import re
-from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
@@ -9,9 +8,9 @@ import arff
 import polars as pl
 import rispy
 
-from blindfit.errors import InputError
 from blindfit.io.formats.parquet import without_extension
 from blindfit.io.table import FileTable, FrameTable, Request
+from blindfit.runtime.extras import require_extra
 
 _DECLARATION = re.compile(
     r"""(?im)^[ \t]*(@\w+)[ \t]+('.*?'|".*?"|[^\s{]+)[ \t]*(?:(date\b.*)|(integer\b))?"""
@@ -67,11 +66,7 @@ def read_stata(path: Path, request: Request) -> FileTable:
 def read_spss(path: Path, request: Request) -> FileTable:
     import pandas as pd
 
-    if not find_spec("pyreadstat"):
-        raise InputError(
-            f"{request.name} is an SPSS file, which needs the pyreadstat package. Install it: "
-            "pip install 'blindfit[spss]'"
-        )
+    require_extra("spss", f"Reading the SPSS file {request.name}")
     return FrameTable(request, _columns_of(pd.read_spss(path)), "SPSS")
 
 

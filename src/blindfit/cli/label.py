@@ -62,6 +62,7 @@ def label(
     ] = None,
     labels: options.Labels = None,
     corrections: options.Corrections = None,
+    at_random: options.AtRandom = False,
     id_column: options.Id = None,
     drop: options.Drop = None,
     keep: options.Keep = None,
@@ -93,7 +94,9 @@ def label(
         number_between("--time-limit", time_limit, 0)
     asked = cast(Any, "classification" if flag else task and task.value)
     labels = options.with_corrections(labels, corrections)
-    inputs = Inputs(file, reading.options(), columns.roles(), categorical or (), labels, asked)
+    inputs = Inputs(
+        file, reading.options(), columns.roles(), categorical or (), labels, asked, at_random
+    )
     settings = machine.settings() | given(preset=preset.value, time_limit=time_limit)
     run_page(inputs, output, listed(classes) or [], settings, port, browser, find)
 

@@ -66,16 +66,17 @@ class CountChart:
     method: str
 
 
-def score_statement(estimate: RunningEstimate, is_finished: bool = False) -> Statement:
+def score_statement(estimate: RunningEstimate, validation: str | None = None) -> Statement:
+    """`validation` says which rows a finished model was measured on."""
     name, n = _METRICS.get(estimate.metric, estimate.metric.replace("_", " ")), estimate.n_random
     value, low, high = (_score(estimate, v) for v in (estimate.value, estimate.low, estimate.high))
     if not estimate.is_measured:
         few = "None" if not n else f"Only {n:,}"
         why = f"{few} of the labelled rows came from the random draw, so this can be far off."
         return Statement(f"A guess at the {name}", value, "not measured yet", [why])
-    basis = f"Measured on {n:,} rows drawn at random"
-    basis += ", each predicted without its label." if is_finished else ", for the quick model."
-    lines = [basis, *["This is the figure to publish."] * is_finished]
+    lines = [f"Measured on {n:,} rows drawn at random, for the quick model."]
+    if validation is not None:
+        lines = [f"Measured on {validation}.", "This is the figure to publish."]
     warning = skipped_random_rows(estimate.n_skipped, n) if estimate.n_skipped else ""
     if warning and estimate.metric == "accuracy":
         warning += " Until then, the interval allows for any answer on them."
@@ -156,7 +157,7 @@ def skipped_random_rows(n_skipped: int, n_random: int) -> str:
     return (
         f"{n_skipped:,} of the {n_skipped + n_random:,} rows drawn at random "
         f"{'was' if n_skipped == 1 else 'were'} skipped, so the score describes only rows like "
-        "those that got a label. Label them, if need be with a class such as 'unclear'."
+        "those that got a label. Label them if you can."
     )
 
 

@@ -88,7 +88,7 @@ class Adviser:
         if question.seeking is not None:
             is_positive = [label == question.seeking for _, label in labels]
             ranked = self._ranker.rank(list(question.labels), is_positive)
-            return ranked[~(labelled | skipped)[ranked]][:n]
+            return ranked[~skipped[ranked]][:n]
         if question.task == "regression":
             return np.zeros(0, int)  # For a number, random rows have taught as much or more.
         if learned is None:

@@ -22,7 +22,7 @@ from blindfit.model.counting import count_groups, count_rows
 from blindfit.model.fitted import Fitted
 from blindfit.model.held_out import held_out_outputs
 from blindfit.problem.problem import FEWEST_RANDOM_ROWS
-from blindfit.problem.scorer import Scorer, wilson
+from blindfit.problem.scorer import DEPENDENCE, Scorer, wilson
 from blindfit.problem.target import target_of
 from blindfit.tables.targets import Task
 
@@ -105,7 +105,7 @@ def checks(estimate: RunningEstimate | None, n_unseen: int) -> list[tuple[int, s
         if estimate is None or (n := estimate.n_random) + more < FEWEST_RANDOM_ROWS:
             return ""
         if estimate.metric == "accuracy":
-            low, high = wilson(estimate.value, n + more)
+            low, high = wilson(estimate.value, (n + more) / DEPENDENCE)
             unknown = estimate.n_skipped / (n + estimate.n_skipped or 1)
             return margin_after_check(estimate, ((1 - unknown) * (high - low) + unknown) / 2)
         half = (estimate.high - estimate.low) / 2 * np.sqrt(n / (n + more) or 1)
@@ -174,4 +174,4 @@ def counted(
 def _scored(learned: Learned, y: Array, predictions: Array) -> Estimate:
     target = target_of(np.array(learned.names, object) if learned.names else None, None)
     metric = target.metric("accuracy" if learned.names else "rmse")
-    return Scorer(target, metric, y, np.ones(len(y))).estimate(predictions)
+    return Scorer(target, metric, y, np.ones(len(y))).small_sample_estimate(predictions)

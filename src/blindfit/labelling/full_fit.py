@@ -230,7 +230,7 @@ def fit_and_write(
     return FitOutcome(
         int(present(y).sum()),
         [*kept, *fit.notices, *map(str, model.summary_.notices)],
-        score=estimate and score_statement(estimate, is_finished=True),
+        score=estimate and score_statement(estimate, model.summary_.validation),
         counts=counts,
         is_measured=bool(estimate and estimate.is_measured),
     )

@@ -61,9 +61,12 @@ class Job:
         return Drawn(labels, [row for row in rows if row not in by_row])
 
     def at_random(self) -> Array | None:
-        """For `fit`. Labels that say nothing of how they were picked are left to its judgement."""
-        lines = self.labels.store.lines.values()
-        is_said = self.source.drawn or any(was_drawn(line) is not None for line in lines)
+        """For `fit`. Labels that say nothing of how they were picked are left to its judgement.
+
+        But for classes the page has always chosen its rows.
+        """
+        lines, are_classes = self.labels.store.lines.values(), self.labels.task == "classification"
+        is_said = self.source.drawn or any(are_classes or was_drawn(k) is not None for k in lines)
         return self.drawn.mask(len(self.source.points)) if is_said else None
 
     @property

@@ -17,7 +17,13 @@ from blindfit.io.columns import assign_roles, encode_table
 from blindfit.io.labels.conflicts import disputed
 from blindfit.io.labels.label_files import compared_labels, open_labels
 from blindfit.io.labels.row_keys import as_stored, pictures
-from blindfit.io.labels.target_column import LabelCell, as_target, choose_task, doubts_about_classes
+from blindfit.io.labels.target_column import (
+    LabelCell,
+    as_target,
+    choose_task,
+    doubts_about_classes,
+    random_labels,
+)
 from blindfit.io.reading import open_table, split_sheet
 from blindfit.io.table import FileTable, ReadOptions
 from blindfit.labelling.display import RowDisplay
@@ -93,6 +99,7 @@ class Inputs:
     categorical: Sequence[str] = ()
     label_files: Sequence[str] = ()
     task: Task | None = None
+    at_random: bool = False  # of the labels that do not say
 
 
 class Source:
@@ -192,7 +199,8 @@ class FileSource(Source):
         table.notices = [notice for notice in table.notices if kind_of(notice) != KIND]
         self.agreement = [pair.sentence() for pair in agreement.pairs]
         self.given = {row: label for row, label in enumerate(found) if label}
-        self.drawn = {row for row, label in self.given.items() if label.at_random}
+        mask = random_labels(found, inputs.at_random or None)
+        self.drawn = set() if mask is None else set(mask.nonzero()[0].tolist())
         self.disputed = {row for row, label in self.given.items() if disputed(label)}
         if not any(found):
             return {}, inputs.task

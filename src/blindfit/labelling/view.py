@@ -198,11 +198,11 @@ class PageView:
         """A row that no tab shows, unless no other is left."""
         on_show = self._on_show()
         free = (row for row in on_show if row not in self.labels.seen)
-        # A tab that is left on a random row would hold up the whole sample.
-        since = len(self.labels.seen) - _LEASE_LABELS
+        # A tab that is left alone would hold up the whole sample, or keep a find from the search.
+        since, job = len(self.labels.seen) - _LEASE_LABELS, self.job
         idle = {other.row for other in self._tabs.values() if other.n_seen < since}
-        taken = [r for r in on_show if r not in idle or not self.job.is_drawn(r, len(on_show))]
-        rows = self.job.next_rows(1, self.job.advice.queue, taken)
+        needed = {r for r in on_show if job.seeking is not None or job.is_drawn(r, len(on_show))}
+        rows = job.next_rows(1, job.advice.queue, set(on_show) - (idle & needed))
         return rows[0] if rows else next(free, None)
 
     def _show(self, tab: _Tab, row: int | None) -> Reply:

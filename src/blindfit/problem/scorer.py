@@ -13,6 +13,9 @@ from blindfit.problem.target import Target
 
 _Z = 1.96
 _CLEAR_ERRORS = 3.5
+# Held-out rows that taught each other's models are worth this many times fewer independent ones.
+DEPENDENCE = 1.6
+_ERROR_STRETCH = (1.5, 2.25)  # of an error's interval, down and up, in logarithms
 _RESAMPLED_CELLS = 2_000_000
 _RESAMPLED_ROWS = 20_000
 _SWAPS, _SWAPPED_CELLS, _MANY_DIFFERENCES = 200, 50_000, 200
@@ -51,6 +54,23 @@ class Scorer:
                 rarest = min(np.unique(self.y[self.weights > 0], return_counts=True)[1])
                 low = min(low, wilson(1.0, 2 * rarest)[0])
         return Estimate(self.metric.name, value, float(min(low, value)), float(max(high, value)))
+
+    def small_sample_estimate(self, predictions: Array) -> Estimate:
+        """`estimate`, with an interval that also holds for a few dozen rows that taught the model.
+
+        Each was predicted from the others' labels, so their errors are not independent (Bates et
+        al., 2024). And so few amounts mostly miss the rare large errors.
+        """
+        found = self.estimate(predictions)
+        if self.metric.name == "accuracy":
+            rows = self._effective_rows(found.value, predictions) / DEPENDENCE
+            low, high = wilson(found.value, rows)
+            return replace(found, low=min(low, found.value), high=max(high, found.value))
+        if self.metric.name not in ("rmse", "mae") or not found.value > 0:
+            return found
+        ratios = np.array([found.low, found.high]) / found.value
+        low, high = (found.value * ratios**_ERROR_STRETCH).tolist()
+        return replace(found, low=low, high=high)
 
     def gain(self, predictions: Array, rival: Array) -> Gain:
         """How much better `predictions` are than `rival`, compared row by row.

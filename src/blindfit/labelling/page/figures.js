@@ -31,7 +31,7 @@ function countParts({ statement, bars }) {
     element("b", {}, text),
     element("span.quiet", {}, interval),
   ];
-  const list = bars.length && element("div.bars", {}, ...bars.flatMap(line));
+  const list = bars.length > 0 && element("div.bars", {}, ...bars.flatMap(line));
   return [...statementParts(statement), list];
 }
 

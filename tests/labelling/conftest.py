@@ -85,10 +85,12 @@ def start(tmp_path, monkeypatch):
             task=None,
             find=None,
             labels=(),
+            at_random=False,
             **roles,
         ):
             running.close()
-            source = FileSource(Inputs(str(file), ReadOptions(), Roles(**roles), (), labels, task))
+            inputs = Inputs(str(file), ReadOptions(), Roles(**roles), (), labels, task, at_random)
+            source = FileSource(inputs)
             site = running.enter_context(serving(source, Path(output), 0))
             page = Page(site, source, Path(output), classes, find)
             if ready:

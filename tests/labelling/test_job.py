@@ -110,6 +110,17 @@ def test_a_tab_that_is_left_on_a_random_row_does_not_hold_up_the_sample(fruit, s
     assert page.learn()["curve"][-1][1]["n_random"] == 20
 
 
+def test_a_tables_own_labels_measure_only_if_they_are_said_to_be_random(fruit, start, write):
+    write(
+        [
+            [*fruit[0], "label"],
+            *([*row, FRUITS[i % 3] * (i < 30)] for i, row in enumerate(fruit[1:])),
+        ]
+    )
+    assert not start(id="id").learn()["curve"][-1][1]["is_measured"]
+    assert start(id="id", at_random=True).learn()["curve"][-1][1]["n_random"] == 30
+
+
 def test_skipped_rows_stay_skipped_until_they_are_reopened(start, write):
     write([["a"], [1], [5], [9]])
     start().give({0: "x", 1: None})

@@ -199,3 +199,15 @@ def test_the_page_is_a_view_of_the_same_job(tmp_path):
         page.close()
     assert finish["result"]["n_labels"] == 41 and not finish["outdated"]
     assert blindfit.load(tmp_path / "labels-model.blindfit").classes_.tolist() == [0, 1, 2]
+
+
+def test_the_interval_of_a_few_amounts_with_a_long_tail_holds():
+    rng, held = np.random.default_rng(0), 0
+    X = rng.normal(size=(300, 2))
+    y = X[:, 0] + 3 * rng.standard_t(5, 300)
+    for seed in range(30):
+        session = Session(X, task="regression", random_state=seed)
+        work(session, y, 1, 30)
+        estimate = session.estimate()
+        held += estimate.low < np.std(y - X[:, 0]) < estimate.high
+    assert held >= 28

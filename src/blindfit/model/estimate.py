@@ -29,8 +29,11 @@ def estimated(head: Head, decided: Array | None = None) -> Summary:
     if is_corrected := is_corrected and evidence.pool is not None:
         estimate, baseline = pool_estimate(head, metric)
     else:
-        scorer = head.scoring(metric)
-        estimate = scorer.estimate(_held_out(head, decided))
+        scorer, sample = head.scoring(metric), evidence.sample
+        # Chosen rows beside the sample were chosen in view of its labels, and amounts have tails.
+        is_frail = sample is not None and (not head.classes or (sample != evidence.held_out).any())
+        estimating = scorer.small_sample_estimate if is_frail else scorer.estimate
+        estimate = estimating(_held_out(head, decided))
         baseline = scorer.score(scorer.best_constant)
     return replace(
         head.summary,

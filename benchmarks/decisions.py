@@ -6,6 +6,7 @@ from scipy.special import ndtri
 
 import blindfit
 from benchmarks.harness import SEEDS, Split
+from benchmarks.manual import markdown
 
 TWO_CLASSES = ("adult", "bank_marketing", "credit_g", "madelon", "magic", "spambase")
 SEARCHED = ("adult", "bank_marketing", "letter", "magic", "optdigits", "satimage", "spambase")
@@ -162,13 +163,16 @@ def promises(run, seeds=tuple(range(10)), tables=(), linear=False):
         known[truth.argmax()] = True
 
         def fit(labelled, at_random, **options):
-            model = blindfit.BlindfitClassifier(random_state=seed, n_jobs=run.n_jobs, **options)
+            model = blindfit.BlindfitClassifier(
+                positive=1, random_state=seed, n_jobs=run.n_jobs, **options
+            )
             return model.fit(X, np.where(labelled, truth, np.nan), at_random=at_random)
 
         for _ in range(3):
             known[fit(known, False, candidates=["linear"]).suggest(X, 40, find=1)] = True
         found = {}
-        for name, n_random in {"nothing said": 0, "100 random": 100, "400 random": 400}.items():
+        for n_random in (0, 100, 400):
+            name = f"{n_random or 'No'} random rows"
             drawn = np.arange(len(X)) < n_random
             model = fit(
                 known | drawn, drawn if n_random else None, preset="fast", **settings(linear)
@@ -181,7 +185,9 @@ def promises(run, seeds=tuple(range(10)), tables=(), linear=False):
 
     recalls = run.each(f"promises/{linear}", one, tables or SEARCHED, seeds)
     recalls = recalls.drop(columns=["table", "seed"]).astype(float)
-    found = pd.DataFrame(
-        {"Runs": len(recalls), "Refused": recalls.isna().sum(), "Met": (recalls >= 0.9).sum()}
-    )
-    print(found.assign(Share=(found.Met / (found.Runs - found.Refused)).round(3)).to_string())
+    cells = [
+        [name, len(own), own.isna().sum(), f"{(own >= 0.9).sum()} of {own.count()}"]
+        for name, own in recalls.items()
+    ]
+    header = ["Beside the rows found", "Runs", "Refused", "The recall was met"]
+    run.publish("benchmarks.md", "promises", markdown(header, cells))

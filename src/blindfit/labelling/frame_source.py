@@ -102,5 +102,5 @@ def _series(name: str, cells: Array) -> pl.Series:
         lists = [np.asarray(cell).tolist() if np.ndim(cell) else None for cell in cells]
         return pl.Series(name, lists, strict=False)
     if cells.dtype.kind == "M":
-        cells = np.where(np.isnat(cells), None, np.datetime_as_string(cells, "auto"))
+        return pl.Series(name, np.datetime_as_string(cells, "auto")).replace("NaT", None)
     return pl.Series(name, [None if is_missing(c) else str(c) for c in cells], pl.String)

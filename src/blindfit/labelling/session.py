@@ -261,8 +261,10 @@ class Session:
     def _predictions(self) -> Predictions | None:
         if (model := self._fresh_model()) is not None:
             return Predictions.of(model.fitted_, self._source.X, present(self.y))
-        learned, rows = self._job.learned(), np.arange(len(self._source.points))
-        return learned and Predictions(rows, learned.names, learned.opinions(rows))
+        if (learned := self._job.learned()) is None:
+            return None
+        rows = np.arange(len(self._source.points))
+        return Predictions(rows, learned.names, learned.opinions(rows))
 
     def _screened(self) -> tuple[list[bool], int, int]:
         with self._job.lock:

@@ -61,7 +61,8 @@ def _is_on_another_scale(rows: Array, labelled: Array) -> bool:
     ours: Any = np.ma.masked_invalid(labelled)
     theirs: Any = np.ma.masked_invalid(sample_rows(rows, 1000))
     spreads = np.ma.masked_equal(ours.std(axis=0), 0), theirs.std(axis=0)
-    is_shifted = np.abs(np.ma.median(theirs, axis=0) - ours.mean(axis=0)) > _GROSS * spreads[0]
+    middle = np.ma.median(theirs, axis=0)  # type: ignore[no-untyped-call, unused-ignore]
+    is_shifted = np.abs(middle - ours.mean(axis=0)) > _GROSS * spreads[0]
     are_off = (is_shifted | (spreads[0] > _GROSS * spreads[1])).compressed()
     return bool(len(are_off) and are_off.mean() > _GROSS_COLUMNS)
 

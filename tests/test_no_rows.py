@@ -31,6 +31,7 @@ def people(n=400):
     shape = rng.normal(size=(n, 3)) + 3 * np.eye(3)[kind]
     X = pd.DataFrame(60_000 + 7_000 * shape, columns=["salary", "debt", "savings"]).round(2)
     X["bonus"] = np.where(np.arange(n) == 1, 123_456.78, np.nan)
+    X["windfall"] = np.where(np.arange(n) == 3, 87_654.32, 0)
     X["town"] = np.where(np.arange(n) == 2, "Llanfair", np.array(["north", "south"])[kind % 2])
     amount = 250_000 + 20_000 * np.sin(shape[:, 0]) * shape[:, 1] + 9_000 * rng.normal(size=n)
     return X, kind, amount.round(2)
@@ -66,6 +67,7 @@ def values_among(numbers, text=""):
     """The cells of `people` that stand among these numbers, in single or double precision."""
     X, _, amount = people()
     cells = np.r_[X.select_dtypes(float).to_numpy().ravel(), amount, amount / 2]
+    cells = cells[cells != 0]
     written = [float(found.replace(",", "")) for found in NUMBER.findall(text)]
     numbers = np.abs(np.concatenate([np.ravel(part) for part in [*numbers, written]], dtype=float))
     is_double = np.isin(cells, numbers)
@@ -176,6 +178,14 @@ def test_recipes_and_distilled_copies_hold_no_value(tmp_path):
         Jahrer(n_nets=1, autoencoder_epochs=1, max_epochs=1, **small).fit(X[:80], kind[:80]),
     ):
         assert values_in_file(model, tmp_path / "model.blindfit") == []
+
+
+def test_a_column_whose_mean_would_tell_one_value_is_left_out():
+    X, kind, _ = people()
+    X["flag"] = np.arange(len(X)) == 4
+    model = BlindfitClassifier(candidates=["linear"], **FAST).fit(X, first(kind, 60))
+    left_out = [column.name for column in model.schema_.columns if column.kind == "ignored"]
+    assert left_out == ["bonus", "windfall"] and "'bonus', 'windfall'" in model.summary_.notices[0]
 
 
 def test_made_up_amounts_keep_the_errors_and_the_odd_label():

@@ -154,3 +154,12 @@ def test_tuned_settings_do_not_enter_the_estimate():
 def test_the_summary_says_which_rows_were_scored():
     model = BlindfitClassifier(cv=TimeSeriesSplit(3), **QUICK).fit(*table(60))
     assert "45 of the 60 labelled rows, each predicted from earlier" in model.summary_.validation
+
+
+def test_the_positive_class_is_the_rarer_among_the_random_rows():
+    X, y = table(share=0.1)
+    known, at_random = labelled(y, np.argsort(-X[:, 0])[:150], 60)
+    assert BlindfitClassifier(**QUICK).fit(X, known, at_random=at_random).positive_ == 1
+    both = pd.DataFrame({"a": known + 2, "b": 3 - known})
+    models = BlindfitClassifier(**QUICK).fit(X, both, at_random=at_random).targets_
+    assert [model.positive_ for model in models.values()] == [3, 2]

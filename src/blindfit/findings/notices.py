@@ -106,8 +106,8 @@ def index_in_another_order(name: str) -> str:
 @_notice
 def columns_seldom_filled(names: Sequence[str], fewest_rows: int) -> str:
     return (
-        f"Left out, since fewer than {fewest_rows} rows have a value, which the model would "
-        f"give away: {listed([shown(name) for name in names], 5)}."
+        f"Left out, since fewer than {fewest_rows} rows have a value of their own, which the "
+        f"model would give away: {listed([shown(name) for name in names], 5)}."
     )
 
 

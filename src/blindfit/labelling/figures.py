@@ -21,7 +21,7 @@ from blindfit.labelling.stopping import may_stop, most_missed
 from blindfit.model.counting import count_groups, count_rows
 from blindfit.model.fitted import Fitted
 from blindfit.model.held_out import held_out_outputs
-from blindfit.problem.problem import FEWEST_RANDOM_ROWS
+from blindfit.problem.dataset import FEWEST_RANDOM_ROWS
 from blindfit.problem.scorer import DEPENDENCE, Scorer, wilson
 from blindfit.problem.target import target_of
 from blindfit.tables.targets import Task

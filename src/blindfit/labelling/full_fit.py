@@ -41,7 +41,7 @@ from blindfit.labelling.source import (
     label_text,
 )
 from blindfit.labelling.store import FitOutcome
-from blindfit.problem.problem import FEWEST_RANDOM_ROWS
+from blindfit.problem.dataset import FEWEST_RANDOM_ROWS
 from blindfit.runtime import progress
 from blindfit.tables.targets import Task, present
 
@@ -226,11 +226,11 @@ def fit_and_write(
         ids = np.arange(1, len(y) + 1) if fit.ids is None else fit.ids
         write_report(model, paths["report"], X, y, ids=ids, **names)
     headline = model.summary_.headline
-    estimate = headline and stated(headline.estimate, drawn, headline.is_measured)
+    estimate = stated(headline.estimate, drawn, headline.is_measured) if headline else None
     return FitOutcome(
         int(present(y).sum()),
         [*kept, *fit.notices, *map(str, model.summary_.notices)],
-        score=estimate and score_statement(estimate, model.summary_.validation),
+        score=score_statement(estimate, model.summary_.validation) if estimate else None,
         counts=counts,
         is_measured=bool(estimate and estimate.is_measured),
     )

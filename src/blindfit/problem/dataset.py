@@ -28,7 +28,8 @@ from blindfit.tables.targets import (
     random_mask,
 )
 
-MIN_LABELLED_ROWS = 4
+MIN_LABELLED_ROWS, FEWEST_RANDOM_ROWS = 4, 10
+_SCREENED_ROWS, _SMALL_COUNT = 20, 255
 _SPARSE_CELLS, _SPARSE_DENSITY = 2**21, 0.25
 _CHECKED_COLUMNS, _CHECKED_SPARSE_COLUMNS = 2048, 256
 
@@ -114,7 +115,8 @@ def prepare(
         _require_rows(len(encoded_y))
     weights = checked_weights(sample_weight, labelled)
     notices = target.check(encoded_y, weights)
-    target = target.with_default_positive(encoded_y, weights)
+    at_random_mask = random_mask(at_random, labelled)
+    target = target.with_default_positive(encoded_y, share_weights(weights, at_random_mask))
     target = target if positive is None else target.with_positive(positive)
     notices += _misaligned(
         frame.data, y=y, sample_weight=sample_weight, groups=groups, at_random=at_random
@@ -153,18 +155,37 @@ def prepare(
         notices=(*found, *notices),
         ids=sample_ids(frame, schema, labelled),
         store_rows=store_rows,
-        at_random=random_mask(at_random, labelled),
+        at_random=at_random_mask,
     )
+
+
+def share_weights(weights: Array, at_random: Array | None) -> Array:
+    """The weights by which to count the classes. A rare class may fill most of the chosen rows."""
+    is_enough = (
+        at_random is not None and np.count_nonzero(weights * at_random) >= FEWEST_RANDOM_ROWS
+    )
+    return np.asarray(weights * at_random) if is_enough else weights
 
 
 def _thin_columns(schema: Schema, labelled: Array, unlabelled: Array) -> list[str]:
-    """The columns of numbers or dates that few rows fill, unless the table has no others."""
+    """The columns of numbers or dates whose mean would give away the values of a few rows.
+
+    All other rows are empty there, or have one value. A flag or a small count tells nothing. If
+    that leaves no column, none is named.
+    """
     names = {column.name for column in schema.columns if column.kind in ("number", "date")}
-    at = np.flatnonzero(np.isnan(labelled[:FEWEST_ROWS]).any(axis=0))
-    counts = sum(
-        np.count_nonzero(~np.isnan(rows[:, at]), axis=0) for rows in (labelled, unlabelled)
-    )
-    thin = [schema.feature_names[k] for k in at[(counts > 0) & (counts < FEWEST_ROWS)]]
+    start = np.concatenate([labelled[:_SCREENED_ROWS], unlabelled[:_SCREENED_ROWS]])
+    # Only a column that is mostly empty, or mostly one value, in the first rows can be such.
+    usual = np.sort(start, axis=0)[len(start) // 2]
+    thin = []
+    for at in np.flatnonzero(((start != usual) & ~np.isnan(start)).sum(axis=0) < FEWEST_ROWS):
+        values = np.concatenate([labelled[:, at], unlabelled[:, at]])
+        filled = values[~np.isnan(values)]
+        odd = filled[filled != usual[at]]
+        is_telling = ((odd % 1 != 0) | (np.abs(odd) > _SMALL_COUNT)).any()
+        is_seldom_filled = 0 < len(filled) < min(FEWEST_ROWS, len(values))
+        if is_seldom_filled or (is_telling and len(odd) < FEWEST_ROWS <= len(filled) - len(odd)):
+            thin.append(schema.feature_names[at])
     thin = [name for name in thin if name in names]
     return thin if len(thin) < len(schema.feature_names) else []
 

@@ -10,7 +10,7 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings.notices import copies, folds_split_groups
 from blindfit.problem.copies import equal_rows, samples_of, with_samples_grouped
-from blindfit.problem.dataset import Dataset
+from blindfit.problem.dataset import FEWEST_RANDOM_ROWS, Dataset
 from blindfit.problem.drift import drift_notices
 from blindfit.problem.encoding import vector_columns
 from blindfit.problem.folds import Folds, fold_count, folds_from_splits, shuffled_folds, time_folds
@@ -26,7 +26,6 @@ from blindfit.tables.targets import (
     encode_labels,
 )
 
-FEWEST_RANDOM_ROWS = 10
 _TRIAL_ROWS, _COMPARED_POOL_ROWS = 2000, 1000
 
 

@@ -11,7 +11,7 @@ from msgspec import structs
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings.notices import one_class_only
-from blindfit.problem.dataset import MIN_LABELLED_ROWS, Dataset, prepare
+from blindfit.problem.dataset import MIN_LABELLED_ROWS, Dataset, prepare, share_weights
 from blindfit.problem.drift import drift_notices
 from blindfit.problem.folds import Folds
 from blindfit.problem.problem import Problem
@@ -58,9 +58,6 @@ def prepare_several(
     names, cells = tuple(column.name for column in columns), cells[dataset.labelled]
     for position, own in enumerate(cells.T):
         parts[position] = _with_two_classes(parts[position], own, parts)
-    parts = _with_positives(parts, cells, dataset.weights, positive)
-    roles = structs.replace(dataset.schema.roles, target=None, targets=names)
-    schema = replace(dataset.schema, roles=roles)
     if at_random is not None:  # One mask serves all targets, or each has its column.
         each = (
             [own.values for own in target_columns(at_random, names)]
@@ -68,6 +65,11 @@ def prepare_several(
             else [at_random] * len(names)
         )
         at_random = np.array([random_mask(own, dataset.labelled) for own in each]).T
+    masks = [None] * len(names) if at_random is None else at_random.T
+    weights = [share_weights(dataset.weights, mask) for mask in masks]
+    parts = _with_positives(parts, cells, weights, positive)
+    roles = structs.replace(dataset.schema.roles, target=None, targets=names)
+    schema = replace(dataset.schema, roles=roles)
     target = Several.of(names, parts, cells)
     return replace(dataset, schema=schema, target=target, y=cells, at_random=at_random)
 
@@ -91,13 +93,15 @@ def _with_two_classes(part: Target, cells: Array, parts: list[Target]) -> Target
     return part
 
 
-def _with_positives(parts: list[Target], y: Array, weights: Array, label: Any) -> list[Target]:
+def _with_positives(
+    parts: list[Target], y: Array, weights: list[Array], label: Any
+) -> list[Target]:
     """`label` wherever it is one of two classes; else a word for yes; else the rarer class."""
     found, is_used = [], label is None
-    for part, cells in zip(parts, y.T, strict=True):
+    for part, cells, own in zip(parts, y.T, weights, strict=True):
         if part.classes is not None and part.n_classes == 2:
             known, yes = ~np.isnan(cells), [c for c in part.classes if str(c).lower() in _YES]
-            part = part.with_default_positive(cells[known].astype(int), weights[known])
+            part = part.with_default_positive(cells[known].astype(int), own[known])
             part = part.with_positive(yes[0]) if len(yes) == 1 else part
             if label is not None:
                 with suppress(InputError):

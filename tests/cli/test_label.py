@@ -51,7 +51,7 @@ def test_a_second_process_is_refused_and_a_kill_loses_nothing(run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("blindfit.labelling.server.keep_learning", interrupt)
+    monkeypatch.setattr("blindfit.labelling.worker.Worker.run", interrupt)
     assert "moods.csv holds 8 labels" in run(line).stderr and not scratch.exists()
     fit = "fit train.csv --labels moods.csv --drop id,label --candidates linear -o m.blindfit"
     assert "'mood'" in run(fit).stdout

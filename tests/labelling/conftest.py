@@ -11,8 +11,9 @@ import pytest
 
 from blindfit.io.datasets import TrainingFiles
 from blindfit.io.table import ReadOptions
-from blindfit.labelling.server import prepare, serving
+from blindfit.labelling.server import serving
 from blindfit.labelling.source import FileSource, Inputs
+from blindfit.labelling.worker import Worker
 from blindfit.tables.roles import Roles
 
 SETTINGS = {"candidates": ["linear"], "device": "cpu", "n_jobs": 1, "random_state": 0}
@@ -28,7 +29,8 @@ class Page:
         self.address = urlsplit(site.address)
 
     def prepare(self):
-        self.job = prepare(self.site, self.source, self.path, self.classes, SETTINGS, self.find)
+        self.worker = Worker(self.site, self.source, self.path, self.classes, SETTINGS, self.find)
+        self.job = self.worker.job
 
     def request(self, path, body=None, headers=None, query=None):
         connection = http.client.HTTPConnection(self.address.netloc)

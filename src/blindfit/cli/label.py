@@ -112,9 +112,10 @@ def run_page(
 ) -> None:
     from blindfit.cli.terminal import note, progress_bar
     from blindfit.labelling.full_fit import result_paths
-    from blindfit.labelling.server import keep_learning, prepare, private_link, serving
+    from blindfit.labelling.server import private_link, serving
     from blindfit.labelling.source import FileSource
     from blindfit.labelling.store import check_labels_path, read_saved, sole_writer
+    from blindfit.labelling.worker import Worker
 
     for path in (output, *result_paths(output).values()) if output.name else [output]:
         check_output(path, [inputs.file, *inputs.label_files])
@@ -130,11 +131,11 @@ def run_page(
             if browser and sys.stdout.isatty():
                 typer.launch(str(until_stopped.enter_context(private_link(site.address))))
             with progress_bar():
-                job = prepare(site, source, output, classes, settings, find)
+                worker = Worker(site, source, output, classes, settings, find)
             note(*source.notices)
             with suppress(KeyboardInterrupt):
-                keep_learning(job, settings["n_jobs"])
-    count = sum(line.label is not None for line in job.labels.store.lines.values())
+                worker.run()
+    count = sum(line.label is not None for line in worker.job.labels.store.lines.values())
     saved = (
         f"{output} holds {count:,} label{'s' * (count > 1)}." if count else "No label was given."
     )

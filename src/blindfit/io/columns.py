@@ -92,9 +92,12 @@ def _matching(table: FileTable, patterns: Sequence[str], flag: str) -> tuple[str
 
 
 def encode_table(
-    table: FileTable, roles: Roles, categorical: Sequence[str] = ()
+    table: FileTable, roles: Roles, categorical: Sequence[str] = (), with_vectors: bool = True
 ) -> tuple[Schema, Array]:
-    """The columns are typed on all the rows. Notices go to `table.notices`."""
+    """The columns are typed on all the rows. Notices go to `table.notices`.
+
+    Unless `with_vectors`, texts and pictures are left as if their cells were empty.
+    """
     columns, rows = assign_roles(table, roles, categorical), RowSelection([table])
     frame = as_frame(rows.read(columns.features, columns.verbatim))
     frame.names, frame.named = tuple(columns.features), table.has_header
@@ -104,6 +107,9 @@ def encode_table(
             frame, np.ones(table.n_rows, bool), columns.categorical, fewest_rows=1
         )
         table.notices += notices
+        for at, column in enumerate(schema.columns):
+            if column.encoder and not with_vectors:
+                frame.typed[at] = np.full(len(frame), None)
         return schema, schema.encode(frame)
 
 

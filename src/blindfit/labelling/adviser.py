@@ -62,16 +62,20 @@ class _Checkpoint:
 
 
 class Adviser:
+    """It knows the `rows` that had points when it was made. `is_whole` says that those are all."""
+
     def __init__(self, source: Source, seed: int) -> None:
         self._source, self._seed, points = source, seed, source.points
-        self.points, self.pool_rows = points, sample_positions(len(points), _POOL_ROWS)
+        self.points, self._knows = points, ~np.isnan(points[:, 0])
+        self.rows, self.is_whole = np.flatnonzero(self._knows), bool(self._knows.all())
+        self.pool_rows = self.rows[sample_positions(len(self.rows), _POOL_ROWS)]
         self._checkpoints: dict[int, _Checkpoint | None] = {}  # by a hash of their labels
 
     @cached_property
     def _ranker(self) -> Ranker:
         display = self._source.display
         texts = display.cells.select(display.texts) if display.texts else None
-        return Ranker(self.points, texts, self._seed, vectors=self._source.vectors)
+        return Ranker(np.nan_to_num(self.points), texts, self._seed, vectors=self._source.vectors)
 
     def advise(self, question: Question) -> Advice:
         learned = self.learn(list(question.labels.items()), question.task)
@@ -91,20 +95,23 @@ class Adviser:
             return ranked[~skipped[ranked]][:n]
         if question.task == "regression":
             return np.zeros(0, int)  # For a number, random rows have taught as much or more.
+        rows = self.rows
+        points, labelled, skipped = points[rows], labelled[rows], skipped[rows]
         if learned is None:
-            return choose(points, n, labelled=labelled, skipped=skipped, seed=seed)
+            return rows[choose(points, n, labelled=labelled, skipped=skipped, seed=seed)]
         # Each refit looks at another sample, as large as it can afford.
         free = np.random.default_rng(seed).permutation(np.flatnonzero(~labelled & ~skipped))
         seen, unseen = np.split(free, [max(MOST_PAIRS // len(learned.rows), 2 * n)])
         doubt, skipped[unseen] = np.zeros(len(points)), True
         doubt[seen] = class_doubt(learned.model.predict(points[seen]))
-        return choose(points, n, labelled=labelled, doubt=doubt, skipped=skipped, seed=seed)
+        return rows[choose(points, n, labelled=labelled, doubt=doubt, skipped=skipped, seed=seed)]
 
     def neighbours(self, rows: list[int], taken: list[int]) -> list[int]:
         """The rows nearest to any of these. They need no model, so they are there at once."""
-        distances = squared_distances(self.points, self.points[rows[-_EXAMPLES:]]).min(axis=1)
+        examples = self.points[[row for row in rows if self._knows[row]][-_EXAMPLES:]]
+        distances = squared_distances(self.points, examples).min(axis=1, initial=np.inf)
         distances[taken] = np.inf
-        return list(np.argsort(distances)[:_QUEUE].tolist())
+        return [row for row in np.argsort(distances)[:_QUEUE].tolist() if distances[row] < np.inf]
 
     def progress(
         self, question: Question, latest: Learned | None, seconds: float
@@ -118,7 +125,8 @@ class Adviser:
         if latest is None or len(labels) < FEWEST_FOR_ESTIMATE:
             return [], None, True
         counts = [int(n) for n in _CHECKPOINTS if len(labels) / 50 < n < len(labels) / 1.05]
-        drawn = {n: _drawn_among(labels[:n], question.drawn) for n in counts}
+        sample = question.drawn.among(self._knows)
+        drawn = {n: _drawn_among(labels[:n], sample) for n in counts}
         keys = {
             n: hash((task, len(drawn[n].labels), drawn[n].n_skipped, *labels[:n])) for n in counts
         }
@@ -129,7 +137,7 @@ class Adviser:
                 known[keys[n]] = self._checkpoint(learned, drawn[n]) if learned else None
         self._checkpoints = {key: known[key] for key in keys.values() if key in known}
         points = {n: point for n in counts if (point := known.get(keys[n]))}
-        points[len(labels)] = self._checkpoint(latest, question.drawn)
+        points[len(labels)] = self._checkpoint(latest, sample)
         curve = [(n, point.estimate) for n, point in points.items()]
         return curve, _verdict(points), len(self._checkpoints) == len(keys)
 
@@ -138,6 +146,10 @@ class Adviser:
         labels, drawn, n_rows = question.labels, question.drawn, len(self.points)
         if learned is None or len(drawn.labels) < FEWEST_RANDOM_ROWS:
             return None
+        if not self.is_whole:
+            # Labels are chosen from the encoded rows, so the others there do not speak for all.
+            names = sorted(set(labels.values())) if learned.names else []
+            return count_chart(counted(labels, names, drawn, n_rows, None), drawn.n_skipped)
         size = max(MOST_PAIRS // len(learned.rows), _POOL_ROWS) if learned.names else n_rows
         rows = np.union1d(sample_positions(n_rows, size), list(labels))
         predictions = Predictions(rows, learned.names, learned.opinions(rows))
@@ -145,6 +157,7 @@ class Adviser:
         return count_chart(counts, drawn.n_skipped)
 
     def learn(self, labels: list[tuple[int, str]], task: Task) -> Learned | None:
+        labels = [(row, text) for row, text in labels if self._knows[row]]
         differ = len({text for _, text in labels}) > 1
         return Learned(self.points, labels, task) if differ else None
 

@@ -150,7 +150,7 @@ def counted(
     outputs = np.zeros((len(rows), len(classes) or 1))
     if predictions:
         outputs[:, [codes[name] for name in predictions.names] or [0]] = predictions.outputs
-    else:  # The labels are all alike.
+    else:  # A constant, which leaves the count to the random rows.
         first = y[next(iter(labels))]
         outputs[:, int(first) if codes else 0] = 1 if codes else first
     parts = y[rows], outputs if codes else outputs[:, 0], drawn.mask(n_rows)[rows]

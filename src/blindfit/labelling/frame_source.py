@@ -53,6 +53,7 @@ class FrameSource(Source):
     def encode(self) -> None:
         self._take(self._schema, self._rows)
         del self._rows
+        self.map_rows()
 
     def y(self, labels: Mapping[int, str], task: Task) -> Array:
         """For `fit`: None, or among amounts NaN, where a row has no label."""

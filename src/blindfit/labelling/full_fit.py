@@ -118,9 +118,13 @@ class FullFit:
         test = any if self._memory.notes.result else all
         return test(path.is_file() for path in self.paths.values())
 
+    @property
+    def is_running(self) -> bool:
+        return bool(self._state["state"] == "running")
+
     def start(self) -> None:
         labels = self._labels
-        if self._state["state"] == "running":
+        if self.is_running:
             return
         labels.require_enough()
         made_from = self._provenance.digests(afresh=True)
@@ -143,7 +147,7 @@ class FullFit:
 
     def stop(self) -> None:
         process, self._process = self._process, None
-        if process is not None and self._state["state"] == "running":
+        if process is not None and self.is_running:
             process.terminate()
             self._state = {"state": "idle"}
 

@@ -94,6 +94,14 @@ class Job:
                 self.relearn()
                 self.has_news.set()
 
+    def take_in_rows(self) -> None:
+        """After the source has renewed its points."""
+        with self.lock:
+            self._adviser, self._question = Adviser(self.source, self.labels.seed), None
+            if self.seeking is not None and self._adviser.is_whole:
+                self.advice = replace(self.advice, queue=[])  # It ranked only some of the rows.
+            self.has_news.set()
+
     def give(self, labels: Mapping[int, str | None]) -> Change:
         return self.labels.give(labels, self._turns)
 
@@ -136,7 +144,8 @@ class Job:
             if (row := next(random, None) if row is None else row) is None:
                 break
             rows[row] = None
-        if self.seeking is not None:
+        # The rule for stopping needs rows that were picked from all the unread ones.
+        if self.seeking is not None and self._adviser.is_whole:
             first = 1 + max([self._last_turn, *labels.turns(self.seeking).values()])
             self._turns |= {row: (self.seeking, turn) for turn, row in enumerate(rows, first)}
             self._last_turn = first + len(rows) - 1

@@ -55,7 +55,7 @@ class Change:
 
 
 class Labels:
-    """Every change is on disk when its method returns.
+    """Every change is on disk when its method returns. `classes` may map names to descriptions.
 
     Attributes:
         by_row: The oldest first.
@@ -67,7 +67,7 @@ class Labels:
         version: Grows with every change.
     """
 
-    def __init__(self, store: LabelStore, classes: Sequence[str] = (), seed: int = 0) -> None:
+    def __init__(self, store: LabelStore, classes: Collection[str] = (), seed: int = 0) -> None:
         self.store, self.source, self.version = store, store.source, 0
         self._has_task = bool(store.task or classes)
         store.task = store.task or "classification"
@@ -77,6 +77,8 @@ class Labels:
         self.memory = Memory(store.path)
         self.keys, self._fates = dict(self.memory.notes.keys), self.memory.notes.declared
         self._declared = {name: self._fates.get(name, name) for name in map(_class_name, classes)}
+        described = classes if isinstance(classes, Mapping) else {}
+        self._described = {_class_name(name): text for name, text in described.items() if text}
         self._order = [*filter(None, self._declared.values()), *sorted(set(self._own.values()))]
         self._renamings: list[_Renaming] = []
         self._resume_sample(seed)
@@ -90,6 +92,13 @@ class Labels:
     def is_task_open(self) -> bool:
         """Whether nothing has yet said if a typed number is an amount or a class."""
         return not (self.by_row or self._has_task)
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        """Of the classes that have one. In a merge, the class that stays keeps its own."""
+        now = {given: self._declared.get(given) for given in self._described}
+        last = sorted(now, key=lambda given: now[given] == given)
+        return {name: self._described[given] for given in last if (name := now[given])}
 
     @property
     def n_changed(self) -> int:

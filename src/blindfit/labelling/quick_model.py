@@ -42,6 +42,10 @@ class Learned:
         codes = {name: code for code, name in enumerate(self.names)}
         return np.array([codes[text] if codes else float(text) for text in labels])
 
+    def knows(self, row: int) -> bool:
+        """Whether the row had been encoded when this model was made."""
+        return not np.isnan(self._points[row, 0])
+
     def opinions(self, rows: Sequence[int] | Array) -> Array:
         """For each row, what the other rows' labels say. Its own would only be repeated."""
         outputs = self.model.predict(self._points[rows])

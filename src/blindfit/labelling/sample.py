@@ -1,7 +1,7 @@
 """The rows drawn at random: the first ones of one fixed random order of the whole table."""
 
 from collections.abc import Collection, Container, Iterator
-from itertools import islice, takewhile
+from itertools import filterfalse, islice, takewhile
 
 from blindfit.model.suggestion import random_order
 
@@ -14,14 +14,18 @@ class RandomSample:
 
     Args:
         drawn: Rows that were drawn earlier, perhaps from another order. They come first.
-        left_out: Rows that cannot be labelled.
+        left_out: Rows that cannot be labelled. More may be found later.
     """
 
     def __init__(
         self, n_rows: int, seed: int, drawn: Collection[int] = (), left_out: Container[int] = ()
     ) -> None:
-        rows = [row for row in random_order(n_rows, seed).tolist() if row not in left_out]
-        self._order: list[int] = sorted(rows, key=lambda row: row not in drawn)
+        rows: list[int] = random_order(n_rows, seed).tolist()
+        self._all, self._left_out = sorted(rows, key=lambda row: row not in drawn), left_out
+
+    @property
+    def _order(self) -> Iterator[int]:
+        return filterfalse(self._left_out.__contains__, self._all)
 
     def rows(self, seen: Container[int]) -> list[int]:
         """The sample, where `seen` holds the labelled and the skipped rows."""

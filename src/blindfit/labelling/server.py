@@ -4,13 +4,12 @@ import io
 import secrets
 import socket
 import tempfile
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 from threading import Thread
-from typing import Any, NoReturn
+from typing import Any
 
 import jinja2
 import msgspec
@@ -26,15 +25,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from blindfit.errors import InputError
 from blindfit.labelling.actions import AnyAction
-from blindfit.labelling.full_fit import FullFit
-from blindfit.labelling.job import Job
-from blindfit.labelling.labels import Labels
 from blindfit.labelling.source import Source
-from blindfit.labelling.store import LabelStore
 from blindfit.labelling.view import PageView
-from blindfit.runtime import progress
-from blindfit.runtime.threads import limited, thread_count
-from blindfit.tables.encoders.encoder import encoders_on
 from blindfit.tables.encoders.pictures import open_picture
 
 _SCRIPTS = (
@@ -63,8 +55,6 @@ _POLICY = (
 _MOST_BYTES = 2**23
 _PICTURE_SIDE, _THUMBNAIL_SIDE = 1400, 96
 
-_SECONDS_TO_SHOW_FAILURE = 1.0
-
 
 class Guard:
     """Lets through only what has the token, and comes from the page's own address."""
@@ -91,7 +81,7 @@ class Guard:
 
 
 class Site:
-    """Until it has a `view`, it answers every action with `waiting`."""
+    """Until it has a `view`, and after a failure, it answers every action with `waiting`."""
 
     def __init__(
         self, name: str, target: str, labels_path: Path | None, port: int, may_be_framed: bool
@@ -131,7 +121,7 @@ class Site:
             action = msgspec.json.decode(body, type=AnyAction)
         except (msgspec.DecodeError, UnicodeError) as error:
             return _json({"problem": f"The request is not understood: {error}."}, 400)
-        if self.view is None:
+        if self.view is None or self.waiting["phase"] == "failed":
             return _json({"status": self.waiting})
         return _json(await run_in_threadpool(self.view.answer, action))
 
@@ -216,40 +206,3 @@ def private_link(address: str) -> Iterator[Path]:
             f'<title>blindfit</title><a href="{address}">Open the labelling page</a>'
         )
         yield link
-
-
-def prepare(
-    site: Site,
-    source: Source,
-    labels_path: Path,
-    classes: Sequence[str],
-    settings: dict[str, Any],
-    find: str | None = None,
-) -> Job:
-    """Encode the rows and take up the saved labels, while the page shows how far that is."""
-
-    def show(event: progress.Progress) -> None:
-        stage = event.stage[:1].upper() + event.stage[1:]
-        site.waiting = {"phase": "loading", "stage": stage, "fraction": event.fraction}
-
-    try:
-        with progress.followed(show), encoders_on(settings["device"], settings["n_jobs"]):
-            source.encode()
-        labels = Labels(LabelStore(labels_path, source), classes, settings["random_state"])
-        job = Job(labels, find)
-    except (InputError, OSError) as error:
-        site.waiting = {"phase": "failed", "problem": str(error)}
-        time.sleep(_SECONDS_TO_SHOW_FAILURE)
-        raise
-    view = PageView(job, FullFit(job, settings))
-    job.learn(curve_seconds=0)
-    site.view = view
-    return job
-
-
-def keep_learning(job: Job, n_jobs: int | None) -> NoReturn:
-    """Until Ctrl-C. One core is left for the server and the browser."""
-    with limited(min(thread_count(n_jobs), thread_count(-2))):
-        while True:
-            if job.has_news.wait(0.5):  # On Windows, Ctrl-C does not end a wait.
-                job.learn()

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 from msgspec import structs
 
@@ -25,15 +26,17 @@ from blindfit.io.labels.target_column import (
     random_labels,
 )
 from blindfit.io.reading import open_table, split_sheet
-from blindfit.io.table import FileTable, ReadOptions
+from blindfit.io.table import FileTable, ReadOptions, RowSelection
 from blindfit.labelling.display import RowDisplay
 from blindfit.model.suggestion import points_among
 from blindfit.problem.encoding import vector_columns
 from blindfit.problem.rows import Matrix
 from blindfit.runtime import progress
-from blindfit.tables.cells import as_level
+from blindfit.tables.cells import CellError, as_level
 from blindfit.tables.columns import Column
 from blindfit.tables.encoders.pictures import open_picture
+from blindfit.tables.frames import cells_of
+from blindfit.tables.limits import MAX_CELL_CHARACTERS
 from blindfit.tables.roles import Roles
 from blindfit.tables.schema import Schema
 from blindfit.tables.targets import Task
@@ -113,9 +116,12 @@ class Source:
         agreement: A sentence on each pair of those files.
         damaged_rows: Those with a picture that cannot be read.
         task: As asked, or as those labels imply; None if neither says.
+        is_encoded: A mask of the rows whose texts and pictures have their vectors.
+        points: As `map_rows` last made them, with NaN for the rows that were not yet encoded.
     """
 
     display: RowDisplay
+    is_encoded: Array
     points: Array
     vectors: list[Array]  # of each column that an encoder read
 
@@ -132,9 +138,21 @@ class Source:
     def encode(self) -> None:
         raise NotImplementedError
 
-    def _take(self, schema: Schema, rows: Matrix) -> None:
+    def map_rows(self) -> None:
+        """Renew `points`. An earlier array is left as it is, for the models that rest on it."""
+        rows, schema, is_whole = self._encoded, self.schema, self.is_encoded.all()
+        rows = rows if is_whole else rows[self.is_encoded]
+        mapped = points_among(rows, schema.level_counts, vector_columns(schema))
+        points = np.full((len(self.is_encoded), mapped.shape[1]), np.nan, mapped.dtype)
+        points[self.is_encoded] = mapped
+        self.points = points
+        if is_whole:
+            del self._encoded
+
+    def _take(self, schema: Schema, rows: Matrix, has_vectors: bool = True) -> None:
         """The rows, as the schema encodes them."""
-        self.points = points_among(rows, schema.level_counts, vector_columns(schema))
+        self.schema, self._encoded = schema, rows
+        self.is_encoded = np.full(rows.shape[0], has_vectors or not schema.vector_spans)
         self.vectors = [rows[:, at.start : at.stop] for _, at in schema.vector_spans]
         if self.table.is_sparse:  # Its rows are shown by their numbers alone.
             schema, rows = Schema((Column(self.cells.columns[0]),), True), self.cells.to_numpy()
@@ -180,14 +198,42 @@ class FileSource(Source):
             )
 
     def encode(self) -> None:
-        table, own = self.table, self.table.options
+        self.read()
+        self.encode_rows(np.flatnonzero(~self.is_encoded))
+        self.map_rows()
 
-        def attempt(damaged: Damaged) -> tuple[Schema, Array]:
-            table.options, self.damaged_rows = damaged.as_empty(own), damaged.rows
-            table.notices += damaged.notices
-            return encode_table(table, self.wanted, self.inputs.categorical)
+    def read(self) -> None:
+        """All but the texts and pictures, which `encode_rows` fills in."""
+        encoded = encode_table(self.table, self.wanted, self.inputs.categorical, with_vectors=False)
+        self._take(*encoded, has_vectors=False)
+        self._unencoded = self._texts_and_pictures()
+        for name in self.roles.text:  # A text that is too long is refused now, and not in an hour.
+            lengths = self._unencoded[name].cast(pl.String).str.len_chars()
+            self.encode_rows((lengths > MAX_CELL_CHARACTERS).arg_true()[:1].to_numpy())
 
-        self._take(*despite_damaged_pictures(lambda: table, attempt))
+    def encode_rows(self, rows: Array) -> None:
+        table = self.table
+
+        def attempt(damaged: Damaged) -> None:
+            if damaged.cells:
+                table.options = damaged.as_empty(table.options)
+                table.notices += damaged.notices
+                self.damaged_rows |= damaged.rows
+                self._unencoded = self._texts_and_pictures()
+            try:
+                for column, at in self.schema.vector_spans:
+                    cells = cells_of(self._unencoded[column.name][rows])
+                    self._encoded[rows, at.start : at.stop] = column.encode(cells, None)
+            except CellError as error:
+                raise error.at(table.place(int(rows[error.row]))) from None
+
+        if len(rows):
+            despite_damaged_pictures(lambda: table, attempt)
+            self.is_encoded[rows] = True
+
+    def _texts_and_pictures(self) -> pl.DataFrame:
+        names = [column.name for column, _ in self.schema.vector_spans]
+        return RowSelection([self.table]).read(names, names) if names else pl.DataFrame()
 
     def _own_labels(self, expected: list[str]) -> tuple[dict[int, str], Task | None]:
         table, inputs = self.table, self.inputs

@@ -214,6 +214,7 @@ class PageView:
         # Seeing the model's guess sways a label, and this one is to judge the model.
         is_random = self.job.is_drawn(row, len(self._on_show()))
         learned = None if is_random or row in self.labels.conflicts else self.job.advice.learned
+        learned = learned if learned and learned.knows(row) else None
         chances = learned.chances(row) if learned else {}
         ranked = sorted(self.labels.classes, key=lambda name: -chances.get(name, -1))
         opinion = {
@@ -249,6 +250,7 @@ class PageView:
             "task": labels.task,
             "is_task_open": labels.is_task_open,
             "n_rows": len(self.source.points),
+            "n_encoded": int(self.source.is_encoded.sum()),
             "n_labelled": len(labels.by_row),
             "n_skipped": len(labels.skipped),
             "n_changed": labels.n_changed,

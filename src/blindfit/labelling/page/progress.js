@@ -68,6 +68,14 @@ async function showList() {
   );
 }
 
+function showEncoding() {
+  const { n_encoded, n_rows } = status;
+  $("#encoding").hidden = n_encoded === n_rows;
+  $("#encoding span").textContent =
+    `${whole(n_encoded)} of ${whole(n_rows)} rows are encoded. You can label while the rest come in.`;
+  $("#encoding progress").value = n_encoded / n_rows;
+}
+
 function showProgress() {
   const { n_labelled, n_skipped, n_rows, n_changed, n_damaged, notices } = status;
   const skipped = n_skipped ? `, ${whole(n_skipped)} skipped` : "";
@@ -85,6 +93,7 @@ function showProgress() {
   $("#notices").hidden = !notices.length;
   $("#notices summary").textContent = `${counted(notices.length, "note")} on the table`;
   draw($("#notices ul"), notices, () => notices.map((notice) => element("li", {}, notice)));
+  showEncoding();
   showFigures();
   showCounts();
   showList();

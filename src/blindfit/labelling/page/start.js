@@ -16,8 +16,9 @@ function showStatus(latest) {
 
 async function follow() {
   let hasBegun = false;
-  while (status.phase !== "failed") {
+  while (true) {
     await ask("status");
+    if (status.phase === "failed") return;
     // After "all done", another tab may bring rows back.
     const wantsRow = !hasBegun || (!current && status.n_labelled + status.n_skipped < status.n_rows);
     if (status.phase === "ready" && wantsRow) hasBegun = "row" in (await act("resume"));

@@ -211,3 +211,11 @@ def test_the_interval_of_a_few_amounts_with_a_long_tail_holds():
         estimate = session.estimate()
         held += estimate.low < np.std(y - X[:, 0]) < estimate.high
     assert held >= 28
+
+
+@pytest.mark.filterwarnings("ignore::blindfit.BlindfitWarning")
+def test_the_class_that_was_sought_is_the_models_positive_class():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    session, order = Session(X, find=1, random_state=0), np.argsort(-X[:, 0])
+    session.label(np.r_[order[:20], order[-10:]], [1] * 20 + [0] * 10)
+    assert session.finish(candidates=["linear"]).positive_ == 1

@@ -374,8 +374,8 @@ class TableClassifier(ClassifierMixin, TableModel):
 
         Args:
             shares: Such as `{"fraud": 0.03}`, where unnamed classes divide the rest as their labels
-                do; or a list in the order of `classes_`; or "pool", to estimate them from the
-                unlabelled rows.
+                do; or a list in the order of `classes_`; or "pool", to count them in the table, as
+                `count` does. Without rows drawn at random, the model guesses them from the pool.
             X_unlabeled: Rows like those to come, in place of the model's sample of the pool.
             keep_aim: False drops the rule instead.
 

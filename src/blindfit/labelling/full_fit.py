@@ -136,7 +136,7 @@ class FullFit:
             _rows_to_fit(labels),
             self._job.at_random(),
             self._job.drawn,
-            self._settings,
+            sought_as_positive(self._job) | self._settings,
             self.paths,
         )
         self._process = context.Process(target=_run, args=arguments)
@@ -253,6 +253,12 @@ def _opened(inputs: Inputs) -> FileTable:
     table = open_table(inputs.file, inputs.options)
     assign_roles(table, inputs.roles)
     return table
+
+
+def sought_as_positive(job: Job) -> dict[str, Any]:
+    """The class that was searched for may fill most of the labels, and is still the rare one."""
+    found = set(job.labels.by_row.values())
+    return {"positive": job.seeking} if len(found) == 2 and job.seeking in found else {}
 
 
 def estimator_for(task: Task, options: dict[str, Any]) -> Any:

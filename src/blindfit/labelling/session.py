@@ -24,7 +24,7 @@ from blindfit.findings.labelling import (
 )
 from blindfit.labelling.figures import Predictions, counted, no_estimate, quick_estimate, stated
 from blindfit.labelling.frame_source import FrameSource
-from blindfit.labelling.full_fit import estimator_for
+from blindfit.labelling.full_fit import estimator_for, sought_as_positive
 from blindfit.labelling.job import Job
 from blindfit.labelling.labels import Labels
 from blindfit.labelling.source import label_text
@@ -227,7 +227,8 @@ class Session:
             labels, drawn, y = self._labels(), self._job.drawn, self.y
             labels.require_enough()
             version, at_random = labels.version, self._job.at_random()
-        defaults = {"random_state": labels.seed, "encoders": self._source.encoders}
+            defaults = sought_as_positive(self._job)
+        defaults |= {"random_state": labels.seed, "encoders": self._source.encoders}
         model = estimator_for(labels.task, defaults | options)
         model.fit(self._source.X, y, at_random=at_random)
         self._finished = version, model

@@ -17,7 +17,7 @@ from blindfit.labelling.quick_model import FEWEST_FOR_ESTIMATE, MOST_LABELS, Lea
 from blindfit.labelling.screening import Ranker
 from blindfit.labelling.source import Source
 from blindfit.model.choosing import choose, class_doubt
-from blindfit.problem.problem import FEWEST_RANDOM_ROWS
+from blindfit.problem.dataset import FEWEST_RANDOM_ROWS
 from blindfit.problem.rows import sample_positions
 from blindfit.tables.targets import Task
 

@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# The tests check gradients against this PyTorch, and run pictures on it.
+TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
 .PHONY: demo test lint docs manual ends benchmark
@@ -29,10 +31,9 @@ benchmark: .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	sh scripts/install-torch.sh $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --editable ".[dev]" "$(TORCH)"
 	touch $@

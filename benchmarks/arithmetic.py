@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from unittest import mock
 
@@ -12,11 +13,10 @@ from benchmarks.libfann import LIBRARY, Fann
 from benchmarks.speed import publish_ratios
 from benchmarks.timing import best_time
 from blindfit import GaussRank, SigmoidNetClassifier, SparseFiltering
-from blindfit.features.sparse_filtering import product_precision
-from blindfit.learners import nets as nets_module
 from blindfit.learners.contract import Run, TrainingData
 from blindfit.learners.nets import Nets
 from blindfit.problem.folds import Folds
+from blindfit.runtime import backend
 
 FOLDS, ROWS, CLASSES = 5, 1000, 10
 COLUMNS, FEATURES = 1875, 400
@@ -25,15 +25,17 @@ SIGMOID_EPOCHS = 50  # As many as the recipe trains.
 
 
 def product_rate(size=2048):
-    """Floating-point operations a second in one large float32 matrix product.
+    """Floating-point operations a second in one large float32 matrix product."""
+    matrix = np.random.default_rng(0).standard_normal((size, size), np.float32)
+    return 2 * size**3 / best_time(lambda: matrix @ matrix, repeats=8)
 
-    PyTorch and NumPy use different libraries for it, and the quicker one counts.
-    """
-    import torch
 
-    matrix = torch.randn(size, size)
-    times = [best_time(lambda m=m: m @ m, repeats=8) for m in (matrix, matrix.numpy())]
-    return 2 * size**3 / min(times)
+def in_each_precision(measure):
+    """`measure(precision)` on NumPy, and on PyTorch where that has native bfloat16."""
+    with mock.patch.object(backend, "has_native_bfloat16", lambda device: False):
+        yield measure("float32")
+    if backend.has_native_bfloat16("cpu"):
+        yield measure("bfloat16")
 
 
 def fold_data(n_columns):
@@ -70,36 +72,27 @@ def over_the_product_rate(precision):
 def nets(run):
     """The fold nets: batched against a loop, and against the matrix-product rate."""
     lines = [over_a_loop((64, 64, 64)), over_a_loop((128, 128))]
-    if nets_module.has_native_bfloat16("cpu"):
-        lines.append(over_the_product_rate("bfloat16"))
-    with mock.patch.object(nets_module, "has_native_bfloat16", lambda device: False):
-        lines.append(over_the_product_rate("float32"))
-    publish_ratios(run, "nets", lines)
+    publish_ratios(run, "nets", [*lines, *in_each_precision(over_the_product_rate)])
 
 
-def share_of_product_rate(n_rows, iterations):
+def share_of_product_rate(n_rows, iterations, precision="float32"):
     X = np.random.default_rng(0).standard_normal((n_rows, COLUMNS), np.float32)
     model = SparseFiltering(FEATURES, max_iter=iterations, device="cpu", random_state=0)
     start = time.perf_counter()
     model.fit(X)
     seconds = time.perf_counter() - start
     # Two products an iteration. The line search's extra ones count as lost time.
-    return 4 * X.size * FEATURES * model.n_iter_ / seconds / product_rate()
+    return (
+        f"Sparse filtering, {n_rows:,} x {COLUMNS:,} to {FEATURES}, in {precision}",
+        4 * X.size * FEATURES * model.n_iter_ / seconds / product_rate(),
+        "the float32 matrix-product rate",
+    )
 
 
 def sparse_filtering(run):
     """Its arithmetic rate, L-BFGS included, against plain matrix products."""
-    SparseFiltering(2, max_iter=2, device="cpu").fit(np.eye(3))  # Load PyTorch's optimisers.
-    lines = [
-        (
-            f"Sparse filtering, {n_rows:,} x {COLUMNS:,} to {FEATURES}, in "
-            + str(product_precision(n_rows * COLUMNS, FEATURES, "cpu")).removeprefix("torch."),
-            share_of_product_rate(n_rows, iterations),
-            "the float32 matrix-product rate",
-        )
-        for n_rows, iterations in ((11_000, 30), (140_000, 15))
-    ]
-    publish_ratios(run, "sparse_filtering", lines)
+    large = in_each_precision(partial(share_of_product_rate, 140_000, 15))
+    publish_ratios(run, "sparse_filtering", [share_of_product_rate(11_000, 30), *large])
 
 
 def over_libfann(sizes, n_rows):

@@ -19,7 +19,7 @@ jobs:
         os: [ubuntu-latest, macos-latest, windows-latest]
         end: [oldest, newest]
         include:
-          # macOS is held to a PyTorch before 2.11, which has no wheel for a later Python.
+          # On macOS, `encoders` needs a PyTorch before 2.11, which has no wheel for a later Python.
           - os: macos-latest
             end: newest
             flags: --python 3.14

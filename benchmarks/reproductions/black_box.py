@@ -12,6 +12,7 @@ from blindfit import load
 from blindfit.features.sparse_filtering import Objective
 from blindfit.inference.evaluator import evaluate
 from blindfit.recipes import Romaszko
+from blindfit.runtime.backend import Backend
 
 FEATURE_COUNTS = (50, 100, 200, 400, 700)
 HIDDEN_LAYERS = ((100,), (9,), ())
@@ -36,12 +37,13 @@ def gradient_difference(run):
     rows = replica(run, "black_box")
     X = np.vstack([rows.X, rows.unlabeled])
     weights = torch.randn(X.shape[1], 400, generator=torch.Generator().manual_seed(0))
-    objective = Objective(X, 400, "cpu", torch.float32)
+    objective = Objective(X, 400, Backend())
     exact = weights.double().requires_grad_()
     features = ((torch.tensor(X).double() * objective.scale @ exact) ** 2 + 1e-8).sqrt()
     features = features / features.norm(dim=0)
     (features / features.norm(dim=1, keepdim=True)).sum().backward()
-    return float((objective(weights)[1] - exact.grad).norm() / exact.grad.norm())
+    gradient = torch.from_numpy(objective(weights.numpy())[1])
+    return float((gradient - exact.grad).norm() / exact.grad.norm())
 
 
 def baseline(run, name):

@@ -1,6 +1,6 @@
 """Install blindfit at each end of the versions that it supports, and do a user's job there.
 
-newest: a wheel of the working tree, on the newest Python, with the newest dependencies.
+newest: a wheel of the working tree, on the newest Python, the newest dependencies, no PyTorch.
 oldest: the last commit by its git URL, on the oldest Python, with each dependency at its bound.
 
 It needs uv, which finds each Python on PATH or else downloads it.
@@ -17,9 +17,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-# The newest is the newest that PyTorch has wheels for.
 PYTHONS = {"newest": "3.15", "oldest": PROJECT["requires-python"].removeprefix(">=")}
 EXTRAS = sorted(PROJECT["optional-dependencies"].keys() - {"dev", "peers"})
+LIGHT_EXTRAS = [name for name in EXTRAS if name not in ("encoders", "gpu")]
 
 
 def run(*command, cwd):
@@ -38,12 +38,14 @@ def lower_bounds():
     """Each requirement pinned to its bound, so that one that cannot be installed is an error."""
     extras = (line for name in EXTRAS for line in PROJECT["optional-dependencies"][name])
     for line in [*PROJECT["dependencies"], *extras]:
+        if line.startswith("blindfit["):
+            continue
         if ">=" not in line.partition(";")[0]:
             sys.exit(f"{line!r} has no lower bound. Give it one in pyproject.toml.")
         yield re.sub(r"\[.*?\]", "", line).replace(">=", "==", 1)
 
 
-def install(end, folder, options):
+def install(end, folder, has_torch, options):
     """Return the Python of an environment in `folder` that holds blindfit."""
     python = folder / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     uv("venv", "--allow-existing", "--python", options.python or PYTHONS[end], "venv", cwd=folder)
@@ -54,11 +56,8 @@ def install(end, folder, options):
         (folder / "bounds.txt").write_text("\n".join(lower_bounds()))
         commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=ROOT, text=True).strip()
         source, flags = f"git+{ROOT.as_uri()}@{commit}", ["--constraints", "bounds.txt"]
-    if options.without_torch:
-        (folder / "excluded.txt").write_text("torch")
-        flags += ["--excludes", "excluded.txt"]
     flags += ["--exact", "--reinstall-package", "blindfit"]
-    extras = ",".join([*EXTRAS, *(["dev"] if options.tests else [])])
+    extras = ",".join([*(EXTRAS if has_torch else LIGHT_EXTRAS), *["dev"] * options.tests])
     uv("pip", "install", "--python", python, *flags, f"blindfit[{extras}] @ {source}", cwd=folder)
     return python
 
@@ -70,7 +69,7 @@ def main():
     parser.add_argument("--end", choices=PYTHONS, help="check only this end")
     parser.add_argument("--python", help="a version or a path, in place of the end's own")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the environments here")
-    parser.add_argument("--without-torch", action="store_true", help="save and load, with no fit")
+    parser.add_argument("--torch", action="store_true", help="PyTorch at the newest end too")
     parser.add_argument("--tests", action="store_true", help="run the test suite there too")
     parser.add_argument("--newest-python", action="version", version=PYTHONS["newest"])
     options = parser.parse_args()
@@ -80,8 +79,9 @@ def main():
             folder, work = (options.keep or Path(scratch)).resolve() / end, Path(scratch) / "work"
             for path in (folder, work / end):
                 path.mkdir(parents=True, exist_ok=True)
-            python = install(end, folder, options)
-            flags = ["--no-fit"] if options.without_torch else []
+            has_torch = end == "oldest" or options.torch or options.tests
+            python = install(end, folder, has_torch, options)
+            flags = ["--torch"] * has_torch
             run(python, Path(__file__).with_name("job.py"), *flags, cwd=work / end)
             if options.tests:
                 run(python, "-m", "pytest", "-q", "-n", "auto", ROOT / "tests", cwd=work / end)

@@ -13,6 +13,7 @@ import sysconfig
 import warnings
 from contextlib import redirect_stderr, redirect_stdout
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -89,6 +90,9 @@ def the_other_formats_and_commands_run():
     command("report", "model.blindfit", "--data", "train.csv", "-o", "report.html")
     command("export", "model.blindfit", "-o", "model.onnx")
     command("tune", "train.csv", "--target=label", "--n-trials=2", "--max-epochs=3", "-o", "t.json")
+    for recipe, short in (("romaszko", "filter_iterations=5"), ("jahrer", "autoencoder_epochs=2")):
+        fit = ["--target=label", f"--recipe={recipe}", f"--set={short}", "--set=max_epochs=3"]
+        command("fit", "train.csv", *fit, "--cv=2", "-o", f"{recipe}.blindfit")
     command("demo", "--preset=fast", "--time-limit=5")
 
 
@@ -108,15 +112,17 @@ def texts_and_pictures_are_learned():
 def main():
     assert ROOT / "src" not in Path(blindfit.__file__).parents, "This is not the installed copy."
     warnings.simplefilter("ignore", blindfit.BlindfitWarning)
-    steps, shown = (
-        [stored_models_load_save_and_predict, the_installed_command_predicts_a_csv_file],
-        [],
-    )
-    if "--no-fit" not in sys.argv:
-        steps += [the_readme_runs, a_frame_is_fitted_saved_loaded_and_predicted]
-        steps += [texts_and_pictures_are_learned]
-        steps, shown = [*steps, the_other_formats_and_commands_run], ["torch"]
-    shown += ["numpy", "pandas", "polars", "scikit-learn"]
+    has_torch = "--torch" in sys.argv
+    assert bool(find_spec("torch")) == has_torch, "Only `encoders` and `gpu` may bring PyTorch."
+    steps = [
+        stored_models_load_save_and_predict,
+        the_installed_command_predicts_a_csv_file,
+        the_readme_runs,
+        a_frame_is_fitted_saved_loaded_and_predicted,
+        the_other_formats_and_commands_run,
+        *[texts_and_pictures_are_learned] * has_torch,
+    ]
+    shown = ["numpy", "pandas", "polars", "scikit-learn", *["torch"] * has_torch]
     print(f"Python {platform.python_version()}", *(f"{n} {version(n)}" for n in shown), sep=", ")
     for step in steps:
         step()

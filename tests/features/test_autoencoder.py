@@ -21,13 +21,12 @@ def test_estimator_checks():
 
 
 def test_swap_noise_takes_its_share_of_cells_from_the_same_column():
-    rows = torch.arange(50_000).reshape(1000, 50)
-    batch = torch.arange(400, 800)
-    noisy = swap_noise(rows, batch, 0.15, torch.Generator().manual_seed(0))
+    rows, batch = np.arange(50_000).reshape(1000, 50), np.arange(400, 800)
+    noisy = swap_noise(rows, batch, 0.15, np.random.default_rng(0))
     swapped = noisy != rows[batch]
-    assert swapped.double().mean() == pytest.approx(0.15, abs=0.01)
-    assert torch.equal(noisy % 50, rows[batch] % 50)
-    assert (noisy[swapped] // 50).double().mean() == pytest.approx(500, abs=20)
+    assert swapped.mean() == pytest.approx(0.15, abs=0.01)
+    np.testing.assert_array_equal(noisy % 50, rows[batch] % 50)
+    assert (noisy[swapped] // 50).mean() == pytest.approx(500, abs=20)
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
@@ -59,10 +58,8 @@ def test_zero_rows_gaps_and_constant_columns_give_finite_output():
     assert np.isfinite(small().fit_transform(rows)).all()
 
 
-def test_stops_at_the_deadline_and_leaves_the_global_generator_alone():
-    before = torch.get_rng_state()
+def test_stops_at_the_deadline():
     assert len(small(max_epochs=10**6).fit(X, deadline=Deadline.after(0)).loss_curve_) == 1
-    assert torch.equal(torch.get_rng_state(), before)
 
 
 @pytest.mark.parametrize(

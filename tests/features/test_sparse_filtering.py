@@ -8,6 +8,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from blindfit.errors import InputError
 from blindfit.features import sparse_filtering
 from blindfit.features.sparse_filtering import Objective, SparseFiltering
+from blindfit.runtime.backend import Backend, on_pytorch
 from blindfit.runtime.deadline import Deadline
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -68,10 +69,13 @@ def test_stops_at_the_deadline_with_usable_features():
     assert np.isfinite(fitted.transform(X)).all()
 
 
-def test_leaves_the_global_generator_alone():
-    before = torch.get_rng_state()
-    SparseFiltering(2, max_iter=2).fit(X)
-    assert torch.equal(torch.get_rng_state(), before)
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_pytorch_fits_the_same_features(monkeypatch, bfloat16):
+    expected = SparseFiltering(5, random_state=0).fit(X).objective_
+    on = on_pytorch("cpu", bfloat16)
+    monkeypatch.setattr(sparse_filtering, "backend_for", lambda *_, **__: on)
+    fitted = SparseFiltering(5, random_state=0).fit(X)
+    assert fitted.transform(X).sum(axis=1).mean() == pytest.approx(expected, rel=0.01)
 
 
 @pytest.mark.parametrize(("size", "message"), [((4, 0), "n_components"), (10**12, "GB of memory")])
@@ -81,37 +85,44 @@ def test_wrong_sizes_are_refused(size, message):
 
 
 def by_autograd(rows, weights):
-    weights = weights.double().requires_grad_()
+    weights = torch.tensor(weights).double().requires_grad_()
     features = ((torch.from_numpy(rows).double() @ weights) ** 2 + 1e-8).sqrt()
     features = features / features.norm(dim=0)
     value = (features / features.norm(dim=1, keepdim=True)).sum()
     value.backward()
-    return value.item(), weights.grad
+    return value.item(), weights.grad.numpy()
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 @pytest.mark.parametrize("kept_cells", [0, 10**6])
-@pytest.mark.parametrize(("precision", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.2)])
-def test_chunked_gradient_equals_autograd_on_the_whole_batch(
-    monkeypatch, device, kept_cells, precision, tolerance
-):
-    monkeypatch.setitem(sparse_filtering._CHUNK_CELLS, device, 30 * 70)
+@pytest.mark.parametrize(
+    "on",
+    [
+        Backend(),
+        on_pytorch("cpu"),
+        on_pytorch("cpu", bfloat16=True),
+        pytest.param(on_pytorch("cuda"), marks=needs_gpu),
+    ],
+)
+def test_chunked_gradient_equals_autograd_on_the_whole_batch(monkeypatch, kept_cells, on):
+    monkeypatch.setitem(sparse_filtering._CHUNK_CELLS, on.device, 30 * 70)
     monkeypatch.setattr(sparse_filtering, "_KEPT_CELLS", kept_cells)
-    rows = np.random.default_rng(0).lognormal(size=(500, 30)).astype(np.float32)
-    weights = torch.randn(30, 12, generator=torch.Generator().manual_seed(0))
-    objective = Objective(rows, 12, device, precision)
-    value, gradient = objective(weights.to(device))
+    monkeypatch.setattr(sparse_filtering, "_CACHED_CELLS", 12 * 45)
+    rng, tolerance = np.random.default_rng(0), 0.2 if on.bfloat16 else 1e-4
+    rows, weights = rng.lognormal(size=(500, 30)).astype("f4"), rng.standard_normal((30, 12), "f4")
+    objective = Objective(rows, 12, on)
+    value, gradient = objective(on.put(weights))
     expected_value, expected = by_autograd(rows * objective.scale, weights)
-    assert float(value) == pytest.approx(expected_value, rel=tolerance / 100)
-    assert (gradient.cpu() - expected).norm() < tolerance * expected.norm()
+    assert value == pytest.approx(expected_value, rel=tolerance / 100)
+    assert np.linalg.norm(on.fetch(gradient) - expected) < tolerance * np.linalg.norm(expected)
 
 
+@pytest.mark.parametrize("on", [Backend(), on_pytorch("cpu")])
 @pytest.mark.parametrize("unit", [1e-30, 1e-3, 1e30])
-def test_units_and_layout_change_nothing(unit):
-    rows = np.random.default_rng(0).lognormal(size=(100, 8)).astype(np.float32)
-    weights = torch.randn(8, 4, generator=torch.Generator().manual_seed(0))
-    _, expected = Objective(rows, 4, "cpu", torch.float32)(weights)
+def test_units_and_layout_change_nothing(unit, on):
+    rng = np.random.default_rng(0)
+    rows, weights = rng.lognormal(size=(100, 8)).astype("f4"), rng.standard_normal((8, 4), "f4")
+    _, expected = Objective(rows, 4, Backend())(weights)
     rows *= unit
     for form in (rows, rows[::-1], np.asfortranarray(rows), np.broadcast_to(rows, rows.shape)):
-        _, gradient = Objective(form, 4, "cpu", torch.float32)(weights)
-        assert (gradient - expected).norm() < 1e-4 * expected.norm()
+        gradient = on.fetch(Objective(form, 4, on)(on.put(weights))[1])
+        assert np.linalg.norm(gradient - expected) < 1e-4 * np.linalg.norm(expected)

@@ -3,12 +3,14 @@
 import math
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
 from blindfit.arrays import Array
+from blindfit.backprop.settings import NetSettings, initial_parameters
+from blindfit.backprop.trainer import Batch, Trainer, backend_for_nets
 from blindfit.errors import InputError
 from blindfit.features.base import Representation
 from blindfit.inference.columns import Elementwise, Fill, Rescale
@@ -18,16 +20,10 @@ from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine
 from blindfit.problem.rows import column_moments
 from blindfit.runtime.deadline import Deadline
-from blindfit.runtime.device import has_native_bfloat16, resolve_device, with_cpu_fallback
+from blindfit.runtime.device import resolve_device, with_cpu_fallback
 from blindfit.runtime.memory import require_memory
 from blindfit.runtime.options import draw_seed, layer_sizes, number_between, whole_number
 from blindfit.runtime.threads import limited, thread_count
-
-if TYPE_CHECKING:
-    from torch import Generator, Tensor
-
-# Below this many weights, casting to bfloat16 costs more than it saves.
-_BFLOAT16_WEIGHTS = 2**15
 
 
 class DenoisingAutoencoder(ClassNamePrefixFeaturesOutMixin, Representation):
@@ -71,8 +67,6 @@ class DenoisingAutoencoder(ClassNamePrefixFeaturesOutMixin, Representation):
 
     def fit(self, X: Any, y: Any = None, *, deadline: Deadline | None = None) -> Self:
         """Learn from rows of shape (n, d), stopping early at `deadline`. `y` is ignored."""
-        import torch
-
         sizes = layer_sizes("hidden_layer_sizes", self.hidden_layer_sizes)
         number_between("swap_probability", self.swap_probability, 1e-9, 1)
         number_between("learning_rate", self.learning_rate, 0)
@@ -89,70 +83,49 @@ class DenoisingAutoencoder(ClassNamePrefixFeaturesOutMixin, Representation):
         means, spreads = column_moments(rows)
         standardise = chain(Fill(means), Rescale(means, 1 / np.where(spreads > 0, spreads, np.inf)))
         clean = evaluate(standardise, rows, dtype=np.float32)
-        with limited(min(thread_count(), torch.get_num_threads())):
-            work = partial(self._train, clean, shapes, seed, deadline or Deadline())
+        with limited(thread_count()):
+            work = partial(self._train, clean, sizes, seed, deadline or Deadline())
             layers, self.loss_curve_ = with_cpu_fallback(work, device)
         if not np.isfinite(self.loss_curve_).all():
             raise InputError(
                 f"The autoencoder diverged with learning_rate={self.learning_rate}. Lower it."
             )
-        self.operation_ = chain(standardise, _hidden_layers_joined(layers[:-1]))
+        self.operation_ = chain(standardise, _hidden_layers_joined(layers))
         return self
 
     def _train(
-        self,
-        rows: Array,
-        shapes: list[tuple[int, int]],
-        seed: int,
-        deadline: Deadline,
-        device: str,
+        self, rows: Array, hidden: tuple[int, ...], seed: int, deadline: Deadline, device: str
     ) -> tuple[list[Affine], list[float]]:
-        import torch
-
-        generator = torch.Generator(device).manual_seed(seed)
-        clean = torch.from_numpy(rows).to(device)
-        weights = [torch.randn(s, generator=generator, device=device) / s[0] ** 0.5 for s in shapes]
-        biases = [torch.zeros(shape[1], device=device) for shape in shapes]
-        optimizer = torch.optim.Adam([p.requires_grad_() for p in weights + biases], fused=True)
-        large = sum(map(math.prod, shapes)) >= _BFLOAT16_WEIGHTS
-        precision = torch.bfloat16 if large and has_native_bfloat16(device) else torch.float32
-        steps = math.ceil(len(rows) / self.batch_size)
+        (n_rows, width), steps = rows.shape, math.ceil(len(rows) / self.batch_size)
+        size, rng = math.ceil(n_rows / steps), np.random.default_rng([seed, 1])
+        net = NetSettings(hidden=hidden, activation="relu", weight_decay=0.0, batch_size=size)
+        start = initial_parameters(net, 1, width, width, seed)
+        trainer = Trainer(net, False, start, None, backend_for_nets(net, start, device))
+        no_dropout = [np.ones((1, size, units), np.float32) for units in hidden]
         curve = []
         for epoch in range(self.max_epochs):
-            order = torch.randperm(len(rows), generator=generator, device=device)
-            losses = []
-            for step, batch in enumerate(order.tensor_split(steps), epoch * steps):
+            batches, losses = np.resize(rng.permutation(n_rows), (steps, size)), []
+            for step, batch in enumerate(batches, epoch * steps):
                 cosine = math.cos(math.pi * step / (steps * self.max_epochs))
-                optimizer.param_groups[0]["lr"] = self.learning_rate * (1 + cosine) / 2
-                x = swap_noise(clean, batch, self.swap_probability, generator).to(precision)
-                with torch.enable_grad():
-                    for depth, (weight, bias) in enumerate(zip(weights, biases, strict=True)):
-                        x = x.relu() if depth else x
-                        x = torch.addmm(bias.to(precision), x, weight.to(precision))
-                    loss = torch.nn.functional.mse_loss(x.float(), clean[batch])
-                optimizer.zero_grad()
-                loss.backward()
-                optimizer.step()
-                losses.append(loss.detach())
+                noisy = swap_noise(rows, batch, self.swap_probability, rng)
+                example = Batch(noisy[None], rows[None, batch], no_dropout)
+                losses.append(trainer.step(example, self.learning_rate * (1 + cosine) / 2, step))
                 if deadline.passed:
                     break
-            curve.append(float(torch.stack(losses).mean()))
+            curve.append(float(np.mean(losses)) / width)
             if deadline.passed:
                 break
-        layers = zip(weights, biases, strict=True)
-        return [Affine(w.numpy(force=True), b.numpy(force=True)) for w, b in layers], curve
+        found = trainer.state()[0]
+        layers = range(len(hidden))
+        return [Affine(found[f"weight{i}"][0], found[f"bias{i}"][0, 0]) for i in layers], curve
 
 
-def swap_noise(
-    rows: "Tensor", batch: "Tensor", probability: float, generator: "Generator"
-) -> "Tensor":
+def swap_noise(rows: Array, batch: Array, probability: float, rng: np.random.Generator) -> Array:
     """`rows[batch]`, with each cell taken from a random row with the given probability."""
-    import torch
-
-    # One draw serves twice: it names a row with just that probability.
-    shape, limit = (len(batch), rows.shape[1]), round(len(rows) / probability)
-    draws = torch.randint(limit, shape, generator=generator, device=rows.device)
-    return rows.gather(0, torch.where(draws < len(rows), draws, batch[:, None]))
+    noisy = rows.take(batch, axis=0)
+    cells = np.flatnonzero(rng.random(noisy.size, np.float32) < probability)
+    noisy.put(cells, rows[rng.integers(len(rows), size=len(cells)), cells % rows.shape[1]])
+    return noisy
 
 
 def _hidden_layers_joined(layers: list[Affine]) -> Operation:

@@ -1,38 +1,37 @@
-"""Sparse filtering (Ngiam et al., 2011), a chunk of rows at a time. PyTorch is imported to fit."""
+"""Sparse filtering (Ngiam et al., 2011), a chunk of rows at a time."""
 
 import math
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from itertools import islice
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 
 from blindfit.arrays import Array
 from blindfit.features.base import Representation
+from blindfit.features.lbfgs import HISTORY, descend
 from blindfit.inference.columns import Elementwise, Fill, Rescale
 from blindfit.inference.composite import chain
 from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, RowNorm
 from blindfit.problem.rows import column_moments
+from blindfit.runtime.backend import Backend, backend_for
 from blindfit.runtime.deadline import Deadline
-from blindfit.runtime.device import has_native_bfloat16, resolve_device, with_cpu_fallback
+from blindfit.runtime.device import resolve_device, with_cpu_fallback
 from blindfit.runtime.memory import require_memory
 from blindfit.runtime.options import draw_seed, layer_sizes, whole_number
 from blindfit.runtime.threads import limited, thread_count
 
-if TYPE_CHECKING:
-    import torch
-    from torch import Tensor
-
 _SOFTNESS = 1e-8
-_HISTORY = 20
 _FIRST_STEP = 0.03  # for each weight
 _CHUNK_CELLS = {"cpu": 2**21, "cuda": 2**26}
 _KEPT_CELLS = 2**26
-# bfloat16 is several times faster, but L-BFGS gets a little less far in each iteration. It is
+_CACHED_CELLS = 2**16
+# bfloat16 is at least twice as fast, but L-BFGS gets a little less far in each iteration. It is
 # kept for products of this many multiplications, where float32 would take minutes.
 _BFLOAT16_WORK = 2**33
 
@@ -73,8 +72,6 @@ class SparseFiltering(ClassNamePrefixFeaturesOutMixin, Representation):
 
     def fit(self, X: Any, y: Any = None, *, deadline: Deadline | None = None) -> Self:
         """Learn from rows of shape (n, d), stopping early at `deadline`. `y` is ignored."""
-        import torch
-
         sizes = layer_sizes("n_components", self.n_components)
         max_iter = whole_number("max_iter", self.max_iter)
         device, seed = resolve_device(self.device), draw_seed(self.random_state)
@@ -86,7 +83,7 @@ class SparseFiltering(ClassNamePrefixFeaturesOutMixin, Representation):
             "Fit on a sample of the rows, or use fewer components.",
         )
         layers: list[Layer] = []
-        with limited(min(thread_count(), torch.get_num_threads())):
+        with limited(thread_count()):
             for depth, size in enumerate(sizes):
                 if layers:
                     rows = evaluate(layers[-1].operation, rows, dtype=np.float32)
@@ -107,36 +104,28 @@ class Layer(NamedTuple):
 
 
 class Objective:
-    """The full-batch objective of `rows`, whose products are taken in `precision`.
+    """The full-batch objective of `rows`.
 
     All cells share one scale factor. The objective ignores it, but its softness and float32 do not.
     """
 
-    def __init__(self, rows: Array, size: int, device: str, precision: "torch.dtype") -> None:
-        import torch
-
+    def __init__(self, rows: Array, size: int, on: Backend) -> None:
         self.means, spreads = column_moments(rows)
         self.scale = 1 / (float(np.sqrt(np.mean(self.means**2 + spreads**2))) or 1)
         # The weights take the factor, which spares a copy of each chunk, unless float32 overflows.
         self._on_weights = self.scale if 1e-12 < self.scale < 1e12 else 1.0
-        self._rows, self._device, self._precision = rows, device, precision
+        self._rows, self._on = rows, on
         self._has_gaps = bool(np.isnan(rows.min()))
-        self._step = max(64, _CHUNK_CELLS[device.partition(":")[0]] // max(rows.shape[1], size))
-        self._responses = torch.empty(len(rows), size, device=device).split(self._step)
+        self._step = max(64, _CHUNK_CELLS[on.device.partition(":")[0]] // max(rows.shape[1], size))
+        responses = on.zeros(len(rows), size)
+        self._responses = _split(responses, self._step)
+        # NumPy is quickest on blocks that fit the cache. PyTorch shares large ones among threads.
+        self._blocks = _split(responses, -(-_CACHED_CELLS // size) if on.xp is np else self._step)
         # A large table on the CPU is read again for each pass, so it can stay memory-mapped.
-        keep = device != "cpu" or rows.size <= _KEPT_CELLS
+        keep = on.device != "cpu" or rows.size <= _KEPT_CELLS
         self._kept = list(self._read()) if keep else None
 
-    def _mean_squares(self, weights: "Tensor") -> "Tensor":
-        """Each feature's mean square over the rows. Leaves the responses X W in place."""
-        rounded = (weights * self._on_weights).to(self._precision)
-        total = weights.new_zeros(weights.shape[1])
-        for chunk, z in zip(self._kept or self._read(), self._responses, strict=True):
-            z.copy_(chunk @ rounded)
-            total += z.square().sum(0)
-        return total / len(self._rows) + _SOFTNESS
-
-    def __call__(self, weights: "Tensor") -> "tuple[Tensor, Tensor]":
+    def __call__(self, weights: Any) -> tuple[float, Any]:
         """The objective and its gradient.
 
         With G the features over their root mean squares c, a row's term is sum(G) / |G|, and
@@ -144,97 +133,88 @@ class Objective:
         response z is a z / (c F) - (b + s) z / c^2, where s, the mean over the rows of
         G (a - b G), is what reaches z through c.
         """
-        import torch
-
-        self.last_mean_squares = self._mean_squares(weights)
-        inverse_c2 = 1 / self.last_mean_squares
-        inverse_c = inverse_c2.sqrt()
-        value = torch.zeros((), dtype=torch.float64, device=self._device)
-        s = torch.zeros_like(inverse_c)
-        row_terms = []
-        for z in self._responses:
-            squares = z.square().add_(_SOFTNESS)
-            features = squares.sqrt()
-            a = (squares @ inverse_c2).rsqrt()
+        on, xp = self._on, self._on.xp
+        scaled = on.factor(weights * self._on_weights)
+        for chunk, z in zip(self._kept or self._read(), self._responses, strict=True):
+            on.product(chunk, scaled, z)
+        total = sum(xp.einsum("rf,rf->f", z, z) for z in self._blocks)
+        inverse_c2 = 1 / (total / len(self._rows) + _SOFTNESS)
+        self.last_inverse_c = inverse_c = xp.sqrt(inverse_c2)
+        value, s, row_terms = 0.0, xp.zeros_like(inverse_c), []
+        for z in self._blocks:
+            squares = _soft_squares(z)
+            features = xp.sqrt(squares)
+            a = 1 / xp.sqrt(squares @ inverse_c2)
             terms = (features @ inverse_c) * a
             b = terms * a * a
-            value += terms.sum(dtype=torch.float64)
+            value += float(terms.sum(dtype=xp.float64))
             s += (a @ features) * inverse_c - (b @ squares) * inverse_c2
-            row_terms.append((a[:, None], b[:, None]))
-        s /= len(self._rows)
-        gradient = torch.zeros_like(weights)
-        chunks = self._kept or self._read()
-        for chunk, z, (a, b) in zip(chunks, self._responses, row_terms, strict=True):
-            slope = z.square().add_(_SOFTNESS).rsqrt_().mul_(a).addcmul_(b + s, inverse_c, value=-1)
-            gradient += chunk.T @ slope.mul_(z).to(self._precision)
-        return value, gradient.mul_(inverse_c * self._on_weights)
+            row_terms.append((a[:, None], xp.stack([b, xp.ones_like(b)], axis=1)))
+        over_c = xp.stack([inverse_c, s / len(self._rows) * inverse_c])
+        for z, (a, b_and_1) in zip(self._blocks, row_terms, strict=True):
+            factor = _soft_squares(z)
+            xp.divide(a, xp.sqrt(factor, out=factor), out=factor)
+            factor -= b_and_1 @ over_c
+            z *= factor  # The responses become their slopes.
+        gradient = xp.zeros_like(weights)
+        for chunk, slopes in zip(self._kept or self._read(), self._responses, strict=True):
+            gradient += on.product(chunk.T, slopes)
+        gradient *= inverse_c * self._on_weights
+        return value, gradient
 
-    def _read(self) -> "Iterator[Tensor]":
-        import torch
-
-        for start in range(0, len(self._rows), self._step):
-            chunk = self._rows[start : start + self._step]
+    def _read(self) -> Iterator[Any]:
+        for chunk in _split(self._rows, self._step):
             if self._has_gaps:
                 chunk = np.where(np.isnan(chunk), self.means.astype(chunk.dtype), chunk)
-            is_shareable = chunk.flags.writeable and chunk.flags.aligned and min(chunk.strides) > 0
+            # PyTorch shares no read-only array, and no library multiplies a reversed one quickly.
+            is_shareable = chunk.flags.aligned and min(chunk.strides) > 0
+            is_shareable &= chunk.flags.writeable or self._on.xp is np
             if self._on_weights != self.scale or not is_shareable:
                 chunk = chunk * (self.scale / self._on_weights)
-            yield torch.from_numpy(chunk).to(self._device, self._precision)
+            yield self._on.factor(self._on.put(chunk))
+
+
+def _split(rows: Any, step: int) -> list[Any]:
+    return [rows[start : start + step] for start in range(0, len(rows), step)]
+
+
+def _soft_squares(responses: Any) -> Any:
+    squares = responses * responses
+    squares += _SOFTNESS
+    return squares
 
 
 def working_bytes(n_rows: int, n_columns: int, size: int) -> int:
     """The memory for the responses, the next layer's input and L-BFGS's history."""
-    return 4 * size * (2 * n_rows + (2 * _HISTORY + 10) * n_columns)
-
-
-def product_precision(n_cells: int, size: int, device: str) -> "torch.dtype":
-    import torch
-
-    worthwhile = n_cells * size >= _BFLOAT16_WORK and has_native_bfloat16(device)
-    return torch.bfloat16 if worthwhile else torch.float32
+    return 4 * size * (2 * n_rows + (2 * HISTORY + 10) * n_columns)
 
 
 def fit_layer(
     rows: Array, size: int, max_iter: int, seed: int, deadline: Deadline, device: str
 ) -> Layer:
     """One layer of `size` features: the best weights that L-BFGS reaches before `deadline`."""
-    import torch
+    on = backend_for(device, is_large=rows.size * size >= _BFLOAT16_WORK)
+    objective = Objective(rows, size, on)
+    start = on.put(np.random.default_rng(seed).standard_normal(rows.shape[1] * size, np.float32))
+    best, lowest, inverse_c, iterations = start, math.inf, on.zeros(size), 0
 
-    objective = Objective(rows, size, device, product_precision(rows.size, size, device))
-    generator = torch.Generator().manual_seed(seed)
-    weights = torch.randn(rows.shape[1], size, generator=generator).to(device)
-    # PyTorch's first step sums to 1 over all variables, and it takes five passes to grow from that.
-    unit = 2.0 ** round(math.log2(_FIRST_STEP * weights.numel()))
-    variables = weights / unit
-    optimizer = torch.optim.LBFGS(
-        [variables],
-        tolerance_grad=1e-7 * unit,
-        tolerance_change=1e-9 / unit,
-        max_iter=max_iter,
-        max_eval=2 * max_iter + 25,
-        history_size=_HISTORY,
-        line_search_fn="strong_wolfe",
-    )
-    best, lowest, mean_squares = weights.clone(), math.inf, torch.ones(size)
-
-    def closure() -> float:
-        nonlocal lowest, mean_squares
-        value, gradient = objective(weights.copy_(variables).mul_(unit))
-        variables.grad = gradient.mul_(unit)
-        if float(value) < lowest:
-            lowest, mean_squares = float(value), objective.last_mean_squares
-            best.copy_(weights)
+    def value_and_gradient(weights: Any) -> tuple[float, Any]:
+        nonlocal best, lowest, inverse_c
+        value, gradient = objective(weights.reshape(-1, size))
+        if value < lowest:
+            best, lowest, inverse_c = weights, value, objective.last_inverse_c
         if deadline.passed:
             raise TimeoutError
-        return float(value)
+        return value, gradient.ravel()
 
     with suppress(TimeoutError):
-        optimizer.step(closure)
+        for _ in islice(descend(value_and_gradient, start, _FIRST_STEP), max_iter):
+            iterations += 1
     operation = chain(
         Fill(objective.means),
-        Affine(best.cpu().numpy() * objective.scale, np.zeros(size, np.float32)),
+        Affine(on.fetch(best).reshape(-1, size) * objective.scale, np.zeros(size, np.float32)),
         Elementwise("soft_abs"),
-        Rescale(np.zeros(size, np.float32), mean_squares.rsqrt().cpu().numpy()),
+        Rescale(np.zeros(size, np.float32), on.fetch(inverse_c)),
         RowNorm(),
     )
-    return Layer(operation, optimizer.state[variables]["n_iter"], lowest / len(rows))
+    return Layer(operation, iterations, lowest / len(rows))

@@ -17,6 +17,7 @@ from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, RowNorm
 from blindfit.problem.rows import sample_rows
+from blindfit.runtime.backend import backend_for
 from blindfit.runtime.deadline import PRODUCT, Deadline
 from blindfit.runtime.device import resolve_device, with_cpu_fallback
 from blindfit.runtime.memory import require_memory
@@ -121,22 +122,13 @@ def _principal_axes(
         values, vectors = _leading(centred @ centred.T, count)
         axes = centred.T @ vectors / np.sqrt(np.maximum(values, 1e-30))
     else:
-        scatter = np.zeros((rows.shape[1], rows.shape[1]))
+        scatter, on = np.zeros((rows.shape[1], rows.shape[1])), backend_for(device)
         for start in range(0, len(rows), _CHUNK_ROWS):
-            chunk = evaluate(centring, rows[start : start + _CHUNK_ROWS], dtype=np.float32)
-            scatter += _scatter(chunk, device)
+            chunk = on.put(evaluate(centring, rows[start : start + _CHUNK_ROWS], dtype=np.float32))
+            scatter += on.fetch(chunk.T @ chunk)
         values, axes = _leading(scatter, count)
     signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(count)])
     return values / len(rows), axes * signs
-
-
-def _scatter(rows: Array, device: str) -> Array:
-    if device == "cpu":  # NumPy computes only one triangle.
-        return np.asarray(rows.T @ rows)
-    import torch
-
-    on_device = torch.from_numpy(rows).to(device)
-    return (on_device.T @ on_device).cpu().numpy()
 
 
 def _leading(matrix: Array, count: int) -> tuple[Array, Array]:

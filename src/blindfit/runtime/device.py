@@ -1,4 +1,4 @@
-"""Where PyTorch computes, and in which precision."""
+"""Whether work runs on a GPU, and what happens if that fails."""
 
 import ctypes
 import os
@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from blindfit.errors import BlindfitWarning, InputError
 from blindfit.runtime.cluster import current_client
+from blindfit.runtime.extras import require_extra
 
 Result = TypeVar("Result")
 
@@ -31,6 +32,9 @@ def local_device(device: str) -> str:
     """What `device` means on this machine. A GPU that fails a trial gives way to the CPU."""
     if device == "cpu" or (device == "auto" and "torch" not in sys.modules and not _has_driver()):
         return "cpu"  # Without importing PyTorch, which takes seconds.
+    if not has_pytorch() and (device == "auto" or current_client() is not None):
+        return "cpu"
+    require_extra("gpu", f"device={device!r}")
     import torch
 
     if device == "auto":
@@ -51,14 +55,13 @@ def local_device(device: str) -> str:
     return device
 
 
-def has_native_bfloat16(device: str) -> bool:
-    """Whether bfloat16 products are done in hardware. Emulated ones are slower than float32."""
-    import torch
-
-    if device != "cpu":
-        return torch.cuda.get_device_capability(device)[0] >= 8
-    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+def has_pytorch() -> bool:
+    """Whether it can be imported. A broken installation counts as none."""
+    try:
+        import torch  # noqa: F401
+    except (ImportError, OSError):
+        return False
+    return True
 
 
 def with_cpu_fallback(work: Callable[[str], Result], device: str) -> Result:

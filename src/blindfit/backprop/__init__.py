@@ -1,0 +1,1 @@
+"""Gradient steps for a stack of multilayer perceptrons, on NumPy or PyTorch."""

@@ -13,6 +13,7 @@ from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Softmax
 from blindfit.inference.trees import Tree, Trees, join_trees
 from blindfit.learners.contract import Run, Trained, TrainingData
+from blindfit.problem.stand_ins import round_between
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.threads import thread_count
 
@@ -140,8 +141,7 @@ def _with_round_splits(trees: Trees, X: Array) -> Trees:
         values, own = np.unique(X[:, column]).astype(float), trees.feature == column
         above = np.searchsorted(values, thresholds[own], side="right").clip(1, len(values) - 1)
         low, high = values[above - 1], values[above]
-        step = 2 ** np.floor(np.log2((high - low) / 2))
-        rounded = (np.round((low + high) / 2 / step) * step).astype(thresholds.dtype)
+        rounded = round_between(low, high).astype(thresholds.dtype)
         thresholds[own] = np.where((low <= rounded) & (rounded < high), rounded, thresholds[own])
     return replace(trees, threshold=thresholds)
 

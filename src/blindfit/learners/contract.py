@@ -65,6 +65,10 @@ class TrainingData:
         """The positions of the rows that `fold` learns from."""
         return np.flatnonzero(self.folds.train[fold] & (self.weights > 0))
 
+    def pool_rows(self, fold: int) -> Array:
+        """The extra rows that `fold` may learn from."""
+        return self.X[:0] if self.extra is None else self.extra.X[self.extra.weights[fold] > 0]
+
     def class_shares(self, fold: int) -> Array:
         """The fold's class shares, shrunk to equal ones as far as chance explains them."""
         rows = self.training_rows(fold)

@@ -60,6 +60,12 @@ def coarse(values: Array) -> Array:
     return np.where(counts[position] < FEWEST_ROWS, rounded, values)
 
 
+def round_between(low: Array, high: Array) -> Array:
+    """A round number in the middle half of each gap. A midpoint would tell more of its ends."""
+    step = 2 ** np.floor(np.log2((high - low) / 2))
+    return np.asarray(np.round((low + high) / 2 / step) * step)
+
+
 def with_same_moments(values: Array) -> Array:
     """Random values, of which each run of five has the mean and the spread of that of `values`."""
     run = _runs(len(values))

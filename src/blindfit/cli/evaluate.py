@@ -8,6 +8,7 @@ from blindfit.errors import InputError
 
 if TYPE_CHECKING:
     from blindfit.findings.evaluation import RivalScore, TargetScore
+    from blindfit.findings.tags import TagScore
     from blindfit.io.datasets import ScoringFile
     from blindfit.model.evaluation import Evaluation
     from blindfit.model.fitted import Fitted
@@ -44,6 +45,7 @@ def evaluate(
     from blindfit.findings import evaluation, notices
     from blindfit.findings.account import classes_as_json
     from blindfit.findings.agreement import agreement_json
+    from blindfit.findings.tags import macro_average, tags_grid
     from blindfit.io.datasets import ScoringFile
     from blindfit.loading import load
 
@@ -61,15 +63,21 @@ def evaluate(
     flag = "--against" if against else "--positive" if positive else ""
     fitted = one_target(model, target, flag).fitted_
     rows = ScoringFile(file, reading.options(), fitted.schema, target, labels)
+    names = [] if fitted.tags and target else names
     each, n_rows, found = _evaluations(fitted, rows, names, positive)
     n_seen = max(own.answers.n_seen for own in each)
     found += [notices.seen_rows(n_seen, n_rows, str(model_file))] * bool(n_seen)
     data: dict[str, Any] = {"n_rows": n_rows, "n_seen": n_seen} | agreement_json(
         rows.agreements.values()
     )
-    if fitted.has_several:
+    if fitted.tags:
+        by_tag = [_tag_score(own, metric) for own in each]
+        blocks: list[Any] = [tags_grid(f"Scores on {n_rows:,} labelled rows", by_tag)]
+        mean, baseline = macro_average([(own.score, own.baseline) for own in by_tag])
+        data |= asdict(mean) | {"baseline": baseline, "tags": list(map(asdict, by_tag))}
+    elif fitted.has_several:
         by_target = [_target_score(own, metric, {e.target.task for e in each}) for own in each]
-        blocks: list[Any] = [evaluation.scores_by_target(by_target)]
+        blocks = [evaluation.scores_by_target(by_target)]
         data["targets"] = [
             {
                 "target": t.target,
@@ -127,7 +135,8 @@ def _evaluations(
         each = {fitted.of_target(n).head: rows.of_target(n) for n in names or fitted.names}
     if not (mask := np.any([own.labelled for own in each.values()], axis=0)).any():
         how = f"Add columns named like the targets ({fitted.listed})"
-        how = how if fitted.has_several else "Name their column with --target"
+        is_one = len(rows.schema.roles.all_targets) < 2
+        how = "Name their column with --target" if is_one else how
         raise InputError(
             f"{rows.table.name} has no labels. {how}, or give a file of them with --labels."
         )
@@ -141,6 +150,17 @@ def _evaluations(
             found.append(Evaluation(said, y, *own.weights_and_groups(), new_classes, positive))
     unlabelled = [head.name or "" for head, own in each.items() if not own.labelled.any()]
     return found, int(mask.sum()), [targets_without_labels(unlabelled)] * bool(unlabelled)
+
+
+def _tag_score(own: "Evaluation", metric: str | None) -> "TagScore":
+    from blindfit.findings.tags import TagScore
+
+    score, by_class = (
+        own.score(own.metrics(metric and metric.replace("f1_macro", "f1"))[0]),
+        own.class_scores(),
+    )
+    assert by_class is not None
+    return TagScore(own.head.name or "", score, score.baseline, by_class.per_class[1])
 
 
 def _target_score(own: "Evaluation", metric: str | None, tasks: set[str]) -> "TargetScore":

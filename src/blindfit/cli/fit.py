@@ -124,11 +124,13 @@ def fit(
             at_random=training.at_random,
         )
         if recipe:
+            training.refuse_tags(f"--recipe {recipe}")
             model = _recipe(recipe, training.task, bool(extra)).set_params(**given(n_folds=cv))
             rows |= {"X_extra": training.rows_of(extra)} if extra and recipe == "romaszko" else {}
         else:
             model = _search(
-                training.task, searching | given(cv=cv, time_column=training.roles.time)
+                training.task,
+                searching | given(cv=cv, time_column=training.roles.time, tags=training.tags),
             )
         model.set_params(**shared)
         options.apply_settings(model, settings)

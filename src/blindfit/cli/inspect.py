@@ -24,7 +24,7 @@ def inspect(
         return
     account = account_of(model.fitted_)
     only, needed = account.only, [column.name for column in schema.columns if column.width]
-    subject = only.name and repr(only.name) if only else f"{len(account.targets):,} targets"
+    subject = only.name and repr(only.name) if only else account.subject
     settings = ", ".join(f"{k}={value}" for k, value in parameters.items() if value is not None)
     more = " (--json lists them)" * (len(needed) > _MOST_COLUMNS)
     show(*account.result())

@@ -129,6 +129,10 @@ class FileOptions:
         list[str] | None,
         text_option("TEXT", "Another text that means a missing value. Repeatable."),
     ] = None
+    tags: Annotated[
+        str | None,
+        text_option("[MARK]", "A row may have any number of classes: a list, or joined by a mark."),
+    ] = None
     format: Annotated[
         str | None, text_option("NAME", "Such as csv, libsvm or fann. Default: from the file.")
     ] = None
@@ -240,7 +244,7 @@ class Labelled:
 
         roles = self.roles(weight, time)
         metric = None if roles.targets else metric  # It may be meant for only some of them.
-        return TrainingFiles(
+        training = TrainingFiles(
             files,
             reading.options(),
             roles,
@@ -250,6 +254,8 @@ class Labelled:
             task=cast(Any, self.task.value if self.task else metric and _task_of(metric)),
             at_random=at_random,
         )
+        training.tags = training.tags or (False if self.task else training.tags)
+        return training
 
 
 @dataclass(frozen=True)
@@ -305,6 +311,7 @@ class Study:
     ] = None
 
     def settings(self, training: "TrainingFiles") -> dict[str, Any]:
+        training.refuse_tags("A study")
         return given(
             **vars(self) | {"validation": self.validation and training.validation(self.validation)},
             task=training.task,

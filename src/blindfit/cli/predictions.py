@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from blindfit.errors import InputError
@@ -15,6 +16,7 @@ from blindfit.model.prediction import Query, answer, sets_query
 from blindfit.runtime.cluster import current_client
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
+from blindfit.tables.tags import joined
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Predictions:
     @property
     def notices(self) -> list[str]:
         named: dict[str, list[str]] = {}
-        for head in self._binary if self.proba else ():
+        for head in self._binary if self.proba and not self.fitted.tags else ():
             positive = head.classes[self._positive(head)]
             named.setdefault(repr(positive), []).append(repr(_name(head)))
         return [
@@ -99,6 +101,12 @@ class Predictions:
             last = self.fitted.heads[-1]
             queries["unfamiliar"] = lambda p: p.chunk.unfamiliar if p.head is last else None
         answers = answer(self.fitted, X, *queries.values())
+        if (style := self.fitted.tags) and not self.proba:
+            flags, tags = np.column_stack([own[0] for own in answers]), self.fitted.tag_values
+            distinct, which = np.unique(flags, axis=0, return_inverse=True)
+            cells = [joined(tags[row], style.separator) for row in distinct]
+            yield pl.Series(style.column or "tags", cells, pl.String).gather(which)
+            answers = [[None, *own[1:]] for own in answers]
         for head, found in zip(self.fitted.heads, answers, strict=True):
             for name, values in zip(queries, found, strict=True):
                 yield from () if values is None else self._of_answer(head, name, values)

@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any
 
 import typer
@@ -25,6 +26,9 @@ class Command(TyperCommand):
         takes_one = any("--target" in each.opts and not each.multiple for each in self.params)
         if takes_one and sum(argument.partition("=")[0] == "--target" for argument in args) > 1:
             ctx.fail(f"{self.name} takes one --target. Only fit and evaluate take several.")
+        for at, (word, following) in enumerate(pairwise([*args, ""])):
+            if word == "--tags" and not re.fullmatch(r"[^\w.-]+", following):  # It needs no mark.
+                args[at] = "--tags="
         return super().parse_args(ctx, args)
 
 

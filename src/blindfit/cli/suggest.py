@@ -77,6 +77,7 @@ def suggest(
     Fill in the empty column, then give the file to `fit --labels`.
     """
     from blindfit.cli.terminal import note, progress_bar
+    from blindfit.findings.tags import HOW_TO_WRITE_TAGS
     from blindfit.io.columns import find_id
     from blindfit.io.labels.label_files import LABEL_COLUMN
     from blindfit.io.labels.sheet import is_unfilled, labelling_sheet
@@ -124,6 +125,7 @@ def suggest(
             f"{n_known:,} more rows were drawn that have a label already. They stand filled in at "
             "their places: leave them in the sheet, since they belong to the sample."
         )
+    table.notices += [HOW_TO_WRITE_TAGS] * (table.options.tags is not None)
     save_table([sheet], output, escape_formulas, lambda path: is_unfilled(path, table, target))
     note(*table.notices)
 
@@ -165,7 +167,7 @@ def _without_model(
     labelled, task = np.fromiter(map(bool, labels), bool), wanted.task and wanted.task.value
     if task is None and labelled.any():
         with suppress(InputError):  # Labels in doubt are for `fit` to refuse.
-            task = choose_task(labels)[0]
+            task = "regression" if choose_task(labels)[0] == "regression" else None
 
     def choose(count: int) -> "Array":
         if table.is_sparse:
@@ -188,25 +190,39 @@ def _with_model(
     wanted: options.Labelled,
     find: str | None,
 ) -> _Source:
+    from msgspec.structs import replace
+
     from blindfit.cli.models import chosen_target
     from blindfit.io.datasets import ScoringFile
     from blindfit.loading import load
 
-    model = chosen_target(load(model_file, encoder=wanted.encoder), wanted.target, "suggest")
+    model = load(model_file, encoder=wanted.encoder)
+    tags = model.fitted_.tags
+    if not (column := tags and tags.column):
+        model = chosen_target(model, wanted.target, "suggest")
+    elif wanted.target in model.fitted_.names:
+        raise InputError(f"A sheet asks for all of a row's tags. Give --find {wanted.target}.")
     if find is not None and not hasattr(model, "classes_"):
         raise InputError("--find needs a model of classes. Leave it out.")
     label_files, schema = wanted.labels or (), model.schema_
     rows = ScoringFile(
-        file, reading.options(), schema, None, label_files, wanted.id_column, strict=False
+        file,
+        reading.options(),
+        schema,
+        column and wanted.target,
+        label_files,
+        wanted.id_column,
+        strict=False,
     )
 
     def choose(count: int) -> Any:
         with rows.locating(None):
             return model.suggest(rows.batches(), count, labelled=rows.labelled, find=find)
 
-    head = model.fitted_.head
+    head = model.fitted_.heads[0]
     at_random = False if head.classes else _for_amounts(head.evidence.at_random is not None)
-    return _Source(rows.table, schema.roles, rows.labels, choose, at_random)
+    roles = replace(schema.roles, target=wanted.target or column) if column else schema.roles
+    return _Source(rows.table, roles, rows.labels, choose, at_random)
 
 
 def _for_amounts(are_marked: bool) -> bool | None:

@@ -3,18 +3,23 @@
 import math
 import time
 from abc import abstractmethod
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from sklearn.base import is_classifier
+
+from blindfit.errors import InputError
 from blindfit.estimators.table_model import TableModel
 from blindfit.problem.dataset import prepare
 from blindfit.problem.problem import Problem, build_problem
-from blindfit.problem.several_reading import prepare_several
+from blindfit.problem.several_reading import prepare_several, prepare_tags
 from blindfit.runtime import progress
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.device import resolve_device
 from blindfit.runtime.options import draw_seed, number_between, one_of
 from blindfit.search.options import Options
 from blindfit.tables.encoders.encoder import encoders_on
+from blindfit.tables.tags import tagged_labels
 from blindfit.tables.targets import count_targets
 
 if TYPE_CHECKING:
@@ -26,6 +31,7 @@ class SearchModel(TableModel):
     categorical_features: Any
     keep_features: Any
     encoders: Any = None
+    tags: Any = False
     positive: Any
     verbose: bool
 
@@ -47,6 +53,7 @@ class SearchModel(TableModel):
             X: A table of shape (n, columns): an array, a sparse matrix, or any data frame.
             y: Shape (n,). A row whose `y` is missing is unlabelled; -1 is an ordinary label.
                 With shape (n, targets), each column is a target, and any cell may be missing.
+                A label that is a list holds the row's tags, and an empty list means no tag.
             X_unlabeled: More rows with the same columns and no labels.
             sample_weight: Shape (n,). Used in training, in blending and in the estimate.
             groups: Shape (n,). Rows of one group, such as replicates, stay in one fold.
@@ -106,9 +113,13 @@ class SearchModel(TableModel):
         preset = PRESETS[one_of("preset", options.preset, PRESETS)]
         if options.time_limit is not None:
             number_between("time_limit", options.time_limit, 0)
-        device, is_several = resolve_device(options.device), count_targets(y) > 1
+        if self.tags and not is_classifier(self):
+            raise InputError("Tags are classes. Give them to BlindfitClassifier.")
+        tagged = tagged_labels(y, is_classifier(self) and self.tags, getattr(self, "classes", None))
+        device, is_several = resolve_device(options.device), bool(tagged) or count_targets(y) > 1
+        read = prepare_several if is_several else prepare
         with progress.shown(self.verbose), encoders_on(device, options.n_jobs):
-            dataset = (prepare_several if is_several else prepare)(
+            dataset = (partial(prepare_tags, tagged) if tagged else read)(
                 X,
                 y,
                 task=self._task,

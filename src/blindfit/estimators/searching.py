@@ -15,6 +15,7 @@ class _Blindfit(SearchModel):
         preset: str = "balanced",
         metric: Any = None,
         positive: Any = None,
+        tags: bool | str | None = None,
         cv: Any = None,
         time_column: str | int | None = None,
         candidates: Any = None,
@@ -31,6 +32,7 @@ class _Blindfit(SearchModel):
         self.preset = preset
         self.metric = metric
         self.positive = positive
+        self.tags = tags
         self.cv = cv
         self.time_column = time_column
         self.candidates = candidates
@@ -58,6 +60,9 @@ class BlindfitClassifier(_Blindfit, TableClassifier):
             then also weighs the blend. `predict` decides so as to suit it.
         positive: Of two classes, the one that is looked for: F1, average precision and `decide`
             refer to it. By default the rarer; on a tie the later, or the one that starts with "+".
+        tags: Let a row have any number of classes. Give the separator that joins them in a
+            label, such as ";", or True to have it found, or to read columns of flags. Labels that
+            are lists need no option. False takes a label such as "a;b" for one class.
         cv: A number of folds, or any splitter of the labelled rows. By default the preset's
             number. If some rows are never trained on, the model is fitted once more on all.
         time_column: The name or position of a column of dates or numbers. Each fold then trains
@@ -85,7 +90,7 @@ class BlindfitClassifier(_Blindfit, TableClassifier):
         leaderboard_: A pandas frame with a row for each candidate.
         oof_predictions_: Out-of-fold probabilities, in input order.
         summary_: What was found; `summary_.findings()` says it in words.
-        targets_: If `y` has several columns, a whole model of each by its name.
+        targets_: If `y` has several columns, or tags, a whole model of each by its name.
     """
 
     _task = "classification"

@@ -28,6 +28,7 @@ from blindfit.report import notebook_view
 from blindfit.runtime.options import draw_seed
 from blindfit.runtime.threads import thread_count
 from blindfit.tables.schema import Schema
+from blindfit.tables.tags import known_flags
 from blindfit.tables.targets import checked_weights, count_targets, present, target_columns
 
 if TYPE_CHECKING:
@@ -72,8 +73,11 @@ class TableModel(HoldsFitted, BaseEstimator):
 
         It is measured on held-out labels: those of the rows drawn at random, if the fit knew them.
         If the labels are no random sample it is a guess, and `summary_.is_measured` is false.
+        For tags it is the mean of their scores.
         """
         heads = fitted_of(self).heads
+        if self.fitted_.tags:
+            return self.summary_.estimate
         if not len(heads[0].evidence.y):
             raise AttributeError(COPY_HAS_NO_ESTIMATE)
         return _one_or_all([head.summary.estimate for head in heads])
@@ -102,12 +106,14 @@ class TableModel(HoldsFitted, BaseEstimator):
             known = head.evidence
             oof = np.full((len(known.labelled), known.oof.shape[1]), np.nan)
             oof[known.labelled] = known.oof
-            each.append(oof if head.classes else oof[:, 0])
+            each.append(oof if head.classes and not self.fitted_.tags else oof[:, -1])
         return _side_by_side(each) if all(own.ndim == 1 for own in each) else _one_or_all(each)
 
     @property
     def classes_(self) -> Any:
-        """The labels, as they were given."""
+        """The labels or the tags, as they were given."""
+        if fitted_of(self).tags:
+            return self.fitted_.tag_values
         each = [head.target.classes for head in fitted_of(self).heads]
         if all(classes is None for classes in each):
             raise AttributeError("A model of numbers has no classes_.")
@@ -143,14 +149,20 @@ class TableModel(HoldsFitted, BaseEstimator):
         """Labels as they were given, or numbers: of shape (n,), or (n, targets) for several.
 
         A label is the most probable class, unless `decide` set a rule, or the metric (F1, balanced
-        accuracy) is better served by weighting the classes.
+        accuracy) is better served by weighting the classes. A model of tags gives an array of
+        lists, one for each row.
         """
-        return _side_by_side(self._ask(X, lambda prediction: prediction.values))
+        values = _side_by_side(self._ask(X, lambda prediction: prediction.values))
+        if not self.fitted_.tags:
+            return values
+        tags = self.classes_
+        return np.fromiter((tags[row].tolist() for row in values), object, len(values))
 
     @_with_target(of_classes=True)
     def predict_proba(self, X: Any) -> Any:
-        """Probabilities of shape (n, classes), in the order of `classes_`."""
-        return _one_or_all(self._ask(X, lambda prediction: prediction.probabilities))
+        """Probabilities of shape (n, classes) or (n, tags), in the order of `classes_`."""
+        each = self._ask(X, lambda prediction: prediction.probabilities)
+        return np.array(each)[..., 1].T if self.fitted_.tags else _one_or_all(each)
 
     @_with_target(of_classes=True)
     def predict_set(self, X: Any, coverage: float = 0.9, by_class: bool | None = None) -> Any:
@@ -176,10 +188,17 @@ class TableModel(HoldsFitted, BaseEstimator):
         return np.asarray(found[0][0])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy for classes and R² for a number. Of several, the mean over their known cells."""
+        """Accuracy for classes, R² for a number, and for tags the mean F1 of those that occur.
+
+        Of several targets, it is the mean over their known cells.
+        """
         from sklearn.metrics import accuracy_score, r2_score
 
-        fitted, predicted, scores = fitted_of(self), self.predict(X), []
+        fitted, scores = fitted_of(self), []
+        predicted = _side_by_side(self._ask(X, lambda prediction: prediction.values))
+        if fitted.tags:
+            truth = known_flags(y, fitted.names, fitted.tags.separator, len(predicted))
+            return _macro_f1(truth, predicted, sample_weight)
         if not fitted.has_several:
             score = accuracy_score if fitted.head.classes else r2_score
             return float(score(y, predicted, sample_weight=sample_weight))
@@ -392,6 +411,17 @@ class TableClassifier(ClassifierMixin, TableModel):
         if not len(pool := self.predict_proba(X_unlabeled)):
             raise InputError("There are no unlabelled rows. Give some, or leave them out.")
         return np.asarray(pool)
+
+
+def _macro_f1(truth: Array, predicted: Array, sample_weight: Any) -> float:
+    known = ~np.isnan(truth).all(axis=1)
+    truth, predicted, weights = (
+        truth[known],
+        predicted[known],
+        checked_weights(sample_weight, known),
+    )
+    hits, both = (weights @ np.nan_to_num(part) for part in (truth * predicted, truth + predicted))
+    return float(np.mean(2 * hits[both > 0] / both[both > 0])) if both.any() else 1.0
 
 
 def _warn_of(notices: Iterable[str], stacklevel: int = 3) -> None:

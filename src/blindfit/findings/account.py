@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from blindfit.findings.blocks import Block, Section
+from blindfit.findings.blocks import Block, Grid, Section
 from blindfit.findings.classes import ClassScores
 from blindfit.findings.decision import Decision, corrected_shares
 from blindfit.findings.estimate import Estimate
 from blindfit.findings.leaderboard import leaderboard
 from blindfit.findings.summary import Overview, Summary, stored_rows
+from blindfit.findings.tags import TagOverview, TagScore, tags_grid
 from blindfit.tables.schema import Schema
 
 _KINDS = {"number": "numeric", "category": "categorical", "date": "date", "list": "list"}
@@ -95,12 +96,31 @@ class Account:
     def only(self) -> TargetAccount | None:
         return self.targets[0] if len(self.targets) == 1 else None
 
+    @property
+    def subject(self) -> str:
+        """Of several targets."""
+        return f"{len(self.targets):,} {'tags' if self.overview.has_tags else 'targets'}"
+
+    def tags_grid(self) -> Grid:
+        each = [
+            TagScore(
+                own.name or "", own.summary.estimate, own.summary.baseline, scores.per_class[1]
+            )
+            for own in self.targets
+            if (scores := own.scores)
+        ]
+        return tags_grid("Each tag", each)
+
     def result(self, notices: Sequence[str] = ()) -> list[Block]:
         """`notices` are those on how the files were read."""
-        result = Section("Result", self.only.result()) if self.only else self.overview.grid()
+        result: list[Block] = [
+            Section("Result", self.only.result()) if self.only else self.overview.grid()
+        ]
+        if self.overview.has_tags:
+            result = [Section("Result", self.overview.findings()), self.tags_grid()]
         notes = [f"- {notice}" for notice in [*notices, *self.overview.notices]]
         privacy = Section("Privacy", stored_rows(self.overview), warns=True)
-        return [result, Section("Notes", notes, warns=True), privacy]
+        return [*result, Section("Notes", notes, warns=True), privacy]
 
     def data(self) -> list[str]:
         """What the model learned from."""
@@ -113,7 +133,7 @@ class Account:
     def description(self) -> str:
         """The same in one sentence."""
         found, only, n_columns = self.overview, self.only, self.schema.n_features
-        task = f"One model of {len(self.targets):,} targets"
+        task = f"One model of {self.subject}"
         if only:
             task = only.task.capitalize() + f" of {only.name!r}" * bool(only.name)
             task += f" into {len(only.classes):,} classes" * bool(only.classes)
@@ -128,6 +148,9 @@ class Account:
         found = self.overview
         each = [target.as_json() for target in self.targets]
         several = {"task": "several targets", **vars(found), "targets": each}
+        if isinstance(found, TagOverview):
+            several |= {"task": "tags", "classes": list(found.targets)}
+            several |= {"estimate": asdict(found.estimate), "is_measured": found.is_measured}
         data = each[0] if self.only else several | {"findings": found.findings()}
         return data | {"notices": [*notices, *found.notices]}
 

@@ -52,6 +52,20 @@ def small_classes(counts: dict[Any, int]) -> str:
 
 
 @_notice
+def tags_left_out(tags: Sequence[str], most: int) -> str:
+    return (
+        f"A model takes at most {most} tags, so it leaves out the rarest: "
+        f"{listed([shown(tag) for tag in tags])}. Merge some tags, or fit several models."
+    )
+
+
+@_notice
+def unknown_tags(tags: Sequence[str]) -> str:
+    named = listed([shown(tag) for tag in tags])
+    return f"The model has no tag {named}, so it never gives that, and no figure counts it."
+
+
+@_notice
 def leaking_columns(names: Sequence[str]) -> str:
     named = listed([shown(name) for name in names])
     subject = (

@@ -3,7 +3,7 @@
 import math
 import shlex
 from dataclasses import dataclass, field
-from typing import Self
+from typing import ClassVar, Self
 
 from blindfit.findings.blocks import Grid, Section, figure, interval
 from blindfit.findings.estimate import Estimate, Gain
@@ -273,6 +273,8 @@ class Overview:
     interrupted: bool
     notices: tuple[str, ...]
 
+    has_tags: ClassVar[bool] = False
+
     @classmethod
     def of(cls, targets: dict[str, Summary], n_labelled: int) -> Self:
         each, concerned = list(targets.values()), dict[str, list[str]]()
@@ -300,6 +302,10 @@ class Overview:
         return [*each, self.verdict]
 
     @property
+    def has_guesses(self) -> bool:
+        return any(own.headline and not own.is_measured for own in self.targets.values())
+
+    @property
     def verdict(self) -> str:
         idle = [shown(name) for name, summary in self.targets.items() if not summary.learned]
         if not idle:
@@ -318,14 +324,13 @@ class Overview:
             found, mark = lead.estimate, " (a guess)" * (not lead.is_measured)
             scores = figure(found.value) + mark, interval(found.low, found.high)
             rows.append([name, f"{own.n_labelled:,}", found.metric, *scores, figure(lead.to_beat)])
-        leads = filter(None, (own.headline for own in self.targets.values()))
         guess = [f"A guess: the labelled rows are no random sample. {TO_MEASURE}"]
         return Grid(
             "Result: the score to expect on new rows",
             ["target", "labels", "metric", "score", "95% interval", "to beat"],
             rows,
             (1, 3, 4, 5),
-            [self.verdict, TO_BEAT, *guess * any(not lead.is_measured for lead in leads)],
+            [self.verdict, TO_BEAT, *guess * self.has_guesses],
         )
 
 
@@ -345,13 +350,13 @@ def next_steps(overview: Overview, model_file: str, table_file: str) -> Section:
     """The commands that follow a fit, ready to be copied."""
     model, table = (shlex.quote("./" * n.startswith("-") + n) for n in (model_file, table_file))
     summaries = list(overview.targets.values())
-    one = f"{model}{' --target NAME' * (len(summaries) > 1)}"
+    one = f"{model}{' --target NAME' * (len(summaries) > 1 and not overview.has_tags)}"
     steps = {}
     if any(summary.learned for summary in summaries):
         steps["Predict"] = f"predict {model} NEW_ROWS -o predictions.csv"
-    if any(summary.ranking and summary.learned for summary in summaries):
+    if any(summary.ranking and summary.learned for summary in summaries) and not overview.has_tags:
         steps["Set a threshold"] = f"decide {one} --share 0.05"
-    if any(summary.headline and not summary.is_measured for summary in summaries):
+    if overview.has_guesses:
         steps["Measure it"] = f"suggest {one} {table} --check -n 100 -o check.csv"
     if overview.n_unlabeled:
         steps["Label more rows"] = f"suggest {one} {table} -o sheet.csv"

@@ -13,7 +13,8 @@ from msgspec import structs
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings.agreement import Agreement
-from blindfit.findings.notices import labels_not_marked
+from blindfit.findings.notices import labels_not_marked, unknown_tags
+from blindfit.findings.tags import how_tags_were_read
 from blindfit.io.columns import assign_roles, model_columns, open_for, open_like
 from blindfit.io.labels.agreement import conflicts_sheet
 from blindfit.io.labels.label_files import compared_labels, label_column, open_labels
@@ -29,8 +30,17 @@ from blindfit.io.reading import open_table
 from blindfit.io.table import FileTable, ReadOptions, RowSelection
 from blindfit.tables.cells import as_level, as_number, shown
 from blindfit.tables.frames import as_frame
-from blindfit.tables.roles import Roles
+from blindfit.tables.roles import Roles, TagFormat
 from blindfit.tables.schema import Schema
+from blindfit.tables.tags import (
+    MARKS,
+    SEPARATOR,
+    as_flag,
+    flags_of,
+    other_tags,
+    refuse_tags,
+    tags_in,
+)
 from blindfit.tables.targets import Task, checked_weights, group_codes
 
 
@@ -52,6 +62,10 @@ class TrainingFiles:
         """`at_random` says that labels which do not say are of rows drawn at random."""
         expected = [*filter(None, (roles.target, roles.id, roles.weight, roles.group, roles.time))]
         expected += roles.targets[1:]
+        if options.tags is not None and task == "regression":
+            raise InputError("Tags are classes, so --tags does not apply to regression.")
+        if are_flags := bool(roles.targets) and options.tags is not None:
+            options, task = replace(options, tags=None), "classification"
         first = open_table(sources[0], options, expected)
         roles = first.adopt(roles)
         expected += [roles.id] if roles.id and roles.id not in expected else []
@@ -87,10 +101,11 @@ class TrainingFiles:
         self.tasks: dict[str, tuple[Task, str]] = {}
         columns, masks, n_unmarked = {}, [], 0
         for name, labels in found.items():
-            self.tasks[name] = (task, "as asked") if task else choose_task(labels)
+            is_asked = task and not any(label and label.task == "tags" for label in labels)
+            self.tasks[name] = (task, "as asked") if task and is_asked else choose_task(labels)
             rows = [labels[row] for row in np.flatnonzero(taken)]
             columns[name] = as_target(rows, self.tasks[name][0])
-            first.notices += doubts_about_classes(columns[name])
+            first.notices += doubts_about_classes(columns[name], self.tasks[name][0])
             masks.append(random_labels(rows, at_random or None))
             n_unmarked += sum(label.at_random is None for label in filter(None, rows))
         self.at_random = None  # One column for each target.
@@ -102,6 +117,14 @@ class TrainingFiles:
         has_numbers = any(own == "regression" for own, _ in self.tasks.values())
         self.task: Task = "regression" if has_numbers else "classification"
         self.y = _as_frame(columns) if roles.targets else columns[target]
+        # For the estimator, which asks about labels that look like tags unless this says.
+        self.tags: str | bool | None = are_flags or None
+        if self.tasks[target][0] == "tags":
+            marks = filter(None, (table.tag_separator for table in self.tables))
+            style = TagFormat(target, next(marks, SEPARATOR))
+            self.tags, self.X.roles = SEPARATOR, structs.replace(roles, tags=style)
+        elif not are_flags and any(label and label.task for label in found[target]):
+            self.tags = False
 
     @property
     def notices(self) -> list[str]:
@@ -113,11 +136,20 @@ class TrainingFiles:
         for name, choice in self.tasks.items():
             alike.setdefault(choice, []).append(repr(name))
         lines = [table.describe() for table in self.tables]
-        for (task, reason), names in alike.items():
+        if self.tags == SEPARATOR:
+            return [*lines, how_tags_were_read(str(self.roles.target), self.y.tolist())]
+        for (task, reason), names in () if self.tags else alike.items():
             other = "regression" if task == "classification" else "classification"
             doubt = f"; --task {other} overrides this" if "whole" in reason else ""
             lines.append(f"{task.capitalize()} of {', '.join(names)} ({reason}{doubt})")
         return lines
+
+    def refuse_tags(self, subject: str) -> None:
+        """For what takes one class a row."""
+        if self.tags:
+            raise InputError(f"{subject} takes one class a row, and no tags. Use `blindfit fit`.")
+        with self.locating():
+            refuse_tags(self.y.tolist() if self.tags is None else ())
 
     def rows_of(self, sources: Sequence[str]) -> Any:
         """More files of unlabelled rows, as `fit` takes them."""
@@ -213,17 +245,27 @@ class ScoringFile:
         id_column: str | None = None,
         strict: bool = True,
     ) -> None:
-        roles = structs.replace(schema.roles, target=schema.roles.target or target)
-        self.schema = replace(schema, roles=roles)
-        self.table = table = open_for(source, options, self.schema)
-        if target and not label_files:
+        roles = schema.roles
+        if roles.tags and target and target not in roles.targets:  # It names the column of tags.
+            roles = structs.replace(roles, tags=structs.replace(roles.tags, column=target))
+        elif options.tags is not None and not roles.tags:
+            raise InputError("This is no model of tags. Leave out --tags, or fit it with them.")
+        roles = structs.replace(roles, target=roles.target or target)
+        self.schema, self._tag_column = (
+            replace(schema, roles=roles),
+            roles.tags and roles.tags.column,
+        )
+        self.table = table = open_for(source, _for_tags(options, roles), self.schema)
+        if target and not label_files and not (self._tag_column and target in roles.targets):
             table.find(target, "--target")
         id_column, target = id_column or roles.id, target or roles.target or table.target
-        expected = [name for name in (target, *roles.targets, id_column) if name]
+        expected = [name for name in (target, *roles.all_targets, id_column) if name]
         self._files = [open_labels(file, table.options, expected) for file in label_files]
         self._id_column, self._strict = id_column, strict
         self.agreements: dict[str | None, Agreement] = {}  # of each target that has been read
-        if roles.targets:
+        if self._tag_column:
+            self._read_tags(self._tag_column)
+        elif roles.targets:
             require_named_targets(self._files, [*roles.targets, *filter(None, [target])])
         self.take_labels_of(target)
 
@@ -234,11 +276,32 @@ class ScoringFile:
         return rows
 
     def take_labels_of(self, target: str | None) -> None:
+        roles = self.schema.roles
+        if not self._tag_column:
+            self._read(target)
+        if roles.tags and target in roles.targets:
+            if self._tag_column:
+                cells, flags = self._tagged, self._flags[:, roles.targets.index(target)]
+            else:
+                cells, flags = self.labels, np.array(list(map(_as_flag, self.labels)))
+            self.labels = [
+                cell and replace(cell, given=bool(flag), number=flag)
+                for cell, flag in zip(cells, flags.tolist(), strict=True)
+            ]
+
+    def _read_tags(self, column: str) -> None:
+        self._read(column)
+        rows = [label and tags_in(str(label.given)) for label in self.labels]
+        self._tagged, self._flags = self.labels, flags_of(rows, self.schema.roles.targets)
+        others = other_tags(rows, self.schema.roles.targets)
+        self.table.notices += [unknown_tags(others)] * bool(others)
+
+    def _read(self, target: str | None) -> None:
         own, files = [self.table], self._files
-        if self.schema.roles.targets:
+        if self.schema.roles.targets and not self._tag_column:
             files = [file for file in files if target and file.get(target)]
         self.labels, self.agreements[target] = compared_labels(
-            own, own, files, target, self._id_column, self._strict, self.schema.roles.targets
+            own, own, files, target, self._id_column, self._strict, self.schema.roles.all_targets
         )
         self.labelled = np.fromiter(map(bool, self.labels), bool)
         for file in files:  # Commands show the table's notices.
@@ -309,6 +372,21 @@ class ScoringFile:
         with rows.locating(roles):
             weights = checked_weights(rows.column(weight), self.labelled)
             return weights, group_codes(rows.column(group, as_text=True), self.labelled)
+
+
+def _for_tags(options: ReadOptions, roles: Roles) -> ReadOptions:
+    if not (roles.tags and roles.tags.column):
+        return replace(options, tags=None)
+    # Where a tag holds a mark, that one must not part it.
+    has_marks = any(mark in name for name in roles.targets for mark in MARKS)
+    return replace(options, tags=options.tags or roles.tags.separator * has_marks)
+
+
+def _as_flag(label: LabelCell | None) -> float:
+    if label is None:
+        return np.nan
+    with label.table.locating():
+        return as_flag(label.given, label.column, label.row)
 
 
 def require_named_targets(files: Sequence[FileTable], targets: Sequence[str]) -> None:

@@ -45,6 +45,7 @@ class ReadOptions:
     decimal: str | None = None
     date_order: str | None = None
     na: tuple[str, ...] = ()
+    tags: str | None = None  # the labels are tags, with this separator; if empty, with any
     usual: dict[str, str | None] = field(default_factory=dict)  # the training file's notation
 
 
@@ -96,6 +97,7 @@ class FileTable:
     row_index: str | None = None  # the column of row names that pandas or R wrote
     target: str | None = None  # where the format says which column it is
     id: str | None = None  # likewise
+    tag_separator: str | None = None  # once its labels have been read as tags
     separator: str | None = None  # of a text file with several columns
     folder = Path()  # where the paths in its cells start
     pictures: Collection[str] = ()  # the columns that hold such paths

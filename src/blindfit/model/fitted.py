@@ -16,6 +16,7 @@ from blindfit.findings.blocks import listed
 from blindfit.findings.decision import Decision
 from blindfit.findings.estimate import Estimate
 from blindfit.findings.summary import Overview, Summary
+from blindfit.findings.tags import TagOverview
 from blindfit.inference.composite import chain
 from blindfit.inference.evaluator import apply
 from blindfit.inference.limits import checked_width
@@ -28,7 +29,9 @@ from blindfit.problem.rows import Matrix
 from blindfit.problem.scorer import Scorer
 from blindfit.problem.target import Target
 from blindfit.tables.cells import shown
+from blindfit.tables.roles import TagFormat
 from blindfit.tables.schema import Schema
+from blindfit.tables.tags import is_whole
 from blindfit.tables.targets import MAX_TARGETS, schema_of
 
 _CHUNK_CELLS, _CHUNK_ROWS = 2**21, 1024
@@ -217,6 +220,17 @@ class Fitted:
         return len(self.heads) > 1
 
     @property
+    def tags(self) -> TagFormat | None:
+        """How its tags are written, if the targets are tags. One of them alone is a flag."""
+        return self.schema.roles.tags if self.has_several else None
+
+    @property
+    def tag_values(self) -> Array:
+        """The tags, as they were given."""
+        are_numbers = self.tags and self.tags.are_numbers and all(map(is_whole, self.names))
+        return np.array(self.names, object).astype(int if are_numbers else object)
+
+    @property
     def names(self) -> list[str]:
         return [head.name or "" for head in self.heads]
 
@@ -238,7 +252,8 @@ class Fitted:
     @cached_property
     def overview(self) -> Overview:
         n_labelled = int(np.any([head.evidence.labelled for head in self.heads], axis=0).sum())
-        return Overview.of({head.name or "": head.summary for head in self.heads}, n_labelled)
+        kind = TagOverview if self.tags else Overview
+        return kind.of({head.name or "": head.summary for head in self.heads}, n_labelled)
 
     def of_target(self, name: str) -> Self:
         """A whole model of one of the targets."""
@@ -283,6 +298,8 @@ class Fitted:
         are_named = not self.has_several or tuple(names) == self.schema.roles.targets
         fits = 0 < len(names) == len(set(names)) <= MAX_TARGETS and are_named
         require(fits, "The targets disagree with their names")
+        are_flags = all(head.classes == [False, True] for head in self.heads)
+        require(are_flags or not self.tags, "A tag is no flag")
         shapes = {head.evidence.labelled.shape for head in self.heads}
         require(len(shapes) == 1, "The targets have different rows")
         width, widest = checked_width(self.predictor, n_inputs)

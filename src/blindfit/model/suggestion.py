@@ -20,7 +20,7 @@ from blindfit.model.choosing import (
     weighted_sample,
 )
 from blindfit.model.chunks import encoded_chunks, rows_at
-from blindfit.model.fitted import Fitted
+from blindfit.model.fitted import Fitted, normalised
 from blindfit.model.prediction import Prediction, answer
 from blindfit.problem.copies import samples_of
 from blindfit.problem.encoding import vector_columns
@@ -28,6 +28,7 @@ from blindfit.problem.representations import Representations
 from blindfit.problem.rows import Matrix, row_keys
 from blindfit.problem.target import TARGETS, ClassTarget, NumberTarget
 from blindfit.runtime.options import draw_seed, one_of
+from blindfit.tables.cells import as_level
 from blindfit.tables.frames import Frame, SparseFrame, as_frame
 from blindfit.tables.kinds import infer_schema
 from blindfit.tables.schema import Schema
@@ -127,6 +128,10 @@ def random_order(n_rows: int, seed: int) -> Array:
 
 def next_rows(fitted: Fitted, X: Any, n: int, find: Any = None, labelled: Any = None) -> Array:
     """With a model: the positions in the user's table `X`, as the estimators' `suggest` says."""
+    if fitted.tags and find is not None:
+        fitted, find = fitted.of_target(as_level(find) or ""), True
+    # Tags share their rows, so any one of them can say which are labelled, and which alike.
+    whole, fitted = fitted, fitted.of_target(fitted.names[0]) if fitted.tags else fitted
     target, n = fitted.head.target, checked_count(n)
     sought = None
     if find is not None:
@@ -137,9 +142,15 @@ def next_rows(fitted: Fitted, X: Any, n: int, find: Any = None, labelled: Any = 
     def interest(prediction: Prediction) -> Array | None:
         if (probabilities := prediction.probabilities) is None:
             return None
+        if whole.tags and (weights := prediction.head.decision_weights) is not None:
+            probabilities = normalised(probabilities * weights)  # Doubt is greatest at a threshold.
         return class_doubt(probabilities) if sought is None else probabilities[:, sought]
 
-    ((scores, keys),) = answer(fitted, X, interest, lambda p: p.chunk.keys, warn=False)
+    each = answer(whole, X, interest, lambda p: p.chunk.keys, warn=False)
+    scores, keys = (
+        np.mean([own for own, _ in each], axis=0) if whole.tags else each[0][0],
+        each[0][1],
+    )
     chunks = partial(encoded_chunks, fitted.schema, X, fitted.chunk_rows)
     free = _unlabelled_rows(fitted, chunks(), keys, n, labelled)
     if scores is None:  # For a number, chosen rows have taught no more than random ones.

@@ -112,7 +112,7 @@ def prepare(
     target, encoded_y, labelled = kind.read(values)
     has_pool = X_unlabeled is not None or not labelled.all()
     if not (has_pool and target.n_classes > 1):  # A pool can spread a single label of each class.
-        _require_rows(len(encoded_y))
+        require_rows(len(encoded_y))
     weights = checked_weights(sample_weight, labelled)
     notices = target.check(encoded_y, weights)
     at_random_mask = random_mask(at_random, labelled)
@@ -190,7 +190,7 @@ def _thin_columns(schema: Schema, labelled: Array, unlabelled: Array) -> list[st
     return thin if len(thin) < len(schema.feature_names) else []
 
 
-def _require_rows(n_labelled: int) -> None:
+def require_rows(n_labelled: int) -> None:
     if n_labelled < MIN_LABELLED_ROWS:
         found = f"Only {n_labelled} sample(s) have" if n_labelled else "No row has"
         raise InputError(

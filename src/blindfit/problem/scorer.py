@@ -50,9 +50,10 @@ class Scorer:
         else:
             low, high = _middle(self.resampled(predictions))
             if self.metric.is_share:
-                # A bootstrap cannot imagine errors that it has not seen.
+                # A bootstrap cannot imagine errors or hits that it has not seen.
                 rarest = min(np.unique(self.y[self.weights > 0], return_counts=True)[1])
                 low = min(low, wilson(1.0, 2 * rarest)[0])
+                high = max(high, wilson(0.0, 2 * rarest)[1])
         return Estimate(self.metric.name, value, float(min(low, value)), float(max(high, value)))
 
     def small_sample_estimate(self, predictions: Array) -> Estimate:

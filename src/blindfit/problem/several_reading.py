@@ -10,14 +10,21 @@ from msgspec import structs
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.findings.notices import one_class_only
-from blindfit.problem.dataset import MIN_LABELLED_ROWS, Dataset, prepare, share_weights
+from blindfit.findings.notices import one_class_only, tags_left_out
+from blindfit.problem.dataset import (
+    MIN_LABELLED_ROWS,
+    Dataset,
+    prepare,
+    require_rows,
+    share_weights,
+)
 from blindfit.problem.drift import drift_notices
 from blindfit.problem.folds import Folds
 from blindfit.problem.problem import Problem
 from blindfit.problem.several import Several, naming
 from blindfit.problem.target import TARGETS, ClassTarget, NumberTarget, Target, task_of_metric
 from blindfit.tables.cells import as_number
+from blindfit.tables.tags import Tagged
 from blindfit.tables.targets import (
     TargetColumn,
     count_targets,
@@ -31,10 +38,17 @@ _YES = ("1", "1.0", "true", "yes", "y")
 
 
 def prepare_several(
-    X: Any, y: Any, *, task: str, positive: Any = None, at_random: Any = None, **options: Any
+    X: Any,
+    y: Any,
+    *,
+    task: str,
+    columns: list[TargetColumn] | None = None,
+    positive: Any = None,
+    at_random: Any = None,
+    **options: Any,
 ) -> Dataset:
-    """As `prepare`. `task` is that of the columns whose values allow either."""
-    columns = target_columns(y)
+    """As `prepare`. `task` is that of the `columns` whose values allow either."""
+    columns = columns or target_columns(y)
     tasks = [_task(column, task) for column in columns]
     parts, cells = [], np.full((len(columns[0].values), len(columns)), np.nan)
     for position, column in enumerate(columns):
@@ -72,6 +86,30 @@ def prepare_several(
     schema = replace(dataset.schema, roles=roles)
     target = Several.of(names, parts, cells)
     return replace(dataset, schema=schema, target=target, y=cells, at_random=at_random)
+
+
+def prepare_tags(tagged: Tagged, X: Any, y: Any, *, positive: Any, **options: Any) -> Dataset:
+    """Each tag is a target, whose classes are False and True."""
+    names, flags = tagged.names, tagged.flags
+    if positive is not None:
+        raise InputError(f"A positive class ({positive!r}) does not apply to tags. Remove it.")
+    require_rows(int((~np.isnan(flags)).any(axis=1).sum()) if names else MIN_LABELLED_ROWS)
+    if len(names) < 2 or not ((flags == 0).any(axis=0) & (flags == 1).any(axis=0)).any():
+        raise InputError(
+            "A model of tags needs two tags or more, and rows that differ in them. Label more "
+            "rows; or, for a single tag, give its presence and absence as two classes."
+        )
+    columns = [TargetColumn(name, own) for name, own in zip(names, flags.T, strict=True)]
+    dataset = prepare_several(X, y, columns=columns, **options)
+    parts = [ClassTarget(np.array([False, True]), 1)] * len(names)
+    roles = structs.replace(dataset.schema.roles, tags=dataset.schema.roles.tags or tagged.format)
+    left_out = [tags_left_out(tagged.left_out, len(names))] * bool(tagged.left_out)
+    return replace(
+        dataset,
+        schema=replace(dataset.schema, roles=roles),
+        target=Several.of(names, parts, dataset.y),
+        notices=(*dataset.notices, *left_out),
+    )
 
 
 def _task(column: TargetColumn, usual: str) -> str:
@@ -119,6 +157,8 @@ def each_problem(problem: Problem, metric: Any, task: str) -> list[Problem]:
     """
     several = problem.target
     assert isinstance(several, Several)
+    if problem.schema.roles.tags and metric in (None, "f1_macro"):  # The mean of each tag's F1.
+        metric = "f1"
     kind = (task_of_metric(metric) if isinstance(metric, str) else None) or task
     kinds, found = [part.task for part in several.parts], []
     for position, (name, part) in enumerate(zip(several.names, several.parts, strict=True)):

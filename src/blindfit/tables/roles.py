@@ -1,8 +1,16 @@
 """What the command line was told about a training file, and what it found there."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+
+class TagFormat(Struct, frozen=True, forbid_unknown_fields=True):
+    """How tags were given. Without a `column`, each had a column of flags."""
+
+    column: str | None = None
+    separator: Annotated[str, Meta(min_length=1)] = ";"
+    are_numbers: bool = False
 
 
 class Roles(Struct, frozen=True, forbid_unknown_fields=True):
@@ -22,9 +30,13 @@ class Roles(Struct, frozen=True, forbid_unknown_fields=True):
     image: tuple[str, ...] = ()
     encoder: tuple[str, ...] = ()  # as typed; a model's columns hold their own
     targets: tuple[str, ...] = ()  # of a model of several, of which `target` may be one
+    tags: TagFormat | None = None  # if the `targets` are tags
 
     @property
     def all_targets(self) -> tuple[str, ...]:
+        """The columns of labels."""
+        if self.tags and self.tags.column:
+            return (self.tags.column,)
         return self.targets or tuple(filter(None, [self.target]))
 
     @property

@@ -15,7 +15,7 @@ from blindfit.tables.cells import CellError, as_level, as_number, is_missing, sh
 from blindfit.tables.frames import as_frame, refuse_repeated_names, to_array
 from blindfit.tables.schema import Schema
 
-Task = Literal["classification", "regression"]
+Task = Literal["classification", "regression", "tags"]
 _MOST_NUMBERED_CLASSES = 20
 
 MAX_TARGETS = 200

@@ -8,6 +8,7 @@ import polars as pl
 
 from blindfit.errors import InputError
 from blindfit.io.table import PANDAS_INDEX, FileTable, FrameTable, Request, numbered_names
+from blindfit.tables.tags import NO_TAG
 
 _HALF_A_CHARACTER = re.compile(r"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)")
 _Record = dict[str, Any]
@@ -28,7 +29,7 @@ def read_json(text: IO[str], request: Request) -> FileTable:
         rows = [dict(zip(numbered_names(len(row)), row, strict=True)) for row in lists]
     is_tasks = bool(rows) and all(_is_task(row) for row in rows)
     rows = list(map(_task_as_record, rows)) if is_tasks else rows
-    _unwrap_lone_words(rows)
+    _unwrap_lone_words(rows, None if request.options.tags is None else NO_TAG)
     frame = pl.json_normalize(rows, infer_schema_length=None, strict=False)
     table = FrameTable(request, frame.get_columns(), "Label Studio's JSON" if is_tasks else "JSON")
     table.has_header, table.id = has_header, "id" if is_tasks else None
@@ -107,11 +108,16 @@ def _task_as_record(task: _Record) -> _Record:
     return {"id": task["id"], **task["data"], **answers}
 
 
-def _unwrap_lone_words(rows: list[_Record]) -> None:
+def _unwrap_lone_words(rows: list[_Record], empty: str | None) -> None:
     """Labelling tools write a class as a list of one, and no class as an empty list."""
     lists = [(n, cell) for row in rows for n, cell in row.items() if isinstance(cell, list)]
     kept = {n for n, cell in lists if len(cell) > 1 or (cell and not isinstance(cell[0], str))}
     for name in {name for name, _ in lists} - kept:
         for row in rows:
             if isinstance(cell := row.get(name), list):
-                row[name] = cell[0] if cell else None
+                row[name] = cell[0] if cell else empty
+    # Among words, a column can hold a longer list only as text.
+    for name in kept & {n for row in rows for n, cell in row.items() if isinstance(cell, str)}:
+        for row in rows:
+            if isinstance(cell := row.get(name), list):
+                row[name] = json.dumps(cell, ensure_ascii=False)

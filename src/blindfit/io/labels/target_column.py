@@ -20,6 +20,7 @@ from blindfit.tables.cells import (
 )
 from blindfit.tables.columns import as_objects, counted
 from blindfit.tables.frames import cells_of
+from blindfit.tables.tags import joined, other_tags, read_tags, tags_in
 from blindfit.tables.targets import Task, guess_task
 
 AT_RANDOM = "blindfit_at_random"
@@ -55,6 +56,8 @@ class LabelCell:
 
 def read_labels(table: FileTable, column: str) -> list[LabelCell | None]:
     """One for each row; None where the row has no label."""
+    if table.options.tags is not None:
+        return _tag_labels(table, column)
     cells = _out_of_lists(table.read([column], text=[column])[:, 0], table)
     cells = cells.str.strip_chars() if cells.dtype == pl.String else cells
     given = typed = as_objects(cells_of(cells))
@@ -85,6 +88,20 @@ def read_labels(table: FileTable, column: str) -> list[LabelCell | None]:
             seen[row],
         )
         for row, (value, number) in enumerate(pairs)
+    ]
+
+
+def _tag_labels(table: FileTable, column: str) -> list[LabelCell | None]:
+    """However the file writes a row's tags, its label is the text that `joined` makes of them."""
+    cells = table.read([column], text=[column])[:, 0].to_list()
+    if "[]" in table.options.na:
+        cells = [None if cell == [] else cell for cell in cells]
+    rows, separator = read_tags(cells, table.options.tags)
+    table.tag_separator = separator if any(rows) else None
+    seen = map(seen_marks, _own_column(table, OVERRULES))
+    return [
+        None if tags is None else LabelCell(joined(tags), None, table, column, row, "tags", *marks)
+        for row, (tags, *marks) in enumerate(zip(rows, drawn_rows(table), seen, strict=True))
     ]
 
 
@@ -137,8 +154,8 @@ def _out_of_lists(cells: pl.Series, table: FileTable) -> pl.Series:
     cells = cells.cast(pl.List(cells.dtype.inner))
     for row in (cells.list.len() > 1).arg_true()[:1]:
         problem = (
-            f"{shown(cells[row].to_list())} holds several labels. Keep one, or give each its own "
-            "column and repeat --target."
+            f"{shown(cells[row].to_list())} holds several labels. Can a row have any number of "
+            "classes? Then give --tags. If not, keep one."
         )
         raise CellError(cells.name, row, problem).at(table.place(row))
     return cells.list.first()
@@ -147,6 +164,8 @@ def _out_of_lists(cells: pl.Series, table: FileTable) -> pl.Series:
 def choose_task(found: list[LabelCell | None]) -> tuple[Task, str]:
     """The task, and the reason for it."""
     labels = list(filter(None, found))
+    if any(label.task == "tags" for label in labels):
+        return "tags", "as asked"
     if task := next((label.task for label in labels if label.task), None):
         return task, "as in the labelling page"
     numbers = [label.number for label in labels if label.number is not None]
@@ -169,6 +188,8 @@ def as_target(labels: list[LabelCell | None], task: Task) -> Array:
                     "is not a finite number. Correct it, or declare it missing (--na)."
                 )
         return np.array([label.number if label else np.nan for label in labels], dtype=float)
+    if task == "tags":
+        return np.array([label and str(label.given) for label in labels], object)
     # 1 and 1.0 are one class, spelled as it first appears.
     spelling: dict[str | None, Any] = {None: None}
     levels = [as_level(label.given) if label else None for label in labels]
@@ -183,9 +204,10 @@ def as_target(labels: list[LabelCell | None], task: Task) -> Array:
     return np.array([spelling[level] for level in levels], dtype=object)
 
 
-def doubts_about_classes(y: Array) -> list[str]:
+def doubts_about_classes(y: Array, task: Task | None = None) -> list[str]:
     """Notices about classes that look like typing slips."""
     classes = [value for value in dict.fromkeys(y.tolist()) if isinstance(value, str)]
+    classes = other_tags(map(tags_in, classes), ()) if task == "tags" else classes
     notices = [
         f"The label {shown(value)} is taken as a class. If it means missing, give --na {value}."
         for value in classes

@@ -40,7 +40,7 @@ def test_the_score_is_macro_f1(model):
     assert model.score(X, FLAGS) == model.score(X, [";".join(row) or "none" for row in LISTS])
     estimate, unseen = model.estimate_, model.score(X[100:], LISTS[100:])
     assert estimate.metric == "f1_macro"
-    assert estimate.low < unseen < estimate.high + 0.03
+    assert estimate.low < estimate.value == pytest.approx(unseen, abs=0.1)
 
 
 def test_joined_text_and_flags_give_the_same_model(model):

@@ -153,6 +153,7 @@ def _with_new_model(
     rows = wanted.load([file], reading, None, at_random=at_random)
     kind = BlindfitClassifier if rows.task == "classification" else BlindfitRegressor
     model = kind(categorical_features=rows.columns.categorical or None, **machine.settings())
+    model.set_params(tags=rows.tags)
     table = rows.tables[0]
     table.notices = rows.notices
     return _Job(

@@ -131,7 +131,9 @@ class FileOptions:
     ] = None
     tags: Annotated[
         str | None,
-        text_option("[MARK]", "A row may have any number of classes: a list, or joined by a mark."),
+        text_option(
+            "[MARK]", "A row may have any number of classes. The joining mark is optional."
+        ),
     ] = None
     format: Annotated[
         str | None, text_option("NAME", "Such as csv, libsvm or fann. Default: from the file.")

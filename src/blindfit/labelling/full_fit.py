@@ -43,6 +43,7 @@ from blindfit.labelling.source import (
 from blindfit.labelling.store import FitOutcome
 from blindfit.problem.dataset import FEWEST_RANDOM_ROWS
 from blindfit.runtime import progress
+from blindfit.tables.tags import SEPARATOR
 from blindfit.tables.targets import Task, present
 
 _TITLES = {
@@ -264,7 +265,8 @@ def sought_as_positive(job: Job) -> dict[str, Any]:
 def estimator_for(task: Task, options: dict[str, Any]) -> Any:
     from blindfit.estimators import BlindfitClassifier, BlindfitRegressor
 
-    return (BlindfitClassifier if task == "classification" else BlindfitRegressor)(**options)
+    kind = BlindfitRegressor if task == "regression" else BlindfitClassifier
+    return kind(**{"tags": task == "tags" and SEPARATOR} | options)
 
 
 def _fit_files(

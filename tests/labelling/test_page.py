@@ -370,6 +370,64 @@ def test_many_fields_leave_the_box_and_the_first_class_in_view(tab, start, write
     assert all(map(tab.is_in_view, [".fields > *", "#typed", ".choice", "#skip"]))
 
 
+def ticked_rows(tab):
+    places = "[...document.querySelectorAll('.tile:has(:checked) .cut.quiet')]"
+    return tab.evaluate(f"{places}.map(node => node.textContent.match(/\\d+/) - 1)")
+
+
+def in_grid(tab, *keys):
+    """Once the tiles have been taken in."""
+    tab.wait("document.querySelector('#tiles').ariaBusy === 'false'")
+    look(tab)
+    tab.press(*keys)
+
+
+def test_a_grid_by_keyboard(tab, fruit, start):
+    page = start(id="id", drop=("note",))
+    page.give(before := {row: "abc"[row % 3] for row in range(6)})
+    page.learn()
+    visit(tab, page, 1200, 1200)
+    name = tab.text(".choice.marked .cut")
+    assert tab.text("#reasons .tag") == name
+    tab.press("#")
+    tab.wait_for("#confirm", "Confirm")
+    wrong = [row for i, row in enumerate(ticked_rows(tab)) if i in (1, 5)]
+    in_grid(tab, "ArrowRight", " ", "ArrowDown", " ")
+    right = ticked_rows(tab)
+    assert len(right) > 10 and not set(wrong) & set(right)
+    with tab.instant():
+        tab.press("Enter")
+        tab.wait_for("#grid-message", f"Confirmed {len(right)} rows as {name}")
+        tab.wait("document.querySelector('#tiles').ariaBusy === 'false'")
+        tab.press("a", "Enter")  # Too soon to have seen them.
+    assert page.labels == before | dict.fromkeys(right, name)
+    in_grid(tab, "Control+z")
+    tab.wait_for("#grid-message", "Undone")
+    in_grid(tab)
+    assert page.labels == before and ticked_rows(tab) == right
+    in_grid(tab, "PageDown")
+    tab.wait(f"document.querySelector('#grid-class').value != '{name}'")
+    in_grid(tab, "Escape", "=")
+    tab.wait_for("#grid-title", f"Rows like row {shown_row(tab) + 1}")
+    assert ticked_rows(tab)[0] == shown_row(tab)
+
+
+def test_a_narrow_grid_confirms_no_row_before_it_was_in_view(tab, start, write):
+    write([["text", "x"], *([f"{MARKUP} {i} {'w' * 300}", i] for i in range(60))])
+    page = start(drop=("text",))
+    page.give({0: MARKUP})
+    visit(tab, page, 360, 640)
+    tab.click("#grid")
+    tab.wait_for("#confirm", "See the rest")
+    assert MARKUP in tab.text(".tile") and not tab.evaluate("document.querySelector('img')")
+    assert tab.is_in_view("#confirm") and tab.is_in_view(".tile") and not tab.evaluate(OVERFLOWS)
+    while "See the rest" in tab.text("#confirm"):
+        in_grid(tab, "Enter")
+        assert len(page.labels) == 1
+    in_grid(tab, "Enter")
+    tab.wait_for("#grid-message", "Confirmed 20 rows")
+
+
 def test_search_marks_the_match(tab, fruit, start):
     visit(tab, start(id="id", drop=("note",)), 420)
     tab.press("/", *'"tree no. 7"')

@@ -142,11 +142,17 @@ def test_a_folder_that_cannot_be_flushed_does_not_undo_a_save(restart, monkeypat
 def test_random_turns_never_lose_or_change_a_label(restart, as_fit_reads, monkeypatch, seed):
     monkeypatch.setattr(os, "fsync", lambda _: None)
     rng, page, sheet = random.Random(seed), restart(), None
-    rows, classes = [*range(6), restart.n_rows - 2, restart.n_rows - 1], ["a", "007", "b c"]
+    rows, classes = [*range(12), restart.n_rows - 2, restart.n_rows - 1], ["a", "007", "b c"]
     give(page, wanted := {0: "a", 1: "007"})
     for step in range(60):
         action = rng.choice(["give", "give", "undo", "rename", "restart", "open", "save", "save"])
-        if action in ("give", "undo"):
+        free = [row for row in rows if row not in page.seen]
+        if action in ("give", "undo") and free and rng.random() < 0.4:
+            grid = dict.fromkeys(free[:3], rng.choice(classes))
+            change = page.confirm(grid)
+            assert not grid.keys() & page.drawn
+            page.undo(change) if action == "undo" else wanted.update(grid)
+        elif action in ("give", "undo"):
             row, label = rng.choice(rows), rng.choice([*classes, None])
             change = page.give({row: label})
             page.undo(change) if action == "undo" else wanted.update({row: label})

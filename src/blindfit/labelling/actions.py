@@ -41,6 +41,21 @@ class Unlabel(Action):
     was: str
 
 
+class Grid(Action):
+    """A class's likeliest rows, or the neighbours of the row `like`; but for those `passed`."""
+
+    name: Text | None
+    like: int | None
+    passed: list[int]
+
+
+class Confirm(Action):
+    """Some rows of a grid. Those that were `unticked` are offered next."""
+
+    labels: Annotated[list[tuple[int, Text]], Meta(min_length=1)]
+    unticked: list[int]
+
+
 class Undo(Action): ...
 
 
@@ -102,6 +117,7 @@ Edit = (
     | Open
     | Label
     | Unlabel
+    | Confirm
     | Undo
     | Rename
     | Remove
@@ -111,4 +127,4 @@ Edit = (
     | Reopen
     | Move
 )
-AnyAction = Edit | Status | History | Search | Changed | Finish | Stop
+AnyAction = Edit | Grid | Status | History | Search | Changed | Finish | Stop

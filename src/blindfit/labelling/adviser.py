@@ -10,7 +10,6 @@ import numpy as np
 from msgspec import Struct
 
 from blindfit.arrays import Array
-from blindfit.features.points import squared_distances
 from blindfit.findings.labelling import CountChart, RunningEstimate, count_chart
 from blindfit.labelling.figures import Drawn, Predictions, counted, quick_estimate
 from blindfit.labelling.quick_model import FEWEST_FOR_ESTIMATE, MOST_LABELS, Learned
@@ -23,9 +22,8 @@ from blindfit.tables.targets import Task
 
 FEWEST_FOR_VERDICT = 30
 MOST_PAIRS = 15_000_000  # of a row and a label, in one refit
-_QUEUE, _POOL_ROWS = 24, 2000
+QUEUE, _POOL_ROWS = 24, 2000
 _CHECKPOINTS = np.unique(np.geomspace(10, 1e8, 85).astype(int))  # each a fifth above the last
-_EXAMPLES = 50  # of a class, to find its neighbours by
 # How much the predictions must still change for labels to pay, and to pay a little.
 _CHANGED_SHARES, _MOVED_ERRORS = (0.03, 0.01), (0.25, 0.1)
 
@@ -79,7 +77,7 @@ class Adviser:
 
     def advise(self, question: Question) -> Advice:
         learned = self.learn(list(question.labels.items()), question.task)
-        queue = self.chosen(question, learned, _QUEUE).tolist()
+        queue = self.chosen(question, learned, QUEUE).tolist()
         return Advice(queue, learned, learned.suspects() if learned else [])
 
     def chosen(self, question: Question, learned: Learned | None, n: int) -> Array:
@@ -105,13 +103,6 @@ class Adviser:
         doubt, skipped[unseen] = np.zeros(len(points)), True
         doubt[seen] = class_doubt(learned.model.predict(points[seen]))
         return rows[choose(points, n, labelled=labelled, doubt=doubt, skipped=skipped, seed=seed)]
-
-    def neighbours(self, rows: list[int], taken: list[int]) -> list[int]:
-        """The rows nearest to any of these. They need no model, so they are there at once."""
-        examples = self.points[[row for row in rows if self._knows[row]][-_EXAMPLES:]]
-        distances = squared_distances(self.points, examples).min(axis=1, initial=np.inf)
-        distances[taken] = np.inf
-        return [row for row in np.argsort(distances)[:_QUEUE].tolist() if distances[row] < np.inf]
 
     def progress(
         self, question: Question, latest: Learned | None, seconds: float

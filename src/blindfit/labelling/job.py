@@ -11,11 +11,13 @@ from dataclasses import replace
 from itertools import chain
 from threading import Event, RLock
 
+import numpy as np
+
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings.labelling import CountChart, RunningEstimate
 from blindfit.io.labels.page_file import was_drawn
-from blindfit.labelling.adviser import Advice, Adviser, Question, Verdict
+from blindfit.labelling.adviser import QUEUE, Advice, Adviser, Question, Verdict
 from blindfit.labelling.figures import Drawn, Search, search_so_far
 from blindfit.labelling.labels import Change, Labels
 from blindfit.labelling.quick_model import Learned
@@ -72,7 +74,7 @@ class Job:
     @property
     def n_to_check(self) -> int:
         """How many of the next rows are random ones, because a check was asked for."""
-        return max(min(self._check_until, len(self.source.points)) - len(self.labels.seen), 0)
+        return max(min(self._check_until, len(self.source.points)) - len(self.labels.answered), 0)
 
     @contextmanager
     def editing(self) -> Iterator[None]:
@@ -106,12 +108,14 @@ class Job:
         return self.labels.give(labels, self._turns)
 
     def check(self, n: int) -> None:
-        self._check_until = len(self.labels.seen) + n
+        self._check_until = len(self.labels.answered) + n
 
     def seek(self, name: str | None) -> None:
         """Offer the likeliest rows of a class; or, without one, the most useful rows again."""
-        rows, taken = self.labels.rows_of(name), [*self.labels.seen, *self.source.damaged_rows]
-        queue = self._adviser.neighbours(rows, taken) if rows else []
+        source, taken = self.source, [*self.labels.seen, *self.source.damaged_rows]
+        free = np.setdiff1d(np.arange(len(source.points)), taken)
+        # Its rows' neighbours need no model, so they are there at once.
+        queue = source.nearest(self.labels.rows_of(name), free, QUEUE)
         self.advice = replace(self.advice, queue=queue)
         self.seeking, self._question, self._check_until = name, None, 0
         self.search = None
@@ -123,7 +127,7 @@ class Job:
     def suggest(self, n: int, at_random: bool = False) -> list[int]:
         """The next rows, by a model that knows every label."""
         n_random = n if at_random else sum(map(self._is_random_turn, range(n)))
-        random = self.labels.sample.upcoming(self.labels.seen, n_random)
+        random = self.labels.sample.upcoming(self.labels.answered, n_random)
         question = self._ask([*self.on_show, *random])
         is_needed = self.seeking is None and n > n_random and question.task == "classification"
         learned = self.learned() if is_needed else None
@@ -134,11 +138,14 @@ class Job:
         """Up to `n` rows: from `chosen`, but for the turns of the random ones."""
         labels, rows = self.labels, dict[int, None]()
 
-        def free(found: Iterable[int]) -> Iterator[int]:
-            return (r for r in found if not (r in labels.seen or r in rows or r in taken))
+        def free(found: Iterable[int], done: Collection[int]) -> Iterator[int]:
+            return (r for r in found if not (r in done or r in rows or r in taken))
 
-        damaged = sorted(self.source.damaged_rows)
-        random, others = free(chain(labels.sample.upcoming(labels.seen), damaged)), free(chosen)
+        # A row from a grid is asked for again in its turn, unless no other is left to label.
+        is_open = self.n_to_check or len(labels.seen) < len(self.source.points)
+        done, damaged = labels.answered if is_open else labels.seen, self.source.damaged_rows
+        random = free(chain(labels.sample.upcoming(done), sorted(damaged)), done)
+        others = free(chosen, labels.seen)
         for ahead in range(n):
             row = None if self._is_random_turn(ahead) else next(others, None)
             if (row := next(random, None) if row is None else row) is None:
@@ -152,11 +159,11 @@ class Job:
         return list(rows)
 
     def is_drawn(self, row: int, n_ahead: int) -> bool:
-        """Whether the row's first label would be among the next `n_ahead` of the random sample."""
+        """Whether the row's next label would be among the next `n_ahead` of the random sample."""
         labels = self.labels
-        if row in labels.seen:
+        if row in labels.answered:
             return row in labels.skipped and row in labels.drawn
-        return row in labels.sample.upcoming(labels.seen, n_ahead)
+        return row in labels.sample.upcoming(labels.answered, n_ahead)
 
     def screened(self) -> tuple[list[bool], int, int]:
         """What the rule for stopping needs to know of the search.
@@ -208,7 +215,8 @@ class Job:
 
     def _is_random_turn(self, ahead: int) -> bool:
         """In a search every row read should be a likely one, and its rule needs no random rows."""
-        is_due = (len(self.labels.store.lines) + ahead + 1) % RANDOM_EVERY == 0
+        n_alone = len(self.labels.store.lines.keys() & self.labels.answered)
+        is_due = (n_alone + ahead + 1) % RANDOM_EVERY == 0
         return ahead < self.n_to_check or (is_due and self.seeking is None)
 
     def _sought(self, name: str) -> str:

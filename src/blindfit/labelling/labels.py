@@ -11,7 +11,14 @@ import numpy as np
 
 from blindfit.errors import InputError
 from blindfit.findings.labelling import TABLE_HAS_GROWN
-from blindfit.io.labels.page_file import turn_of, was_drawn, with_draw, with_turn
+from blindfit.io.labels.page_file import (
+    is_from_grid,
+    turn_of,
+    was_drawn,
+    with_draw,
+    with_grid,
+    with_turn,
+)
 from blindfit.io.labels.row_keys import Line
 from blindfit.labelling.conflicts import open_conflicts
 from blindfit.labelling.sample import RandomSample
@@ -61,7 +68,8 @@ class Labels:
         by_row: The oldest first.
         keys: The digit of each class that has one. A class that has gone may come back to it.
         seen: The rows that are labelled or skipped.
-        drawn: Those of them that are the random sample.
+        answered: Those of them that were seen alone, and not only confirmed in a grid.
+        drawn: Those of these that are the random sample.
         conflicts: The differing labels of each row that is still to be settled.
         seed: That of the file's first run, so that the random order outlasts a restart.
         version: Grows with every change.
@@ -161,10 +169,20 @@ class Labels:
         for row, line in self.store.lines_for(labels, settles=True).items():
             if turns and row in turns and row not in self.by_row:
                 line = with_turn(line, *turns[row])
+            line = with_grid(line, False)
             lines[row] = line if row in self.by_row else with_draw(line, False)
         *_, (row, label) = labels.items()
         what = f"Skipped {_row(row)}" if label is None else f"Saved {label} for {_row(row)}"
         return self._save(what, lines, row=row)
+
+    def confirm(self, labels: Mapping[int, str]) -> Change:
+        """From a grid, for rows that have no label. The random sample asks for them again."""
+        new = self.store.lines_for(labels, settles=True)
+        new = {row: with_grid(with_draw(line, False), True) for row, line in new.items()}
+        names = set(labels.values())
+        what = f"Confirmed {len(new):,} row{'s' * (len(new) != 1)}"
+        what += f" as {names.pop()}" if len(names) == 1 else ""
+        return self._save(what, self.store.lines | new)
 
     def turns(self, name: str) -> dict[int, int]:
         """The rows that were offered in the search for that class, with their turns, in order."""
@@ -322,11 +340,15 @@ class Labels:
 
     def _marked(self, lines: dict[int, Line]) -> dict[int, Line]:
         """A line that says nothing of how its row was picked stays so, unless it is drawn."""
-        drawn = set(self.sample.rows(self._own.keys() | lines.keys()))
+        drawn = set(self.sample.rows(self._answered(lines)))
         return {
             row: with_draw(line, row in drawn) if row in drawn or was_drawn(line) else line
             for row, line in lines.items()
         }
+
+    def _answered(self, lines: dict[int, Line]) -> set[int]:
+        in_grid = {row for row, line in lines.items() if is_from_grid(line)}
+        return (self._own.keys() | lines.keys()) - in_grid
 
     def _count(self) -> None:
         lines = self.store.lines
@@ -335,7 +357,8 @@ class Labels:
         self.skipped = {row for row, line in lines.items() if line.label is None}
         self.conflicts = open_conflicts(self.store)
         self.seen = self.by_row.keys() | self.skipped
-        self.drawn = self.sample.rows(self.seen)
+        self.answered = self._answered(lines)
+        self.drawn = self.sample.rows(self.answered)
         counts = Counter(self.by_row.values() if self.task == "classification" else ())
         self._order = list(dict.fromkeys([*self._order, *counts]))
         declared = set(self._declared.values())

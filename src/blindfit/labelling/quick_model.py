@@ -42,9 +42,9 @@ class Learned:
         codes = {name: code for code, name in enumerate(self.names)}
         return np.array([codes[text] if codes else float(text) for text in labels])
 
-    def knows(self, row: int) -> bool:
-        """Whether the row had been encoded when this model was made."""
-        return not np.isnan(self._points[row, 0])
+    def knows(self, rows: int | Array) -> Array:
+        """Whether each had been encoded when this model was made."""
+        return np.asarray(~np.isnan(self._points[rows, 0]))
 
     def opinions(self, rows: Sequence[int] | Array) -> Array:
         """For each row, what the other rows' labels say. Its own would only be repeated."""

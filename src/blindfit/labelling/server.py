@@ -39,6 +39,7 @@ _SCRIPTS = (
     "conflicts",
     "progress",
     "dialogs",
+    "grid",
     "start",
 )
 _HEADERS = {
@@ -53,7 +54,7 @@ _POLICY = (
     "connect-src 'self'; base-uri 'none'; form-action 'none'"
 )
 _MOST_BYTES = 2**23
-_PICTURE_SIDE, _THUMBNAIL_SIDE = 1400, 96
+_PICTURE_SIDE, _THUMBNAIL_SIDE = 1400, 320
 
 
 class Guard:

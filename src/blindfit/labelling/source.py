@@ -12,6 +12,7 @@ from msgspec import structs
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
+from blindfit.features.points import squared_distances
 from blindfit.findings.agreement import KIND
 from blindfit.findings.notices import kind_of
 from blindfit.io.columns import assign_roles, encode_table
@@ -43,6 +44,7 @@ from blindfit.tables.targets import Task
 
 T = TypeVar("T")
 _LISTED = 50
+_EXAMPLES = 50  # rows, to find their neighbours by
 
 
 @dataclass(frozen=True)
@@ -162,6 +164,14 @@ class Source:
     def notices(self) -> list[str]:
         return list(dict.fromkeys(self.table.notices))
 
+    def nearest(self, examples: Sequence[int], among: Array, n: int) -> list[int]:
+        """The `n` of the rows `among` that are nearest to any example, as far as it is known."""
+        points = self.points
+        distances = squared_distances(points[among], points[list(examples[-_EXAMPLES:])])
+        distances = np.fmin.reduce(distances, axis=1, initial=np.inf)
+        best = np.argsort(distances, kind="stable")[:n]
+        return list(among[best[distances[best] < np.inf]].tolist())
+
     def pictures(self, row: int) -> list[Path | None]:
         return pictures(self.table, self.cells, row)
 
@@ -223,7 +233,8 @@ class FileSource(Source):
             try:
                 for column, at in self.schema.vector_spans:
                     cells = cells_of(self._unencoded[column.name][rows])
-                    self._encoded[rows, at.start : at.stop] = column.encode(cells, None)
+                    values = column.encode(cells, None)
+                    self._encoded[rows, at.start : at.start + column.width] = values
             except CellError as error:
                 raise error.at(table.place(int(rows[error.row]))) from None
 

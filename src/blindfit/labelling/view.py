@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from itertools import count, islice
 from typing import Any
 
+import numpy as np
+
 from blindfit.errors import InputError
 from blindfit.findings.labelling import no_score_statement, score_statement
 from blindfit.labelling import actions
 from blindfit.labelling.figures import checks
 from blindfit.labelling.full_fit import FullFit
+from blindfit.labelling.grid import TILES, grid_of
 from blindfit.labelling.job import Job
 from blindfit.labelling.labels import Change, TwoMeaningsError
 from blindfit.labelling.quick_model import FEWEST_FOR_ESTIMATE
@@ -19,7 +22,7 @@ Reply = dict[str, Any]
 _LEASE_SECONDS = 90  # A browser wakes a hidden tab once a minute.
 _REST_SECONDS = 1  # after which another program has finished saving the labels file
 _LEASE_LABELS = 12
-_FOUND, _UNDO_STEPS = 50, 200
+_FOUND, _ALIKE, _UNDO_STEPS = 50, 3, 200
 
 
 @dataclass
@@ -28,6 +31,7 @@ class _Tab:
     heard: float = 0.0
     n_seen: int = 0  # the labels and skips that there were when it got its row
     changes: list[Change] = field(default_factory=list)
+    unticked: list[int] = field(default_factory=list)  # in a grid; such rows teach the most
 
 
 class PageView:
@@ -70,10 +74,13 @@ class PageView:
                 if labels.by_row.get(row) != action.was:
                     return self._overtaken(tab, row)
                 message = self._revised(tab, labels.unlabel(row))
+            case actions.Confirm():
+                message = self._confirm(action, tab)
+                row = None if row in labels.seen and row in dict(action.labels) else row
             case actions.Undo():
                 return self._undo(tab)
             case actions.Resume():
-                row = None if row in labels.seen else row
+                row = None if row in labels.seen and not self._is_random(row) else row
             case actions.Next():
                 row = self._conflict_after(row) if row in labels.conflicts else None
             case actions.Open():
@@ -114,6 +121,8 @@ class PageView:
                 for entry in reply["entries"]:
                     entry["match"] = display.search.match(entry["row"], action.text)
                 return reply
+            case actions.Grid():
+                return {"grid": self._grid(action)}
             case actions.Changed():
                 changed = [
                     {"key": line.key, "label": line.label, "was": line.excerpt, "row": row}
@@ -142,7 +151,9 @@ class PageView:
             if labels.task == "classification" and not action.is_new:  # The tab is behind.
                 return self._show(tab, row) | {"problem": str(error)}
             raise
-        if now not in (action.was, label):
+        if row not in labels.answered and self._is_random(row):
+            label = label or now  # Its label from a grid was hidden, and a skip must not lose it.
+        elif now not in (action.was, label):
             return self._overtaken(tab, row)
         is_settling = row in labels.conflicts
         message = self._did(tab, self.job.give({row: label}))
@@ -152,6 +163,33 @@ class PageView:
         return self._show(tab, self._conflict_after(row) if is_settling else None) | {
             "message": message
         }
+
+    def _grid(self, action: actions.Grid) -> Reply:
+        labels, like = self.labels, action.like
+        if not labels.classes:
+            raise InputError("A grid needs a class. Label a row first.")
+        if like is not None and self._is_random(self._checked(like)):
+            raise InputError("This row tests the model. Label it first, then open it again.")
+        name = labels.checked(action.name, False) if action.name else next(iter(labels.classes))
+        tiles = grid_of(self.job, name, like, action.passed)
+        tiles = [tile | self.source.display.row(tile["row"]) for tile in tiles]
+        return {"name": name, "like": like, "tiles": tiles}
+
+    def _confirm(self, action: actions.Confirm, tab: _Tab) -> str:
+        labels = self.labels
+        if labels.task == "regression":
+            raise InputError("The labels are amounts, so a grid cannot confirm them.")
+        given = {self._checked(row): labels.checked(text, False) for row, text in action.labels}
+        unticked = list(map(self._checked, action.unticked))
+        free = {row: label for row, label in given.items() if row not in labels.seen}
+        message = self._did(tab, labels.confirm(free))
+        tab.unticked = [*unticked, *tab.unticked][:TILES]
+        if n_left := len(given) - len(free):
+            message += f". {n_left:,} more had been labelled elsewhere in the meantime"
+        return message
+
+    def _is_random(self, row: int) -> bool:
+        return self.job.is_drawn(row, max(len(self._on_show()), 1))
 
     def _conflict_after(self, row: int) -> int | None:
         return next((other for other in self.labels.conflicts if other > row), None)
@@ -202,7 +240,8 @@ class PageView:
         since, job = len(self.labels.seen) - _LEASE_LABELS, self.job
         idle = {other.row for other in self._tabs.values() if other.n_seen < since}
         needed = {r for r in on_show if job.seeking is not None or job.is_drawn(r, len(on_show))}
-        rows = job.next_rows(1, job.advice.queue, set(on_show) - (idle & needed))
+        unticked = tab.unticked if job.seeking is None else []
+        rows = job.next_rows(1, [*unticked, *job.advice.queue], set(on_show) - (idle & needed))
         return rows[0] if rows else next(free, None)
 
     def _show(self, tab: _Tab, row: int | None) -> Reply:
@@ -212,8 +251,9 @@ class PageView:
         if row is None:
             return {"row": None}
         # Seeing the model's guess sways a label, and this one is to judge the model.
-        is_random = self.job.is_drawn(row, len(self._on_show()))
-        learned = None if is_random or row in self.labels.conflicts else self.job.advice.learned
+        is_random = self._is_random(row)
+        is_blind = is_random or row in self.labels.conflicts
+        learned = None if is_blind else self.job.advice.learned
         learned = learned if learned and learned.knows(row) else None
         chances = learned.chances(row) if learned else {}
         ranked = sorted(self.labels.classes, key=lambda name: -chances.get(name, -1))
@@ -221,8 +261,15 @@ class PageView:
             "classes": [(name, chances.get(name)) for name in ranked],
             "expected": learned and learned.expected(row),
             "at_random": is_random,
+            "alike": None if is_blind else self._labelled_like(row),
         }
+        if is_random and row in self.labels.by_row:
+            opinion |= {"label": None, "was_in_grid": True}
         return {"row": self._state(row) | self.source.display.row(row) | opinion}
+
+    def _labelled_like(self, row: int) -> list[Reply]:
+        others = np.array([other for other in self.labels.by_row if other != row], int)
+        return list(self._entries(self.source.nearest([row], others, _ALIKE), _ALIKE)["entries"])
 
     def _state(self, row: int) -> Reply:
         labels = self.labels
@@ -240,7 +287,7 @@ class PageView:
             for row, rival in job.advice.suspects
             if labels.by_row.get(row, rival) not in (rival, self._confirmed.get(row))
         ]
-        curve = job.curve
+        curve, descriptions = job.curve, labels.descriptions
         estimate = curve[-1][1] if curve else None
         waiting = no_score_statement(labels.task == "regression", FEWEST_FOR_ESTIMATE)
         return {
@@ -256,6 +303,7 @@ class PageView:
             "n_changed": labels.n_changed,
             "classes": [
                 {"name": name, "count": n, "key": labels.keys.get(name, "")}
+                | {"description": descriptions.get(name, "")}
                 for name, n in labels.classes.items()
             ],
             "seeking": job.seeking,
@@ -263,7 +311,7 @@ class PageView:
             "is_learning": job.is_learning,
             "curve": curve,
             "score": score_statement(estimate) if estimate else waiting,
-            "checks": checks(estimate, len(self.source.points) - len(labels.seen)),
+            "checks": checks(estimate, len(self.source.points) - len(labels.answered)),
             "skipped_random": next((row for row in labels.drawn if row in labels.skipped), None),
             "n_to_check": job.n_to_check,
             "counts": job.counts,

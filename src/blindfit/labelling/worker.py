@@ -66,7 +66,7 @@ class Worker:
     def encode_more(self) -> None:
         """A full fit encodes every row into the same cache, so meanwhile the backlog waits."""
         job, labels = self.job, self.job.labels
-        soon = [*job.on_show, *labels.sample.upcoming(labels.seen, _DRAWN_SOON)]
+        soon = [*job.on_show, *labels.sample.upcoming(labels.answered, _DRAWN_SOON)]
         with self._encoding():
             if self.backlog.advance(labels.by_row, soon, not self._view.full_fit.is_running):
                 job.take_in_rows()

@@ -30,6 +30,7 @@ from blindfit.tables.targets import Task
 KEY, SPELLING, REVISION = "blindfit_key", "blindfit_spelling", "blindfit_revision"
 # For a row that was offered in the search for one class: its turn, and that class.
 SCREENED = "blindfit_screened"
+IN_GRID = "blindfit_grid"  # "yes" for a label that was only confirmed, among many
 _TURN = re.compile(r"no\. (\d+) for (.+)")
 # What a spreadsheet makes of "10-20" or "3/4".
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d+[-. ]+[^\W\d]{3,4}\.?|[^\W\d]{3,4}[- ]\d+")
@@ -101,8 +102,9 @@ def write_lines(path: Path, revision: Revision, target: str, id_column: str | No
         KEY: [line.key for line in lines],
         REVISION: [revision.name] * len(lines),
     }
-    if any(turns := [line.others.get(SCREENED) for line in lines]):
-        own[SCREENED] = turns
+    for name in (SCREENED, IN_GRID):
+        if any(name in line.others for line in lines):
+            own[name] = [line.others.get(name) for line in lines]
     for name in dict.fromkeys([id_column, *(name for line in lines for name in line.others)]):
         if name and name not in columns | own:
             columns[name] = [line.others.get(name) for line in lines]
@@ -119,6 +121,15 @@ def with_draw(line: Line, is_drawn: bool) -> Line:
     if was_drawn(line) == is_drawn:
         return line
     return replace(line, others={**line.others, AT_RANDOM: "yes" if is_drawn else "no"})
+
+
+def is_from_grid(line: Line) -> bool:
+    return bool(line.label and line.others.get(IN_GRID))
+
+
+def with_grid(line: Line, is_so: bool) -> Line:
+    others = {name: cell for name, cell in line.others.items() if name != IN_GRID}
+    return replace(line, others=others | ({IN_GRID: "yes"} if is_so else {}))
 
 
 def seen_by(line: Line) -> frozenset[str] | None:

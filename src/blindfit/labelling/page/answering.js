@@ -82,13 +82,14 @@ async function showRow(row) {
   $("#work").hidden = !row;
   $("#done").hidden = Boolean(row);
   $("#skip").disabled = !row;
+  showAlike();
   if (!row) return;
   $("#row").replaceChildren(...parts);
   $("#row").scrollTop = 0;
   // It grows and never shrinks, so that the classes seldom move from under the pointer.
   $("#row").style.setProperty("--tallest", `${$("#row").offsetHeight}px`);
   $("#work").dataset.row = row.row;
-  $("#place").textContent = `Row ${whole(row.row + 1)}${row.id ? ` · ${row.id}` : ""}`;
+  $("#place").textContent = rowName(row);
   $("#skip span").textContent = row.sides ? "Later" : row.label === null ? "Skip" : "Keep";
   $("#sides").replaceChildren(...(row.sides ?? []).map(sideButton));
   showConflicts();
@@ -100,6 +101,16 @@ async function showRow(row) {
   if (isNumber && row.label !== null && !row.sides && !typed.value) return restore(row.label);
   showChoices();
   focusAnswer();
+}
+
+// The reason for the guess. Its card stays for a random row too, so that the page does not jump.
+function showAlike() {
+  const entries = current?.alike?.map((entry) => entryButton(entry, () => openRow(entry.row)));
+  const hidden = current?.sides ? "Hidden while the row is in conflict." : "Hidden, since this row tests the model.";
+  $("#reasons").hidden = !current || !status.n_labelled;
+  $("#reasons .entries").replaceChildren(...(entries ?? [quiet(hidden)]));
+  if (entries?.length === 0) $("#reasons .entries").append(quiet("None is known yet."));
+  $("#alike").hidden = !entries || status.task === "regression";
 }
 
 // After another tab, or a spreadsheet, has changed the classes.
@@ -201,7 +212,10 @@ function classHint(count, text) {
   if (text && !choices[marked]?.isNew && choices.at(-1).name !== choices[marked]?.name) {
     return ["Enter takes the highlighted class. Shift and Enter adds what you typed as a new one."];
   }
-  const why = current.at_random && !text ? "This row tests the model, so its guess is hidden. " : "";
+  const why =
+    text || !current.at_random ? ""
+    : current.was_in_grid ? "You confirmed this row in a grid. To test the model, label it again alone. "
+    : "This row tests the model, so its guess is hidden. ";
   if (text || choices.length === count) {
     const how = marked < 0 ? "Press a class's key, or type a name." : "Enter takes the highlighted class.";
     return [why, how];

@@ -123,6 +123,10 @@ function editClass(name) {
   const { count } = status.classes.find((other) => other.name === name);
   $("#removal").textContent = `Take away the class and its ${counted(count, "label")}. Undo brings them back.`;
   $("#remove").onclick = () => actIn(dialog, "remove", { name });
+  $("#class-grid").onclick = () => {
+    dialog.close();
+    openGrid(name);
+  };
   $("#seek").onclick = () => actIn(dialog, "seek", { name });
 }
 

@@ -80,6 +80,7 @@ function showProgress() {
   const { n_labelled, n_skipped, n_rows, n_changed, n_damaged, notices } = status;
   const skipped = n_skipped ? `, ${whole(n_skipped)} skipped` : "";
   $("#tally").textContent = `${whole(n_labelled)} of ${whole(n_rows)} labelled${skipped}`;
+  $("#grid").hidden = status.task === "regression" || !status.classes.length;
   $("#undo").disabled = !status.can_undo;
   $("#done p").textContent =
     n_skipped ? `Every row has a label, except for ${counted(n_skipped, "skipped row")}.`

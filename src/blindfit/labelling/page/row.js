@@ -10,8 +10,9 @@ function pixelPicture(lines) {
 }
 
 // Resolves once the picture can be drawn, so that no row is labelled before it is seen.
-async function filePicture(row, name, position) {
-  const image = element("img", { src: address(`/picture/${row}/${position}`), alt: name });
+async function filePicture(row, name, position, isSmall) {
+  const src = address(`/picture/${row}/${position}`, isSmall ? { small: 1 } : {});
+  const image = element("img", { src, alt: name });
   const missing = quiet(name ? `${name} cannot be shown.` : "This row has no picture.");
   return name ? image.decode().then(() => image, () => missing) : missing;
 }
@@ -34,22 +35,29 @@ function fieldList(fields, more) {
   return element("dl.fields", {}, ...fields.map(field), rest);
 }
 
-const spectrumSizes = new ResizeObserver(([{ target, contentRect: { width, height } }]) => {
+const spectrumSizes = new ResizeObserver((entries) => {
   const title = "The row's spectrum, in the band that holds most others";
-  if (width) target.replaceChildren(chart(target.points, { width, height, title }));
+  for (const { target, contentRect: { width, height } } of entries) {
+    if (width) target.replaceChildren(chart(target.points, { width, height, title }));
+    else if (target.firstChild && !target.isConnected) spectrumSizes.unobserve(target);
+  }
 });
 
-async function rowParts(row) {
-  const pictures = await Promise.all(row.pictures.map((name, i) => filePicture(row.row, name, i)));
+const rowName = ({ row, id }) => `Row ${whole(row + 1)}${id ? ` · ${id}` : ""}`;
+
+async function rowParts(row, isTile = false) {
+  const files = row.pictures.map((name, i) => filePicture(row.row, name, i, isTile));
+  const pictures = await Promise.all(files);
   if (row.pixels) pictures.push(pixelPicture(row.pixels));
   const spectrum = row.spectrum && element("div.spectrum", { points: row.spectrum });
-  spectrumSizes.disconnect();
   if (spectrum) spectrumSizes.observe(spectrum);
+  const most = !isTile ? Infinity : pictures.length || row.texts.length || spectrum ? 2 : 6;
+  const fields = row.fields.slice(0, most);
   return [
     pictures.length && element("div.pictures", {}, ...pictures),
     ...row.texts.map(textBlock),
     spectrum,
-    row.fields.length && fieldList(row.fields, row.more_fields),
+    fields.length && fieldList(fields, row.more_fields + row.fields.length - fields.length),
   ].filter(Boolean);
 }
 

@@ -39,6 +39,8 @@ function pageKey(event) {
   else if (isEmpty && key === (isCommand ? "z" : "ArrowLeft")) repeat || undo();
   else if (isCommand) return false;
   else if (isEmpty && key === "/") openSearch();
+  else if (isEmpty && !isWriting && key === "#") openRowsGrid();
+  else if (isEmpty && !isWriting && key === "=" && current) openRowsGrid(current.row);
   else if (isEmpty && key === "?") openDialog("help");
   else return Boolean(current) && answerKey(event);
   return true;

@@ -1,0 +1,54 @@
+"""Many alike rows at once: a class's likeliest rows, or a row's neighbours."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from blindfit.arrays import Array
+from blindfit.labelling.adviser import MOST_PAIRS
+from blindfit.labelling.job import Job
+from blindfit.problem.rows import sample_positions
+
+TILES = 20
+# A grid shows the model's guess, so it leaves out the rows that are soon to test the model.
+_MOST_RESERVED, _RESERVED_SHARE = 200, 0.25
+
+
+def grid_of(job: Job, name: str, like: int | None, passed: Collection[int]) -> list[dict[str, Any]]:
+    """Each tile's `row`, the `label` that confirming it would give, and whether it `is_ticked`.
+
+    Args:
+        job: With at least one class.
+        name: The class.
+        like: The row whose neighbours are wanted. It comes first, unless it has a label.
+        passed: Rows to leave out.
+    """
+    labels, learned = job.labels, job.advice.learned
+    free = np.setdiff1d(_offered(job), list(passed))
+    if like is None and learned and name in learned.names:
+        free = free[learned.knows(free)]
+        free = free[sample_positions(len(free), MOST_PAIRS // max(len(learned.rows), 1))]
+        chances, code = learned.opinions(free), learned.names.index(name)
+        best = np.argsort(-chances[:, code], kind="stable")[:TILES]
+        rows, ticks = free[best].tolist(), (chances[best].argmax(axis=1) == code).tolist()
+    else:
+        own = [] if like is None or like in labels.seen or like in passed else [like]
+        examples = labels.rows_of(name) if like is None else [like]
+        rows = own + job.source.nearest(examples, np.setdiff1d(free, own), TILES - len(own))
+        ticks = [True] * len(rows)
+    return [
+        {"row": row, "label": name, "is_ticked": is_ticked}
+        for row, is_ticked in zip(rows, ticks, strict=True)
+    ]
+
+
+def reserved_rows(job: Job) -> list[int]:
+    labels = job.labels
+    count = min(int(_RESERVED_SHARE * (len(job.source.points) - len(labels.seen))), _MOST_RESERVED)
+    return list(labels.sample.upcoming(labels.answered, max(count, job.n_to_check)))
+
+
+def _offered(job: Job) -> Array:
+    taken = [*job.labels.seen, *job.on_show, *job.source.damaged_rows, *reserved_rows(job)]
+    return np.setdiff1d(np.arange(len(job.source.points)), taken)

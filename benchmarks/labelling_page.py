@@ -23,8 +23,7 @@ from blindfit.io.datasets import TrainingFiles
 from blindfit.io.table import ReadOptions
 from blindfit.labelling.source import FileSource, Inputs
 from blindfit.labelling.store import LabelStore
-from blindfit.tables.encoders.cache import Cache
-from blindfit.tables.encoders.encoder import Encoder
+from blindfit.tables.encoders.encoder import Encoder, Wish
 from blindfit.tables.encoders.texts import read_text
 from blindfit.tables.roles import Roles
 
@@ -66,9 +65,9 @@ def make_tables(folder):
     pl.DataFrame(X).write_parquet(folder / "numbers.parquet")
     texts = [f"This is message {i}, and it is about as long as a customer's." for i in range(ROWS)]
     pl.DataFrame({"text": texts}).write_csv(folder / "texts.csv")
-    encoder = Encoder.named("text")
+    encoder = Encoder.named(Wish("text"))
     assert encoder.length == COLUMNS
-    Cache(f"text-{encoder.fingerprint}").write([read_text(text)[0] for text in texts], X)
+    encoder.cache.write([read_text(text)[0] for text in texts], X)
     return [f"class {code}" for code in y]
 
 

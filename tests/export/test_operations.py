@@ -5,7 +5,6 @@ from onnx import TensorProto, helper
 from sklearn.tree import ExtraTreeClassifier
 
 from blindfit.export import operations
-from blindfit.export.graph import Graph
 from blindfit.inference.columns import FUNCTIONS, Clip, Elementwise, Equals, Fill, Rescale, Select
 from blindfit.inference.composite import Join, Mean, Vote, chain
 from blindfit.inference.knots import Knots
@@ -13,6 +12,7 @@ from blindfit.inference.records import OPERATIONS
 from blindfit.inference.rows import Affine, Distances, RowNorm, Softmax
 from blindfit.inference.trees import Trees, join_trees
 from blindfit.learners.extra_trees import lower_tree
+from blindfit.onnx_graph import Graph
 
 rng = np.random.default_rng(0)
 ROWS = np.vstack([rng.normal(size=(200, 3)), [[0, 0, 0], [1, 1, 1], [-50, 0.5, 50]]])

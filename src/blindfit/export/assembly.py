@@ -9,13 +9,12 @@ from onnx import ModelProto, TensorProto, helper
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
-from blindfit.export.graph import ML_DOMAIN, Graph
 from blindfit.export.inputs import encoded_inputs, vector_inputs
 from blindfit.export.operations import translate
 from blindfit.inference.composite import refuse_foreign
 from blindfit.model.fitted import Fitted, Head
+from blindfit.onnx_graph import Graph
 
-_OPSET, _ML_OPSET, _IR_VERSION = 18, 3, 9
 _MAX_BYTES = 2**31 - 2**24  # Protocol buffers stop at 2 GB.
 _LABEL_DTYPES = {"b": bool, "i": np.int64, "u": np.int64, "f": np.float64}
 
@@ -37,10 +36,8 @@ def to_onnx(fitted: Fitted, *, by_column: bool) -> ModelProto:
         properties |= _add_outputs(g, own, head, f"{head.name}_" * fitted.has_several)
     if sum(n.ByteSize() for n in g.nodes) + sum(c.ByteSize() for c in g.constants) > _MAX_BYTES:
         raise InputError("The model is past ONNX's limit of 2 GB. Fit it with fewer candidates.")
-    result = helper.make_model(
-        helper.make_graph(g.nodes, "blindfit", g.inputs, g.outputs, g.constants),
-        opset_imports=[helper.make_opsetid("", _OPSET), helper.make_opsetid(ML_DOMAIN, _ML_OPSET)],
-        ir_version=_IR_VERSION,
+    result = g.model(
+        "blindfit",
         doc_string=" ".join(vector_inputs(schema)),
         producer_name="blindfit",
         producer_version=version("blindfit"),

@@ -8,9 +8,10 @@ import numpy as np
 from onnx import TensorProto
 
 from blindfit.arrays import Array
-from blindfit.export.graph import ML_DOMAIN, Graph
+from blindfit.onnx_graph import ML_DOMAIN, Graph
 from blindfit.tables.cells import as_level, as_number
 from blindfit.tables.columns import Column
+from blindfit.tables.encoders.encoder import Encoder
 from blindfit.tables.schema import Schema
 
 
@@ -40,10 +41,15 @@ def vector_inputs(schema: Schema) -> list[str]:
     return [
         f"The input {column.name!r} takes no {encoder.kind}, since the encoder is not in the file. "
         f"It takes the {column.length:,} numbers that blindfit.{encoder.kind.title()}Encoder"
-        f"({encoder.name!r}) gives for each row, as float64, and NaN for an empty cell."
+        f"({_arguments(encoder)}) gives for each row, as float64, and NaN for an empty cell."
         for column in schema.columns
         if (encoder := column.encoder)
     ]
+
+
+def _arguments(encoder: Encoder) -> str:
+    text = f", prompt={encoder.prompt!r}, int8={encoder.form == 'int8'}"
+    return repr(encoder.name) + text * (encoder.kind == "text")
 
 
 def _declared(g: Graph, column: Column) -> str:

@@ -7,7 +7,6 @@ import numpy as np
 from onnx import TensorProto
 
 from blindfit.errors import InputError
-from blindfit.export.graph import ML_DOMAIN, Graph
 from blindfit.export.trees import tree_attributes
 from blindfit.inference.columns import Clip, Elementwise, Equals, Fill, Rescale, Select
 from blindfit.inference.composite import Chain, Join, Mean, Vote
@@ -15,6 +14,7 @@ from blindfit.inference.knots import Knots
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, Distances, RowNorm, Softmax
 from blindfit.inference.trees import Trees
+from blindfit.onnx_graph import ML_DOMAIN, Graph
 
 
 def _sigmoid(g: Graph, x: str) -> str:

@@ -11,10 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 from blindfit.arrays import Array
 from blindfit.errors import BlindfitWarning, InputError
 from blindfit.tables.encoders.choice import encoder_for
-from blindfit.tables.encoders.encoder import Encoder
+from blindfit.tables.encoders.encoder import Encoder, Wish
 from blindfit.tables.encoders.files import DEFAULTS, Kind
+from blindfit.tables.encoders.pooling import E5_PROMPTS
 from blindfit.tables.encoders.vocabulary import is_unreadable
 from blindfit.tables.schema import Schema
+
+_USUAL = E5_PROMPTS[0], "int8"
 
 
 class _Pretrained(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -23,10 +26,14 @@ class _Pretrained(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def __init__(self, name: str | os.PathLike[str] | Encoder | None = None) -> None:
         self.name = name
 
+    @property
+    def wish(self) -> Wish:
+        return Wish(self.kind, **self.get_params(deep=False))
+
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Find the encoder, and download it if need be. `X` only settles which is the default."""
         cells = [] if X is None or self.name is not None else [np.asarray(X, object).ravel()]
-        self.encoder_, notices = encoder_for(self.kind, self.name, self._column(X), cells)
+        self.encoder_, notices = encoder_for(self.wish, self._column(X), cells)
         for notice in notices:
             warnings.warn(notice, BlindfitWarning, stacklevel=2)
         self._n_features_out = self.encoder_.length
@@ -66,12 +73,24 @@ class TextEncoder(_Pretrained):
     A long text is read in passages, whose vectors are averaged. Vectors are cached on disk.
 
     Args:
-        name: A model on the Hugging Face hub, or a folder, with safetensors weights. The default
-            is "intfloat/e5-small-v2" for English, and for texts that it would not read,
+        name: A model on the Hugging Face hub, or a folder, with safetensors or ONNX weights. The
+            default is "intfloat/e5-small-v2" for English, and for texts that it would not read,
             "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2".
+        prompt: What goes before each text. The default is the encoder's own, such as "query: ".
+        int8: Whether a BERT multiplies in 8 bits, which is about twice as fast on a CPU. By
+            default the two default encoders do, unless there is a GPU.
     """
 
     kind = "text"
+
+    def __init__(
+        self,
+        name: str | os.PathLike[str] | Encoder | None = None,
+        *,
+        prompt: str | None = None,
+        int8: bool | None = None,
+    ) -> None:
+        self.name, self.prompt, self.int8 = name, prompt, int8
 
 
 class ImageEncoder(_Pretrained):
@@ -93,7 +112,8 @@ def encoders_of(schema: Schema) -> dict[Any, Any] | None:
     for position, column in enumerate(schema.columns):
         if encoder := column.encoder:
             # The default is chosen anew, in case the new texts are in another language.
-            name = None if encoder.name == DEFAULTS[encoder.kind] else encoder
+            is_usual = encoder.version == 1 or (encoder.prompt, encoder.form) == _USUAL
+            name = None if is_usual and encoder.name == DEFAULTS[encoder.kind] else encoder
             kind = TextEncoder if encoder.kind == "text" else ImageEncoder
             found[column.name if schema.named else position] = kind(name)
     return found or None

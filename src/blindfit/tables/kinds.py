@@ -14,7 +14,8 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.tables.cells import CellError, as_level, as_number, shown
 from blindfit.tables.columns import Column, as_objects, counted, holds_lists, is_list, read_objects
-from blindfit.tables.encoders.choice import Wish, encoder_advice, encoder_for, wishes
+from blindfit.tables.encoders.choice import encoder_advice, encoder_for, wishes
+from blindfit.tables.encoders.encoder import Wish
 from blindfit.tables.frames import Batches, Frame, SparseFrame, as_frame, cells_of
 from blindfit.tables.limits import MAX_INDICATORS, MAX_LEVELS, check_width
 from blindfit.tables.parsing import Notation, ParsedColumn
@@ -157,13 +158,13 @@ def _columns_with_encoders(
     unlabeled: Any,
 ) -> tuple[dict[int, Column], list[str]]:
     columns, notices = {}, []
-    for column, (kind, name) in wished.items():
+    for column, wish in wished.items():
         at = _positions([column], names, "encoders").pop()
         if at in categorical:
             raise InputError(
                 f"Column {names[at]!r} cannot both have an encoder and be categorical."
             )
-        encoder, found = encoder_for(kind, name, names[at], _cells_in(frame, at, unlabeled))
+        encoder, found = encoder_for(wish, names[at], _cells_in(frame, at, unlabeled))
         notices += found
         columns[at] = Column(names[at], "list", length=encoder.length, version=2, encoder=encoder)
     return columns, notices

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import zipfile
 
 import huggingface_hub
@@ -13,10 +14,11 @@ from sklearn.base import clone
 from blindfit import BlindfitClassifier, ImageEncoder, InputError, TextEncoder, load
 from blindfit.inference.archive import read_archive, write_archive
 from blindfit.tables.encoders import files
-from blindfit.tables.encoders.files import load_network
+from blindfit.tables.encoders.on_torch import load_network
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 
+DATA = (".json", ".txt", ".safetensors", ".onnx", ".onnx_data")
 ROWS = pd.DataFrame({"review": ["good", "very good", "fine", "bad", "very bad", "poor"]})
 
 
@@ -38,7 +40,7 @@ def downloads(monkeypatch, text_encoder):
 
     def download(name, revision, allow_patterns):
         asked.append((name, revision))
-        assert all(p.endswith((".json", ".txt", ".safetensors")) for p in allow_patterns)
+        assert all(pattern.endswith(DATA) for pattern in allow_patterns)
         return str(text_encoder)
 
     def cached(name, file, revision):
@@ -68,7 +70,7 @@ def test_a_strangers_encoder_is_downloaded_only_when_the_user_names_it(model, tm
     np.testing.assert_array_equal(
         load(path, encoder="stranger/encoder").predict_proba(ROWS), wanted
     )
-    assert set(downloads) == {("stranger/encoder", None)}
+    assert downloads[0] == ("stranger/encoder", None)
 
 
 def test_a_default_is_downloaded_at_a_fixed_commit(model, tmp_path, downloads):
@@ -140,9 +142,10 @@ def test_an_encoder_of_the_other_kind_is_refused(text_encoder, image_encoder):
 
 
 def test_without_the_extra_the_message_has_the_command(model, monkeypatch):
-    monkeypatch.setattr(files, "find_spec", lambda name: None)
+    for module in ("onnxruntime", "transformers"):
+        monkeypatch.setitem(sys.modules, module, None)
     for use in (TextEncoder().fit, model.predict):
-        with pytest.raises(InputError, match=r"pip install 'blindfit\[encoders\]'"):
+        with pytest.raises(InputError, match=r'pip install "blindfit\[text\]"'):
             use(ROWS)
 
 

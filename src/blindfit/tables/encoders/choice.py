@@ -12,14 +12,12 @@ from msgspec.structs import replace
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.tables.encoders import files
-from blindfit.tables.encoders.encoder import Encoder, locate
+from blindfit.tables.encoders.encoder import Encoder, Wish, locate
 from blindfit.tables.encoders.files import Kind
 from blindfit.tables.encoders.pictures import SUFFIXES
 from blindfit.tables.encoders.texts import read_text
 from blindfit.tables.encoders.vocabulary import UNREADABLE, Vocabulary, vocabulary
 from blindfit.tables.roles import Roles
-
-Wish = tuple[Kind, Any]  # and the encoder's name, or None for the default
 
 _SAMPLE, _FEWEST_CELLS = 200, 6
 _FEWEST_WORDS, _FEWEST_UNSPACED_LETTERS = 3, 8
@@ -42,7 +40,7 @@ def wishes(encoders: Any, roles: Roles) -> dict[Any, Wish]:
             "encoders must give a TextEncoder() or an ImageEncoder() for each column, as in "
             f"{{'review': TextEncoder()}}; got {encoders!r}."
         )
-    return flagged(roles) | {column: (e.kind, e.name) for column, e in given.items()}
+    return flagged(roles) | {column: encoder.wish for column, encoder in given.items()}
 
 
 def flagged(roles: Roles) -> dict[Any, Wish]:
@@ -63,7 +61,7 @@ def flagged(roles: Roles) -> dict[Any, Wish]:
             f"Say which column the encoder {shared[-1]!r} is for, as in "
             f"--encoder {next(iter(kinds))}=NAME."
         )
-    return {c: (kind, own.get(c, shared[0] if shared else None)) for c, kind in kinds.items()}
+    return {c: Wish(kind, own.get(c, shared[0] if shared else None)) for c, kind in kinds.items()}
 
 
 def relocated(encoders: Sequence[Encoder], names: Any) -> dict[Encoder, Encoder]:
@@ -72,9 +70,9 @@ def relocated(encoders: Sequence[Encoder], names: Any) -> dict[Encoder, Encoder]
     for given in [names] if isinstance(names, str | os.PathLike) else names:
         if not encoders:
             raise InputError("The model has no text or image column, so it takes no encoder.")
-        name, folder = locate(given)
-        fingerprint = files.fingerprint(folder)
-        same = {e: replace(e, name=name) for e in encoders if e.fingerprint == fingerprint}
+        formats = sorted({encoder.format for encoder in encoders})
+        name, folder, _ = locate(encoders[0].kind, given, formats)
+        same = {e: replace(e, name=name) for e in encoders if e.is_in(folder)}
         if not same:
             used = " and ".join(dict.fromkeys(repr(encoder.name) for encoder in encoders))
             raise InputError(
@@ -112,21 +110,19 @@ def _is_sentence(text: str) -> bool:
     return words >= _FEWEST_WORDS or unspaced >= _FEWEST_UNSPACED_LETTERS
 
 
-def encoder_for(
-    kind: Kind, name: Any, column: str, cells: Iterable[Array]
-) -> tuple[Encoder, list[str]]:
+def encoder_for(wish: Wish, column: str, cells: Iterable[Array]) -> tuple[Encoder, list[str]]:
     """The encoder and notices about it. `cells` holds the column, in any number of parts."""
-    texts, notices = _sampled_texts(cells) if kind == "text" else [], []
-    if name is None and texts:
-        folder = locate(files.DEFAULTS["text"])[1]
+    texts, notices = _sampled_texts(cells) if wish.kind == "text" else [], []
+    if wish.name is None and texts:
+        folder = locate("text", files.DEFAULTS["text"], ["safetensors"])[1]
         english = vocabulary(folder, files.fingerprint(folder))
         if english and not _suffices(english, texts):
-            name = files.MULTILINGUAL
+            wish = wish._replace(name=files.MULTILINGUAL)
             notices.append(
                 f"Column {column!r} has texts that the English encoder would not read, so it goes "
-                f"through the multilingual one, {name}."
+                f"through the multilingual one, {wish.name}."
             )
-    encoder = Encoder.named(kind, name)
+    encoder = Encoder.named(wish)
     if (known := encoder.vocabulary) and (
         count := sum(known.lost(text, known.tokens(text)) >= UNREADABLE for text in texts)
     ):

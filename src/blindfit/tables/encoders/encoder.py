@@ -1,13 +1,14 @@
 """An encoder as a model file knows it, and a column's cells as its unit vectors."""
 
+import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from threading import Lock
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -16,21 +17,25 @@ from msgspec.structs import replace
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.runtime import progress
+from blindfit.runtime.device import local_device
+from blindfit.runtime.extras import has_extra, require_extra
 from blindfit.tables.cells import CellError, is_missing, shown
 from blindfit.tables.encoders import files
 from blindfit.tables.encoders.cache import Cache
-from blindfit.tables.encoders.files import Kind
+from blindfit.tables.encoders.files import Form, Format, Kind
+from blindfit.tables.encoders.on_onnx import OnnxNetwork
+from blindfit.tables.encoders.on_torch import TorchNetwork
 from blindfit.tables.encoders.pictures import PictureNetwork, read_picture
+from blindfit.tables.encoders.pooling import prompts
 from blindfit.tables.encoders.texts import TextNetwork, read_text
 from blindfit.tables.encoders.vocabulary import Vocabulary, vocabulary
 
 _READERS = {"text": read_text, "image": read_picture}
-_NETWORKS: dict[Kind, Any] = {"text": TextNetwork, "image": PictureNetwork}
-# Whenever the same bytes come to give another vector, their cache needs a new name.
 _CACHES = {"text": "text", "image": "picture"}
 _NOUNS = {"text": "texts", "image": "pictures"}
 _MACHINE: ContextVar[tuple[str, int | None]] = ContextVar("machine", default=("auto", None))
-_ONE_AT_A_TIME = Lock()  # Threads share a network, which moves between devices.
+_LONGEST_PROMPT = 1000
+_LOADING = Lock()
 
 
 @contextmanager
@@ -43,6 +48,15 @@ def encoders_on(device: str, n_jobs: int | None = None) -> Iterator[None]:
         _MACHINE.reset(token)
 
 
+class Wish(NamedTuple):
+    """An encoder as a user asks for it. None leaves the choice to us."""
+
+    kind: Kind
+    name: "str | os.PathLike[str] | Encoder | None" = None
+    prompt: str | None = None
+    int8: bool | None = None
+
+
 class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
     """`name` is a hub's name or a folder's alias, and `length` that of the vectors."""
 
@@ -50,32 +64,62 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
     name: Annotated[str, Meta(max_length=4096)]
     fingerprint: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
     length: Annotated[int, Meta(gt=0)]
+    # Version 1 leaves out a text encoder's later layers, and some of its poolings.
+    version: Literal[1, 2] = 1
+    prompt: Annotated[str, Meta(max_length=_LONGEST_PROMPT)] = ""
+    form: Form = "float"
 
     @classmethod
-    def named(cls, kind: Kind, name: "str | os.PathLike[str] | Encoder | None" = None) -> "Encoder":
+    def named(cls, wish: Wish) -> "Encoder":
         """The one that the user asked for, or the default. It is downloaded if need be.
 
         One from a model file stays as it is, so that the file cannot ask for a download.
         """
-        if isinstance(name, Encoder):
-            is_path = Path(name.name).is_absolute()
-            return replace(name, name=files.alias(name.folder)) if is_path else name
-        name, folder = locate(files.DEFAULTS[kind] if name is None else name)
-        fingerprint = files.fingerprint(folder)
+        if isinstance(stored := wish.name, Encoder):
+            is_path = Path(stored.name).is_absolute()
+            return replace(stored, name=files.alias(stored.folder)) if is_path else stored
+        encoder = _wished(wish)
         # The cache keeps the vector of a blank, so that a later run need not load the network.
-        cache = Cache(f"{_CACHES[kind]}-{fingerprint}")
-        if (blank := cache.read([b""]).get(b"")) is None:
-            blank = _network(kind, name, folder, fingerprint)[1]
-            cache.write([b""], blank[None])
-        return cls(kind, name, fingerprint, len(blank))
+        if (blank := encoder.cache.read([b""]).get(b"")) is None:
+            blank = encoder.network()[1]
+            encoder.cache.write([b""], blank[None])
+        return replace(encoder, length=len(blank))
+
+    def for_documents(self) -> "Encoder":
+        """With its prompt for what texts are matched with, such as a class's description."""
+        own, document = prompts(self.name, self.folder)
+        return replace(self, prompt=document) if self.prompt == own else self
+
+    @property
+    def format(self) -> Format:
+        return "onnx" if self.form == "onnx" else "safetensors"
+
+    @property
+    def cache(self) -> Cache:
+        """Whenever the same bytes come to give another vector, their cache needs a new name."""
+        if self.version == 1:
+            return Cache(f"{_CACHES[self.kind]}-{self.fingerprint}")
+        prompt = hashlib.sha256(self.prompt.encode()).hexdigest()[:16]
+        return Cache(f"text-{self.fingerprint}-{self.form}-{prompt}")
+
+    def network(self) -> tuple[Any, Array]:
+        """The network, and its vector for a blank input, which shows that it works."""
+        folder = self.folder
+        on_onnx = self.form != "float" or (self._suits_onnx(folder) and not _has_gpu())
+        with _LOADING:
+            return _network(replace(self, length=1), folder, on_onnx)
+
+    def _suits_onnx(self, folder: Path) -> bool:
+        return self.kind == "text" and has_extra("text") and files.is_bert(folder)
 
     @property
     def vocabulary(self) -> Vocabulary | None:
-        return vocabulary(self.folder, self.fingerprint) if self.kind == "text" else None
+        folder = self.folder
+        return vocabulary(folder, self.fingerprint) if self.kind == "text" else None
 
     def encode(self, column: str, cells: Sequence[Any]) -> Array:
         """Float32 rows of length 1, and of NaN for an empty cell."""
-        folder = self.folder
+        known = self.vocabulary  # This checks the files, even if every cell is in the cache.
         rows, contents = dict[bytes, list[int]](), dict[bytes, Any]()
         for row, cell in enumerate(cells):
             if not is_missing(cell):
@@ -83,16 +127,15 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
                     key, contents[key] = _READERS[self.kind](_single(cell))
                 rows.setdefault(key, []).append(row)
         matrix = np.full((len(cells), self.length), np.nan, np.float32)
-        known = self.vocabulary
-        for key, vector in self._vectors(folder, column, rows, contents):
+        for key, vector in self._vectors(column, rows, contents):
             matrix[rows[key]] = known.mark(vector, key, contents[key]) if known else vector
         return matrix
 
     def _vectors(
-        self, folder: Path, column: str, rows: dict[bytes, list[int]], contents: dict[bytes, Any]
+        self, column: str, rows: dict[bytes, list[int]], contents: dict[bytes, Any]
     ) -> Iterator[tuple[bytes, Array]]:
         """Those in the cache, and then the others."""
-        cache, rows = Cache(f"{_CACHES[self.kind]}-{self.fingerprint}"), dict(rows)
+        cache, rows = self.cache, dict(rows)
         for key, vector in cache.read(list(rows)).items():
             if len(vector) == self.length:
                 del rows[key]
@@ -101,7 +144,7 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
             return
         stage = f"encoding {len(rows):,} {_NOUNS[self.kind]} of {column!r}"
         progress.report(stage, 0)
-        network, blank = _network(self.kind, self.name, folder, self.fingerprint)
+        network, blank = self.network()
         if len(blank) != self.length:
             raise InputError("The model is damaged: its encoder's vectors have another length.")
         # Texts of one length share a batch.
@@ -119,56 +162,107 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def folder(self) -> Path:
         """Its files, which must be those that the model was fitted with."""
-        folder = files.stored_folder(self.name)
+        _require_extra(self.kind, self.form)
+        folder = files.stored_folder(self.name, self.format, self.is_in)
         naming = "with --encoder, or with load(path, encoder=...)"
         if folder is None:
             raise InputError(
                 f"This model needs the encoder {self.name!r}, which is not on this machine. Only "
                 f"the default encoders are downloaded unasked. Name it or its folder {naming}."
             )
-        if files.fingerprint(folder) != self.fingerprint:
+        if not self.is_in(folder):
             raise InputError(
                 f"The encoder {self.name!r} has different weights or settings from those that the "
                 f"model was fitted with. Name a folder that holds the original {naming}, or fit "
                 "again."
             )
+        if self.form == "float" and not self._suits_onnx(folder):
+            require_extra("encoders", f"The encoder {self.name!r}")
         return folder
 
+    def is_in(self, folder: Path) -> bool:
+        return files.fingerprint(folder, self.format, self.version) == self.fingerprint
 
-def locate(name: str | os.PathLike[str]) -> tuple[str, Path]:
+
+def locate(kind: Kind, name: Any, formats: Sequence[Format]) -> tuple[str, Path, Format]:
     """For an encoder that the user named: the name for a model file to hold, and its files."""
     if not isinstance(name, str | os.PathLike) or not os.fspath(name):
         raise InputError(f"An encoder is a hub's name or a folder; got {name!r}.")
+    _require_extra(kind, "float")
     name = os.fspath(name)
-    folder = files.named_folder(name)
-    return (files.alias(folder.resolve()) if folder == Path(name).expanduser() else name), folder
+    folder, format = files.named_folder(name, formats)
+    is_local = folder == Path(name).expanduser()
+    return files.alias(folder.resolve()) if is_local else name, folder, format
+
+
+def _wished(wish: Wish) -> Encoder:
+    """All of it but its length."""
+    kind, prompt, int8 = wish.kind, wish.prompt, wish.int8
+    if not isinstance(prompt, str | None) or len(prompt or "") > _LONGEST_PROMPT:
+        raise InputError(f"prompt must be a short text or None; got {shown(prompt)}.")
+    name = files.DEFAULTS[kind] if wish.name is None else wish.name
+    formats: list[Format] = ["safetensors"]
+    on_cpu = kind == "text" and not _has_gpu()
+    if kind == "text" and has_extra("text") and str(name) not in files.FINGERPRINTS:
+        formats.insert(0 if on_cpu else 1, "onnx")
+    name, folder, format = locate(kind, name, formats)
+    fingerprint = files.fingerprint(folder, format, 2 if kind == "text" else 1)
+    if kind == "image":
+        return Encoder(kind, name, fingerprint, 1)
+    if int8 is None:  # Its accuracy has been measured for these alone.
+        int8 = on_cpu and has_extra("text") and fingerprint in files.FINGERPRINTS.values()
+    if int8 and (format == "onnx" or not files.is_bert(folder)):
+        raise InputError(f"int8 needs a BERT with safetensors weights, which {name!r} is not.")
+    form: Form = "onnx" if format == "onnx" else "int8" if int8 else "float"
+    prompt = prompts(name, folder)[0] if prompt is None else prompt
+    return Encoder(kind, name, fingerprint, 1, 2, prompt, form)
+
+
+def _require_extra(kind: Kind, form: Form) -> None:
+    if kind == "image":
+        require_extra("encoders", "A column of pictures")
+    elif form != "float" or not has_extra("encoders"):
+        require_extra("text", "A column of texts")
+
+
+def _has_gpu() -> bool:
+    return has_extra("encoders") and local_device(_MACHINE.get()[0]) != "cpu"
 
 
 @lru_cache(maxsize=4)
-def _network(kind: Kind, name: str, folder: Path, fingerprint: str) -> tuple[Any, Array]:
-    """The network, and its vector for a blank input, which shows that it works."""
+def _network(encoder: Encoder, folder: Path, on_onnx: bool) -> tuple[Any, Array]:
     try:
-        network = _NETWORKS[kind](folder)
+        network: Any
+        if encoder.kind == "image":
+            network = PictureNetwork(folder)
+        else:
+            weights = _weights(folder, encoder.fingerprint, encoder.form, on_onnx)
+            network = TextNetwork(
+                folder, encoder.fingerprint, weights, encoder.prompt, encoder.version
+            )
         return network, _unit_vectors(network, [network.blank])[0]
     except (InputError, MemoryError):
         raise
     except Exception as error:  # Each architecture fails in its own way.
         reason = str(error).strip().partition("\n")[0].rstrip(".")[:200]
+        default = files.DEFAULTS[encoder.kind]
+        advice = f" Choose another encoder, such as {default}." * (encoder.name != default)
         raise InputError(
-            f"{name!r} cannot encode {_NOUNS[kind]}: {reason}. Choose another encoder, such as "
-            f"{files.DEFAULTS[kind]}."
+            f"{encoder.name!r} cannot encode {_NOUNS[encoder.kind]}: {reason}.{advice}"
         ) from None
 
 
-def _unit_vectors(network: Any, inputs: list[Any]) -> Array:
-    import torch
+@lru_cache(maxsize=4)
+def _weights(folder: Path, fingerprint: str, form: Form, on_onnx: bool) -> Any:
+    """Encoders that differ only in their prompt share them."""
+    return OnnxNetwork(folder, fingerprint, form) if on_onnx else TorchNetwork(folder)
 
-    from blindfit.runtime.device import with_cpu_fallback
-    from blindfit.runtime.threads import limited, thread_count
+
+def _unit_vectors(network: Any, inputs: list[Any]) -> Array:
+    from blindfit.runtime.threads import thread_count
 
     device, n_jobs = _MACHINE.get()
-    with _ONE_AT_A_TIME, limited(thread_count(n_jobs)), torch.no_grad():
-        vectors: Array = with_cpu_fallback(partial(network.vectors, inputs), device)
+    vectors = network.vectors(inputs, device, thread_count(n_jobs))
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))
 
 

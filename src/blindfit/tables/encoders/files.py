@@ -1,20 +1,23 @@
-"""An encoder's files: where they are, what may be downloaded, their fingerprint and loading."""
+"""An encoder's files: where they are, what may be downloaded, and their fingerprint."""
 
 import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
 from blindfit.errors import InputError
 from blindfit.runtime import progress
+from blindfit.runtime.extras import require_extra
 
 Kind = Literal["text", "image"]
+Format = Literal["safetensors", "onnx"]
+# How its weights are used: as they are, rounded to 8 bits, or as the graph that was published.
+Form = Literal["float", "int8", "onnx"]
 
 DEFAULTS: dict[Kind, str] = {
     "text": "intfloat/e5-small-v2",
@@ -28,8 +31,18 @@ _COMMITS = {
     MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
 }
+FINGERPRINTS = {
+    "intfloat/e5-small-v2": "097bb7d6c810a2a187f359103b754cbd22a20bc733b19aa170c55e7972fe0b86",
+    MULTILINGUAL: "b8f7171433f5efbc4156f3cf0dcddc0b3d2665dd3e9c1381149777a9cde2a2e9",
+    "facebook/dinov2-small": "8d4d9d1cf66a09b8bfb39b355df8d20cc183f2f3d71348669bb791e9e49885b1",
+}
 # Stored fingerprints cover these files, so the lists cannot change.
-_WEIGHTS = ["model.safetensors", "model-*-of-*.safetensors"]
+_WEIGHTS: dict[Format, list[str]] = {
+    "safetensors": ["model.safetensors", "model-*-of-*.safetensors"],
+    "onnx": ["onnx/model.onnx", "model.onnx", "onnx/model.onnx_data", "model.onnx_data"],
+}
+_DENSE = ["?_Dense/config.json", "?_Dense/model.safetensors"]
+_PROCESSOR = "processor_config.json"
 _INDEX = "model.safetensors.index.json"
 _SETTINGS = [
     "config.json",
@@ -45,32 +58,32 @@ _SETTINGS = [
     "merges.txt",
     _INDEX,
 ]
+# No fingerprint covers these, since release 0.1 did not download them.
+_ADVICE = ["modules.json", "config_sentence_transformers.json"]
+_LARGEST_BERT = 2 * 10**9  # bytes, which is all that an ONNX file holds
 _ALIASES: dict[str, Path] = {}  # Also here, in case they cannot be written down.
 
-# Settings by which transformers would fetch kernels, or read weights from another file.
-_UNSAFE = ("_", "attn_implementation", "experts_implementation", "transformers_weights")
 
+def named_folder(name: str, formats: Sequence[Format]) -> tuple[Path, Format]:
+    """The files of an encoder that the user named, downloaded if they are not here.
 
-def require_extra() -> None:
-    if not all(map(find_spec, ("transformers", "huggingface_hub", "PIL", "platformdirs"))):
-        raise InputError(
-            "Text and image columns need more packages. Install them: "
-            "pip install 'blindfit[encoders]'"
-        )
-
-
-def named_folder(name: str) -> Path:
-    """The files of an encoder that the user named, downloaded if they are not here."""
-    require_extra()
+    Its weights are in the first of `formats` that it has. A BERT is quickest from safetensors.
+    """
     folder = Path(name).expanduser()
-    if not folder.is_dir():
-        folder = _downloaded(name) or _download(name)
-    if not _is_whole(folder):
-        raise InputError(
-            f"The encoder {name!r} lacks config.json or model.safetensors. Weights in other "
-            "formats can run code as they load, so they are not read. Choose another encoder."
-        )
-    return folder
+    if is_on_hub := not folder.is_dir():
+        folder = _completed(name)
+    for format in sorted(formats, key="onnx".__eq__) if is_bert(folder) else formats:
+        if format == "safetensors" and settings(folder, "config.json") and not is_bert(folder):
+            require_extra("encoders", f"The encoder {name!r}")
+        if is_on_hub and not _is_whole(folder, format):
+            folder = _download(name, _WEIGHTS[format], folder)
+        if _is_whole(folder, format):
+            return folder, format
+    raise InputError(
+        f"The encoder {name!r} lacks config.json or "
+        f"{' or '.join(_WEIGHTS[format][0] for format in formats)}. Weights in other formats can "
+        "run code as they load, so they are not read. Choose another encoder."
+    )
 
 
 def alias(folder: Path) -> str:
@@ -91,38 +104,74 @@ def _alias_note(code: str) -> Path:
     return user_data_path("blindfit", False) / "encoders" / code
 
 
-def stored_folder(name: str) -> Path | None:
+def stored_folder(name: str, format: Format, is_right: Callable[[Path], bool]) -> Path | None:
     """The files of an encoder that a model file names, if they are here or are a default's."""
-    require_extra()
     if name in _COMMITS:
-        return _downloaded(name) or _download(name)
+        folder = _cached(name)
+        is_here = folder and _is_whole(folder, format) and is_right(folder)
+        return folder if is_here else _download(name, _WEIGHTS[format], _completed(name))
     if name.replace("\\", "/").startswith(("//", "/??/")):  # Windows would call another machine.
         return None
     with suppress(OSError, ValueError):
-        folder: Path | None
         if code := re.search("#([0-9a-f]{16})$", name):
             folder = _ALIASES.get(name) or Path(os.fsdecode(_alias_note(code[1]).read_bytes()))
-        else:  # Released files hold a folder's full path.
-            folder = Path(name) if Path(name).is_absolute() else _downloaded(name)
-        return folder if folder and _is_whole(folder) else None
+        elif Path(name).is_absolute():  # Released files hold a folder's full path.
+            folder = Path(name)
+        elif (folder := _cached(name)) and _is_whole(folder, format) and not is_right(folder):
+            folder = _completed(name)
+        return folder if folder and _is_whole(folder, format) else None
     return None
 
 
-def fingerprint(folder: Path) -> str:
+def fingerprint(folder: Path, format: Format = "safetensors", version: int = 2) -> str:
     """A SHA-256 of the weights, and of the settings that shape the vectors."""
-    files = sorted(path for pattern in [*_WEIGHTS, *_SETTINGS] for path in folder.glob(pattern))
+    patterns = [*_WEIGHTS[format], *_SETTINGS, *(_DENSE if version > 1 else [])]
+    if picture_settings(folder) and not settings(folder, "preprocessor_config.json"):
+        patterns.append(_PROCESSOR)
     lines = []
-    for path in filter(Path.is_file, files):
+    for path in filter(Path.is_file, {path for each in patterns for path in folder.glob(each)}):
         status = path.stat()
         digest = _digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         lines.append(f"{digest}  {path.relative_to(folder).as_posix()}\n")
     return hashlib.sha256("".join(sorted(lines)).encode()).hexdigest()
 
 
-def settings(folder: Path, name: str) -> dict[str, Any]:
+def settings(folder: Path, name: str) -> Any:
     """One of the encoder's JSON files; empty if it has none."""
-    path = folder / name
-    return dict(json.loads(path.read_text("utf-8"))) if path.is_file() else {}
+    try:
+        return json.loads((folder / name).read_bytes()) if (folder / name).is_file() else {}
+    except ValueError:
+        raise InputError(
+            f"The encoder's file {folder / name} is damaged. Copy it again, or delete it if it "
+            "was downloaded."
+        ) from None
+
+
+def picture_settings(folder: Path) -> Any:
+    """transformers 5 moved them into the processor's file."""
+    own = settings(folder, "preprocessor_config.json")
+    return own or settings(folder, _PROCESSOR).get("image_processor")
+
+
+def weight_files(folder: Path, format: Format) -> list[Path]:
+    return [path for pattern in _WEIGHTS[format] for path in sorted(folder.glob(pattern))]
+
+
+def needs_code(folder: Path) -> bool:
+    own = {"auto_map", "quantization_config"} & set(settings(folder, "config.json"))
+    return bool(own) or (folder / "adapter_config.json").exists()
+
+
+def is_bert(folder: Path) -> bool:
+    """Whether `bert_graph` can build it."""
+    config = settings(folder, "config.json")
+    usual = {"hidden_act": "gelu", "position_embedding_type": "absolute", "is_decoder": False}
+    return (
+        config.get("model_type") == "bert"
+        and all(config.get(name, value) == value for name, value in usual.items())
+        and not needs_code(folder)
+        and sum(path.stat().st_size for path in weight_files(folder, "safetensors")) < _LARGEST_BERT
+    )
 
 
 @lru_cache(maxsize=256)
@@ -131,85 +180,55 @@ def _digest(path: Path, *version: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _is_whole(folder: Path) -> bool:
+def _is_whole(folder: Path, format: Format) -> bool:
+    if format == "onnx":
+        has_graph = any(path.suffix == ".onnx" for path in weight_files(folder, format))
+        return has_graph and (folder / "config.json").is_file()
+    allowed = _WEIGHTS[format]
     try:
-        parts = set(settings(folder, _INDEX).get("weight_map", {}).values()) or _WEIGHTS[:1]
+        parts = set(settings(folder, _INDEX).get("weight_map", {}).values()) or allowed[:1]
     except (ValueError, TypeError, AttributeError):
         return False
     named = all(
-        Path(part).name == part and any(map(Path(part).match, _WEIGHTS)) for part in map(str, parts)
+        Path(part).name == part and any(map(Path(part).match, allowed)) for part in map(str, parts)
     )
     return named and all((folder / name).is_file() for name in ["config.json", *parts])
 
 
-def _downloaded(name: str) -> Path | None:
+def _cached(name: str) -> Path | None:
+    """Its folder in the hub's cache, where another program may have left just a part of it."""
     from huggingface_hub import try_to_load_from_cache
 
     with suppress(ValueError):  # It is not a hub's name.
         config = try_to_load_from_cache(name, "config.json", revision=_COMMITS.get(name))
-        if isinstance(config, str) and _is_whole(Path(config).parent):
+        if isinstance(config, str):
             return Path(config).parent
     return None
 
 
-def _download(name: str) -> Path:
+def _completed(name: str) -> Path:
+    """Its folder in the hub's cache, with all but the weights. Only a default is known by heart."""
+    folder = _cached(name)
+    if folder and name in FINGERPRINTS and fingerprint(folder) == FINGERPRINTS[name]:
+        return folder
+    return _download(name, [*_SETTINGS, *_DENSE, _PROCESSOR, *_ADVICE], folder)
+
+
+def _download(name: str, patterns: list[str], cached: Path | None) -> Path:
+    """A cached encoder stays at its commit, and serves as it is when the hub is out of reach."""
     from huggingface_hub import snapshot_download
 
-    progress.report(f"downloading {name}", 0)
+    revision = _COMMITS.get(name) or (cached.name if cached else None)
+    is_usable = cached and any(_is_whole(cached, format) for format in _WEIGHTS)
+    if not is_usable:
+        progress.report(f"downloading {name}", 0)
     try:
-        # The weights come last, so that a folder that has them is whole.
-        for patterns in (_SETTINGS, _WEIGHTS):
-            folder = snapshot_download(name, revision=_COMMITS.get(name), allow_patterns=patterns)
+        return Path(snapshot_download(name, revision=revision, allow_patterns=patterns))
     except Exception as error:  # Each version of the client has its own, and its transport's.
+        if cached and is_usable:
+            return cached
         reason = str(error).strip().partition("\n")[0].rstrip(".")[:200]
         raise InputError(
             f"The encoder {name!r} is not a folder, and could not be downloaded from Hugging Face "
             f"({reason}). Check its name and the connection, or give a folder that holds it."
         ) from None
-    return Path(folder)
-
-
-def load_network(folder: Path) -> tuple[Any, bool]:
-    """The network, and whether its pooling layer is trained.
-
-    It is loaded as data: safetensors, and no code but transformers' own.
-    """
-    from transformers import AutoConfig, AutoModel
-
-    config = json.loads((folder / "config.json").read_text("utf-8"), object_hook=_safe)
-    if {"auto_map", "quantization_config"} & set(config) or any(folder.glob("adapter_config.json")):
-        raise ValueError("it needs code or parts from elsewhere, which blindfit never runs")
-    with quietly():
-        network, found = AutoModel.from_pretrained(
-            folder,
-            config=AutoConfig.for_model(**config),
-            use_safetensors=True,
-            trust_remote_code=False,
-            use_kernels=False,  # They are code from the hub.
-            local_files_only=True,
-            output_loading_info=True,
-        )
-    missing = sorted(found["missing_keys"])
-    if untrained := [name for name in missing if "pooler." not in name]:
-        raise ValueError(f"its weights lack {untrained[0]}")
-    return network.float().eval(), not missing
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Without transformers' own bars, or its report of the layers that an encoder does not need."""
-    from transformers.utils import logging
-
-    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        if bars:
-            logging.enable_progress_bar()
-
-
-def _safe(config: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in config.items() if not name.startswith(_UNSAFE)}

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,8 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.tables.cells import shown
-from blindfit.tables.encoders.files import load_network, settings
+from blindfit.tables.encoders.files import picture_settings
+from blindfit.tables.encoders.on_torch import TorchNetwork
 
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp")
 # Pillow hands some other formats to outside programs.
@@ -53,7 +53,7 @@ def open_picture(path: Path, side: int) -> Any:
     from PIL import Image, ImageOps
 
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as file:
+        with Image.open(path, formats=_FORMATS) as file:
             file.draft(None, (2 * side, 2 * side))
             file.load()
             # Pillow turns the picture before it rewrites the tags, which fails on an odd one.
@@ -118,11 +118,10 @@ class PictureNetwork:
     step = 16  # pictures between two saves
 
     def __init__(self, folder: Path) -> None:
-        wanted = settings(folder, "preprocessor_config.json")
+        wanted = picture_settings(folder)
         if not wanted:
             raise ValueError("it has no preprocessor_config.json")
-        network, self.pools = load_network(folder)
-        self.network = getattr(network, "vision_model", network)
+        self.network = TorchNetwork(folder)
         size = wanted.get("do_center_crop", True) and wanted.get("crop_size")
         size = size or wanted.get("size", 224)
         self.side = int(min(filter(None, size.values())) if isinstance(size, dict) else size)
@@ -137,11 +136,14 @@ class PictureNetwork:
         square = open_picture(path, self.side).resize((self.side,) * 2, Image.Resampling.BICUBIC)
         return np.asarray((np.asarray(square, np.float32) / 255 - self.mean) / self.std)
 
-    def vectors(self, pictures: Sequence[Array], device: str) -> Array:
+    def vectors(self, pictures: Sequence[Array], device: str, threads: int) -> Array:
         import torch
 
-        pixels = torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).to(device)
-        outputs = self.network.to(device)(pixel_values=pixels)
-        pooled = getattr(outputs, "pooler_output", None) if self.pools else None
-        pooled = outputs.last_hidden_state[:, 0] if pooled is None else pooled
-        return np.asarray(pooled.flatten(1).cpu().numpy())
+        def pooled(network: Any, device: str) -> Array:
+            pixels = torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).to(device)
+            outputs = getattr(network, "vision_model", network)(pixel_values=pixels)
+            found = getattr(outputs, "pooler_output", None) if self.network.pools else None
+            found = outputs.last_hidden_state[:, 0] if found is None else found
+            return np.asarray(found.flatten(1).cpu().numpy())
+
+        return self.network.run(pooled, device, threads)

@@ -3,6 +3,7 @@
 import hashlib
 import unicodedata
 from collections.abc import Sequence
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,13 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.tables.cells import as_level
-from blindfit.tables.encoders.files import load_network, quietly, settings
+from blindfit.tables.encoders.files import settings
+from blindfit.tables.encoders.on_torch import TorchNetwork
+from blindfit.tables.encoders.pooling import POOLINGS, later_layers, pooling_of
+from blindfit.tables.encoders.vocabulary import tokenizer_of
 from blindfit.tables.limits import MAX_CELL_CHARACTERS
 
-_LONGEST_PASSAGE, _BATCH_TOKENS = 512, 2048
+_LONGEST_PASSAGE = 512
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json")
 
 
@@ -31,77 +35,70 @@ def read_text(cell: Any) -> tuple[bytes, str]:
 
 
 class TextNetwork:
-    """A text that is too long for the encoder is read in passages, whose vectors are averaged."""
+    """A text that is too long for the encoder is read in passages, whose vectors are averaged.
+
+    Each passage is `head`, at most `room` of the text's tokens, and `tail`. The head ends with the
+    prompt. `export/texts.py` does the same in ONNX.
+    """
 
     step = 128  # texts between two saves
 
-    def __init__(self, folder: Path) -> None:
-        from transformers import AutoTokenizer
-
+    def __init__(self, folder: Path, fingerprint: str, network: Any, prompt: str, version: int):
         if not any((folder / name).is_file() for name in _VOCABULARIES):
             raise ValueError("it has no tokenizer")
-        network, _ = load_network(folder)
-        self.network = network.get_encoder() if network.config.is_encoder_decoder else network
-        with quietly():
-            loaded = AutoTokenizer.from_pretrained(
-                folder, config=network.config, trust_remote_code=False, local_files_only=True
-            )
-        self.tokenizer, self.padding = loaded.backend_tokenizer, loaded.pad_token_id or 0
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        trained = settings(folder, "sentence_bert_config.json").get("max_seq_length")
+        self.network, config = network, settings(folder, "config.json")
+        if "vision_config" in config:
+            raise ValueError("it is a model of pictures and their captions")
+        limit = settings(folder, "tokenizer_config.json").get("model_max_length")
+        if isinstance(network, TorchNetwork):
+            loaded, config = network.tokenizer(), network.config.to_dict()
+            self.tokenizer, limit = loaded.backend_tokenizer, loaded.model_max_length
+            self.tokenizer.no_padding()
+            self.tokenizer.no_truncation()
+        else:
+            self.tokenizer = tokenizer_of(folder, fingerprint)
+        trained = settings(folder, "sentence_bert_config.json")
+        self.lowers = version > 1 and bool(trained.get("do_lower_case"))
+        self.pooling = pooling_of(folder, as_released=version == 1)
+        self.later = later_layers(folder) if version > 1 else []
+
+        # Some tokenizers join a space to the word after it.
+        self.space = " " * prompt.endswith(" ")
+        wrapped = self.tokenizer.encode("a")
+        start, count = wrapped.sequence_ids.index(0), wrapped.sequence_ids.count(0)
+        self.head = wrapped.ids[:start] + self._ids(prompt.removesuffix(" "))
+        self.tail = wrapped.ids[start + count :]
+        pools_prompt = settings(folder, "1_Pooling/config.json").get("include_prompt", True)
+        self.unpooled = len(self.head) if prompt and not pools_prompt else 0
         # RoBERTa keeps two of its positions for itself.
-        positions = getattr(network.config, "max_position_embeddings", _LONGEST_PASSAGE + 2) - 2
-        longest = min(trained or _LONGEST_PASSAGE, loaded.model_max_length, positions)
-        self.room = longest - self.tokenizer.num_special_tokens_to_add(False)
-        pooling = settings(folder, "1_Pooling/config.json")
-        self.token = next(
-            (
-                position
-                for mode, position in (("cls", 0), ("lasttoken", -1))
-                if pooling.get("pooling_mode") == mode
-                or pooling.get(f"pooling_mode_{mode}")
-                or pooling.get(f"pooling_mode_{mode}_token")
-            ),
-            None,
-        )
-        self.blank = self.prepare("")
+        positions = (config.get("max_position_embeddings") or _LONGEST_PASSAGE + 2) - 2
+        limits = trained.get("max_seq_length") or _LONGEST_PASSAGE, limit or positions, positions
+        self.room = int(min(limits)) - len(self.head) - len(self.tail)
+        if self.room < 1:
+            raise ValueError("the prompt leaves no room for a text")
+        self.blank = self.prepare("a")
+
+    def _ids(self, text: str) -> list[int]:
+        text = text.lower() if self.lowers else text
+        return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
 
     def prepare(self, text: str) -> list[list[int]]:
         """The tokens of each passage. They are about equally long, so that none is a stub."""
-        tokens = self.tokenizer.encode(text, add_special_tokens=False)
-        if (count := -(-len(tokens) // self.room)) > 1:
-            tokens.truncate(-(-len(tokens) // count))
-        tokens = self.tokenizer.post_process(tokens)
-        return [part.ids or [self.padding] for part in (tokens, *tokens.overflowing)]
+        ids = self._ids(self.space + text)
+        size = ceil(len(ids) / ceil(len(ids) / self.room)) if ids else 1
+        return [self.head + ids[at : at + size] + self.tail for at in range(0, len(ids), size)]
 
-    def vectors(self, texts: Sequence[list[list[int]]], device: str) -> Array:
-        passages = [(tokens, row) for row, text in enumerate(texts) for tokens in text]
-        passages.sort(key=lambda passage: len(passage[0]))
-        rows, parts = [], []
-        while passages:
-            count = max(1, _BATCH_TOKENS // len(passages[-1][0]))
-            # Padding costs as much as text, so a batch holds passages of nearly one length.
-            batch = [p for p in passages[-count:] if len(p[0]) >= 0.85 * len(passages[-1][0])]
-            del passages[-len(batch) :]
-            rows += [row for _, row in batch]
-            parts.append(self._pooled([tokens for tokens, _ in batch], device))
-        sums = np.zeros((len(texts), parts[0].shape[1]), np.float32)
-        np.add.at(sums, rows, np.concatenate(parts))
-        return sums
-
-    def _pooled(self, passages: list[list[int]], device: str) -> Array:
-        import torch
-
-        lengths = torch.tensor(list(map(len, passages)), device=device)
-        longest = len(passages[-1])
-        ids = [tokens + [self.padding] * (longest - len(tokens)) for tokens in passages]
-        mask = torch.arange(longest, device=device) < lengths[:, None]
-        states = self.network.to(device)(
-            input_ids=torch.tensor(ids, device=device), attention_mask=mask.long()
-        ).last_hidden_state
-        if self.token is None:
-            pooled = (states * mask[:, :, None]).sum(dim=1) / lengths[:, None]
-        else:
-            pooled = states[torch.arange(len(ids), device=device), self.token % lengths]
-        return np.asarray(pooled.cpu().numpy())
+    def vectors(self, texts: Sequence[list[list[int]]], device: str, threads: int) -> Array:
+        """A text without tokens, such as an invisible one, is empty and gets NaN."""
+        passages = [passage for text in texts for passage in text]
+        pool, pooled = POOLINGS[self.pooling], {}
+        for at, (states,) in self.network.states(passages or self.blank, [-1], device, threads):
+            pooled[at] = pool(states[self.unpooled :])
+        vectors, start = np.full((len(texts), len(pooled[0])), np.nan, np.float32), 0
+        for row, text in enumerate(texts):
+            if text:
+                vectors[row] = np.mean([pooled[start + at] for at in range(len(text))], axis=0)
+                start += len(text)
+        for layer in self.later:
+            vectors = layer(vectors)
+        return vectors

@@ -19,8 +19,6 @@ _NUDGE, _EXCESS = 1e-5, 6e-6  # Far above a float32's rounding, and far below an
 
 class Vocabulary:
     def __init__(self, tokenizer: Any) -> None:
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
         self._tokenizer = tokenizer
         name = getattr(tokenizer.model, "unk_token", None) or "<unk>"
         self.unknown = tokenizer.token_to_id(name)
@@ -67,15 +65,27 @@ class Vocabulary:
 
 
 @lru_cache(maxsize=4)
+def tokenizer_of(folder: Path, fingerprint: str) -> Any:
+    """It neither pads nor cuts. As in transformers, the settings decide on lower case."""
+    from tokenizers import BertWordPieceTokenizer, Tokenizer, normalizers
+
+    lowers = settings(folder, "tokenizer_config.json").get("do_lower_case")
+    if (folder / "tokenizer.json").is_file():
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    else:
+        tokenizer = Tokenizer.from_str(BertWordPieceTokenizer(str(folder / "vocab.txt")).to_str())
+    if lowers is not None and isinstance(tokenizer.normalizer, normalizers.BertNormalizer):
+        tokenizer.normalizer.lowercase = lowers
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
+
+
+@lru_cache(maxsize=4)
 def vocabulary(folder: Path, fingerprint: str) -> Vocabulary | None:
     """None for one of bytes, which has no unknown token, or one that the network will refuse."""
-    from tokenizers import BertWordPieceTokenizer, Tokenizer
-
     try:
-        if (folder / "tokenizer.json").is_file():
-            return Vocabulary(Tokenizer.from_file(str(folder / "tokenizer.json")))
-        lowers = settings(folder, "tokenizer_config.json").get("do_lower_case", True)
-        return Vocabulary(BertWordPieceTokenizer(str(folder / "vocab.txt"), lowercase=lowers))
+        return Vocabulary(tokenizer_of(folder, fingerprint))
     except Exception:  # The library raises nothing narrower.
         return None
 

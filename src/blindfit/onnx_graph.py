@@ -1,14 +1,15 @@
-"""A small builder of ONNX graphs. Values are names, and arithmetic is in float64."""
+"""A small builder of ONNX graphs. Values are names, and plain numbers are float64."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from blindfit.arrays import Array
 
-ML_DOMAIN = "ai.onnx.ml"
+ML_DOMAIN, RUNTIME_DOMAIN = "ai.onnx.ml", "com.microsoft"
+_OPSETS, _IR_VERSION = {"": 18, ML_DOMAIN: 3}, 9
 
 
 class Graph:
@@ -17,6 +18,7 @@ class Graph:
         self.constants: list[TensorProto] = []
         self.inputs: list[ValueInfoProto] = []
         self.outputs: list[ValueInfoProto] = []
+        self.opsets = dict(_OPSETS)
         self._taken = set(reserved)
         self._stored: dict[int, tuple[str, Array]] = {}
 
@@ -24,6 +26,7 @@ class Graph:
         """Add an operator. Numbers and arrays among its inputs become constants."""
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         output = self.unused_name(f"v{len(self.nodes)}")
+        self.opsets.setdefault(attributes.get("domain", ""), 1)
         self.nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
 
@@ -68,10 +71,18 @@ class Graph:
         self.inputs.append(helper.make_tensor_value_info(name, dtype, ["rows", width]))
         return name
 
-    def add_output(self, name: str, value: str, dtype: int, *widths: int) -> None:
+    def add_output(self, name: str, value: str, dtype: int, *widths: int | str) -> None:
         name = self.unused_name(name)
         self.nodes.append(helper.make_node("Identity", [value], [name]))
         self.outputs.append(helper.make_tensor_value_info(name, dtype, ["rows", *widths]))
+
+    def model(self, name: str, **fields: Any) -> ModelProto:
+        return helper.make_model(
+            helper.make_graph(self.nodes, name, self.inputs, self.outputs, self.constants),
+            opset_imports=[helper.make_opsetid(*opset) for opset in self.opsets.items()],
+            ir_version=_IR_VERSION,
+            **fields,
+        )
 
     def unused_name(self, name: str) -> str:
         """`name`, with underscores added while a column or another value has it."""

@@ -108,3 +108,14 @@ def test_what_takes_no_tags(run, model):
     for line in ("tune -o t.json", "fit --recipe jahrer -o r.blindfit"):
         assert "no tags" in run(f"{line} joined.csv --target label --tags", status=2).stderr
     assert "no model of tags" in run("evaluate classes.blindfit train.csv --tags", status=2).stderr
+
+
+def test_count_and_report(run, model):
+    run(f"fit joined.csv --tags --at-random {FIT}")
+    for how in ("--model tags.blindfit", "--target label --tags"):
+        found = json.loads(run(f"count joined.csv --at-random {how} --json").stdout)["counts"]
+        assert [own["class"] for own in found] == NAMES.tolist()
+        assert [own["share"] for own in found] == pytest.approx(FLAGS.mean(axis=0), abs=0.05)
+    run("report tags.blindfit --data all.csv -o report.html")
+    page = Path("report.html").read_text("utf-8")
+    assert all(part in page for part in ("Expected f1_macro", "Tag shares", ">urgent</h2>"))

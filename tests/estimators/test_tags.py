@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
-from blindfit import BlindfitClassifier, BlindfitRegressor, InputError, export_onnx, load
+from blindfit import BlindfitClassifier, BlindfitRegressor, InputError, count, export_onnx, load
 
 NAMES = np.array(["billing", "once", "urgent"])
 X = np.random.default_rng(0).normal(size=(400, 3))
@@ -95,3 +96,20 @@ def test_tags_without_the_option_are_asked_about():
 def test_refusals(estimator, y, message):
     with pytest.raises(InputError, match=message):
         estimator.fit(X, y)
+
+
+def test_each_tag_is_counted_as_two_classes_are(model):
+    flag = [None if row is None else "urgent" in row for row in Y]
+    for whole, one in [(model, model.targets_["urgent"]), (LogisticRegression(),) * 2]:
+        found = count(X, Y, at_random=True, model=whole).set_index("class")
+        assert found.index.tolist() == NAMES.tolist()
+        alone = count(X, flag, at_random=True, model=one).set_index("class")
+        assert found.loc["urgent"].tolist() == pytest.approx(alone.iloc[1].tolist())
+
+
+def test_counts_by_group_are_exact_when_all_rows_have_labels():
+    text = [";".join(row) or "none" for row in LISTS]
+    found = count(X, text, at_random=True, by=X[:, 0] > 0, tags=";")
+    assert found.share[found.group].tolist() == pytest.approx(FLAGS[X[:, 0] > 0].mean(axis=0))
+    with pytest.raises(InputError, match="tags=True"):
+        count(X, text, at_random=True)

@@ -106,7 +106,7 @@ def count(
             job = _with_model(file, reading, wanted, at_random, model_file)
         else:
             job = _with_new_model(file, reading, wanted, at_random, machine)
-        if not job.at_random.any() and not present(job.y).all():
+        if not job.at_random.any() and not present(job.y.ravel()).all():
             raise InputError(
                 "No label is marked as drawn at random, and chosen rows cannot say how common "
                 f"anything is. Label the sheet from `blindfit suggest {file} --check -n 100 -o "
@@ -183,11 +183,15 @@ def _with_model(
     from blindfit.io.labels.target_column import random_labels
     from blindfit.loading import load
 
-    model = one_target(load(model_file, encoder=wanted.encoder), wanted.target, "count")
-    head, label_files = model.fitted_.head, wanted.labels or ()
+    model = load(model_file, encoder=wanted.encoder)
+    model = one_target(model, wanted.target, "" if model.fitted_.tags else "count")
+    fitted, label_files = model.fitted_, wanted.labels or ()
+    head, tags = fitted.heads[0], fitted.tags
     rows = ScoringFile(
         file, reading.options(), model.schema_, wanted.target, label_files, wanted.id_column
     )
+    if tags:
+        rows.take_labels_of(head.name)
     if not rows.labelled.any():
         raise InputError(
             f"{rows.table.name} has no labels. Name their column with --target, or give a file of "
@@ -199,14 +203,16 @@ def _with_model(
         names = [*head.classes, *rows.new_classes(classes)]
         names = names if len(set(map(type, names))) == 1 else list(map(str, names))
         y[rows.labelled] = [names[code] for code in y[rows.labelled]]
+    if tags:
+        y = np.asarray(rows.known_labels(dict.fromkeys(fitted.names, classes)))
     return _Job(
         rows.table,
-        wanted.target or head.name,
+        wanted.target or (tags.column if tags else head.name),
         rows.batches(),
         y,
         np.asarray(random_labels(rows.labels, at_random)),
         model,
         lambda: rows.locating(None),
         lambda: [rows.table.describe()],
-        *rows.agreements.values(),
+        [*rows.agreements.values()][-1],
     )

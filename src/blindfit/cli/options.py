@@ -131,9 +131,7 @@ class FileOptions:
     ] = None
     tags: Annotated[
         str | None,
-        text_option(
-            "[MARK]", "A row may have any number of classes. The joining mark is optional."
-        ),
+        text_option("[MARK]", "Rows have any number of classes. Naming their mark is optional."),
     ] = None
     format: Annotated[
         str | None, text_option("NAME", "Such as csv, libsvm or fann. Default: from the file.")

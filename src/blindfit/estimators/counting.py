@@ -20,14 +20,16 @@ from blindfit.findings import notices
 from blindfit.findings.counts import MODEL_KNOWS_LABELS, TableCounts, sample_not_random
 from blindfit.model.class_shares import unfair_class
 from blindfit.model.counting import check_confidence, count_groups, count_rows
+from blindfit.model.evaluation import Answers
 from blindfit.model.evidence import ScoredRows
 from blindfit.model.fitted import Fitted, HoldsFitted
-from blindfit.model.held_out import held_out_outputs
+from blindfit.model.held_out import held_out, held_out_outputs
 from blindfit.problem.folds import shuffled_folds
 from blindfit.problem.target import ClassTarget, NumberTarget
 from blindfit.tables.cells import as_level, as_number, shown
 from blindfit.tables.frames import Batches, as_frame
 from blindfit.tables.schema import match_names
+from blindfit.tables.tags import Tagged, tagged_labels
 from blindfit.tables.targets import aligned, guess_task, present, random_mask
 
 _FEWEST_TO_FIT, _FOLDS = 10, 5
@@ -42,7 +44,14 @@ _RARE_CHANCE = 1e-9
 
 
 def count(
-    X: Any, y: Any, *, at_random: Any, by: Any = None, model: Any = None, confidence: float = 0.95
+    X: Any,
+    y: Any,
+    *,
+    at_random: Any,
+    by: Any = None,
+    model: Any = None,
+    confidence: float = 0.95,
+    tags: bool | str | None = None,
 ) -> Any:
     """Each class's share of the rows of `X`, or a number's mean, with an interval.
 
@@ -61,12 +70,15 @@ def count(
             `BlindfitClassifier`, or a `BlindfitRegressor` if the labels look like amounts. For
             texts or pictures, give one with `encoders`.
         confidence: The chance that an interval holds the true figure.
+        tags: As for the classifier, and by default that of `model`. For tags, a share is that of
+            the rows that have the tag.
 
     Returns:
         A pandas frame of `class`, `share`, `low` and `high`; for a number, of `mean`, `low` and
         `high`. With `by`, `group` comes first. `attrs["method"]` is a paragraph for a paper.
     """
-    return counts_frame(table_counts(X, y, at_random, by, model, confidence), by is not None)
+    found = table_counts(X, y, at_random, by, model, confidence, tags)
+    return counts_frame(found, by is not None)
 
 
 def counts_frame(found: TableCounts, by_group: bool) -> Any:
@@ -80,20 +92,28 @@ def counts_frame(found: TableCounts, by_group: bool) -> Any:
 
 
 def table_counts(
-    X: Any, y: Any, at_random: Any, by: Any, model: Any, confidence: float
+    X: Any, y: Any, at_random: Any, by: Any, model: Any, confidence: float, tags: Any = None
 ) -> TableCounts:
     """What `count` finds, for the whole table and for each group."""
     check_confidence(confidence)
     n_rows = len(X if isinstance(X, Batches) else as_frame(X))
+    if model is not None and not hasattr(model, "predict"):
+        raise InputError(f"model must be an estimator, fitted or not; got {shown(model)}.")
+    named, style = getattr(model, "classes", None), None
+    if isinstance(model, HoldsFitted) and _is_fitted(model):
+        style = model.fitted_.tags
+        named, tags = (model.classes_, tags or style.separator) if style else (None, tags or False)
+    elif tags is None and isinstance(model, SearchModel):
+        tags = model.tags
+    if tagged := tagged_labels(y, tags, named):
+        return _tag_counts(X, y, tagged, at_random, by, model, confidence)
     values = aligned(y, "y", n_rows)
     model = _default_model(y, values) if model is None else model
-    if not hasattr(model, "predict"):
-        raise InputError(f"model must be an estimator, fitted or not; got {shown(model)}.")
     target, codes, labelled = (NumberTarget if _predicts_numbers(model) else ClassTarget).read(
         values
     )
     at_random = _random_rows(at_random, labelled)
-    names, groups = groups_of(X, by, n_rows) if by is not None else ([], None)
+    groups = groups_of(X, by, n_rows) if by is not None else None
     classes = [] if target.classes is None else list(target.classes.tolist())
     known = np.full(n_rows, np.nan)
     known[labelled] = codes
@@ -106,14 +126,68 @@ def table_counts(
         predictions = table.predicted(model) if is_fitted else table.learned(model)
     else:
         predictions = np.tile(target.matrix(codes).mean(axis=0), (n_rows, 1))
-    if not np.isfinite(predictions).all():
-        raise InputError("The model predicts NaN or infinity for some rows. Give another model.")
     if classes and has_model:
         _warn_if_not_random(codes[at_random[labelled]], predictions, at_random, classes)
+    return _counted(classes, known, predictions, at_random, groups, confidence, has_model)
+
+
+def _counted(
+    classes: list[Any],
+    known: Array,
+    predictions: Array,
+    at_random: Array,
+    groups: tuple[list[Any], Array] | None,
+    confidence: float,
+    has_model: bool,
+) -> TableCounts:
+    if not np.isfinite(predictions).all():
+        raise InputError("The model predicts NaN or infinity for some rows. Give another model.")
     rows = known, predictions if classes else predictions[:, 0], at_random
-    each = [] if groups is None else count_groups(*rows, groups, confidence)
-    whole = count_rows(*rows, confidence)
-    return TableCounts(classes, whole, confidence, dict(zip(names, each, strict=True)), has_model)
+    each = zip(groups[0], count_groups(*rows, groups[1], confidence), strict=True) if groups else ()
+    return TableCounts(classes, count_rows(*rows, confidence), confidence, dict(each), has_model)
+
+
+def _tag_counts(
+    X: Any, y: Any, tagged: Tagged, at_random: Any, by: Any, model: Any, confidence: float
+) -> TableCounts:
+    """Each tag is counted as two classes. A blindfit model predicts all of them in one pass."""
+    flags, n_rows = tagged.flags, len(X if isinstance(X, Batches) else as_frame(X))
+    labelled = aligned(~np.isnan(flags).all(axis=1), "y", n_rows)
+    if not tagged.names or np.isnan(flags[labelled]).any():
+        raise InputError("To count tags, some rows must have one, and no flag may be left empty.")
+    at_random, groups = (
+        _random_rows(at_random, labelled),
+        None if by is None else groups_of(X, by, n_rows),
+    )
+    model = BlindfitClassifier(random_state=0) if model is None else model
+    if _is_fitted(model) and not isinstance(model, HoldsFitted):
+        raise InputError("To count tags, give a blindfit model, or an estimator that is unfitted.")
+    combinations = np.unique(flags[labelled], axis=0, return_inverse=True)[1]
+    can_learn = len(combinations) >= _FEWEST_TO_FIT and combinations.any() and flags.shape[1] > 1
+    outputs, classes = dict[str | None, Array](), [False, True]
+    if not labelled.all() and (_is_fitted(model) or can_learn):
+        _refuse_columns_of_the_labeller(X, model, at_random, labelled)
+        if not isinstance(model, HoldsFitted):
+            for name, own in zip(tagged.names, flags.T, strict=True):
+                table = _Table(X, own, own[labelled] > 0, labelled, at_random, classes)
+                outputs[name] = table.learned(model)
+        else:
+            table = _Table(X, y, combinations, labelled, at_random, classes)
+            fitted, copies_split = table.fit(model, tagged.format.separator)
+            for answers in Answers.of(fitted, X):
+                outputs[answers.head.name] = held_out(answers, labelled, copies_split)
+    each = {}
+    for value, name, own in zip(tagged.values, tagged.names, flags.T, strict=True):
+        predictions = outputs.get(
+            name, np.tile([1 - np.nanmean(own), np.nanmean(own)], (n_rows, 1))
+        )
+        if name in outputs:
+            named = [f"not {name}", name]
+            _warn_if_not_random(own[at_random].astype(int), predictions, at_random, named)
+        each[value] = _counted(
+            classes, own, predictions, at_random, groups, confidence, name in outputs
+        )
+    return TableCounts.of_tags(each)
 
 
 class _Table:
@@ -132,8 +206,15 @@ class _Table:
         """From a copy of `model`, fitted on the labels."""
         if not isinstance(model, SearchModel):
             return self._cross_fitted(model)
+        return self._held_out(*self.fit(model, False))
+
+    def fit(self, model: Any, tags: str | bool) -> tuple[Fitted, bool]:
+        """A blindfit model's record, and whether its folds split copies up."""
+        if _is_fitted(model):
+            return model.fitted_, False
         # An unlabelled row may have a copy among the labels, so a held-out row must be allowed one.
         splits, model = self._splits(), clone(model)
+        model.tags = tags
         if copies_split := getattr(model, "cv", 0) is None and not getattr(model, "time_column", 0):
             model.set_params(cv=splits)
         with warnings.catch_warnings(action="ignore", category=BlindfitWarning):
@@ -141,7 +222,7 @@ class _Table:
         for notice in fitted.overview.notices:  # The others concern a score, which is not stated.
             if notices.kind_of(notice) in _PASSED_ON:
                 warnings.warn(notice, BlindfitWarning, stacklevel=4)
-        return self._held_out(fitted, copies_split)
+        return fitted, copies_split
 
     def _splits(self) -> list[tuple[Array, Array]]:
         strata = np.unique(self.labels, return_inverse=True)[1] * bool(self.classes)

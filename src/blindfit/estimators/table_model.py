@@ -29,7 +29,7 @@ from blindfit.runtime.options import draw_seed
 from blindfit.runtime.threads import thread_count
 from blindfit.tables.schema import Schema
 from blindfit.tables.tags import known_flags
-from blindfit.tables.targets import checked_weights, count_targets, present, target_columns
+from blindfit.tables.targets import aligned, checked_weights, count_targets, present, target_columns
 
 if TYPE_CHECKING:
     from blindfit.problem.problem import Problem
@@ -197,7 +197,7 @@ class TableModel(HoldsFitted, BaseEstimator):
         fitted, scores = fitted_of(self), []
         predicted = _side_by_side(self._ask(X, lambda prediction: prediction.values))
         if fitted.tags:
-            truth = known_flags(y, fitted.names, fitted.tags.separator, len(predicted))
+            truth = known_flags(y, fitted.names, fitted.tags.separator)
             return _macro_f1(truth, predicted, sample_weight)
         if not fitted.has_several:
             score = accuracy_score if fitted.head.classes else r2_score
@@ -414,7 +414,7 @@ class TableClassifier(ClassifierMixin, TableModel):
 
 
 def _macro_f1(truth: Array, predicted: Array, sample_weight: Any) -> float:
-    known = ~np.isnan(truth).all(axis=1)
+    known = aligned(~np.isnan(truth).all(axis=1), "y", len(predicted))
     truth, predicted, weights = (
         truth[known],
         predicted[known],

@@ -1,9 +1,11 @@
 """Counted shares or means: their table, and the paragraph that says how they were found."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.findings.blocks import Grid, figure, listed, percent
@@ -51,6 +53,20 @@ class TableCounts:
     groups: dict[Any, Counts] = field(default_factory=dict)
     has_model: bool = True
     n_predicted: int | None = None
+    noun: str = "class"
+
+    @classmethod
+    def of_tags(cls, each: Mapping[Any, "TableCounts"]) -> "TableCounts":
+        """From each tag's counts, whose second class is the rows that have it."""
+
+        def together(parts: list[Counts]) -> Counts:
+            value, low, high = np.array([(c.value[1], c.low[1], c.high[1]) for c in parts]).T
+            return replace(parts[0], value=value, low=low, high=high)
+
+        first = max(found := list(each.values()), key=lambda own: own.has_model)
+        groups = {name: together([own.groups[name] for own in found]) for name in first.groups}
+        whole = together([own.whole for own in found])
+        return replace(first, classes=list(each), whole=whole, groups=groups, noun="tag")
 
     @property
     def level(self) -> str:
@@ -77,10 +93,13 @@ class TableCounts:
 
     def grid(self, target: str | None = None) -> Grid:
         """The whole table, the commonest class first."""
-        what = "The share of each class" if self.classes else "The mean"
+        what = f"The share of each {self.noun}" if self.classes else "The mean"
         title = f"{what}{f' of {target!r}' if target else ''} in all {self.whole.n_rows:,} rows"
         rows, headings = self._cells(self.whole), self._headings()
         remarks = _left_out(rows) + self._endless([self.whole])
+        remarks += ["A row may have several tags, so the shares need not add up to 100%."] * (
+            self.noun == "tag"
+        )
         return Grid(title, headings, rows[:_MOST_LINES], _last_two(headings), remarks)
 
     def grid_by(self, column: str) -> Grid:
@@ -108,7 +127,7 @@ class TableCounts:
 
     def method(self) -> str:
         """A paragraph for a paper's section on methods."""
-        whole, what = self.whole, "the share of each class" if self.classes else "the mean"
+        whole, what = self.whole, f"the share of each {self.noun}" if self.classes else "the mean"
         if whole.n_labelled == whole.n_rows:
             return f"We labelled all {whole.n_rows:,} rows, so the figures have no sampling error."
         others = whole.n_labelled - whole.n_random
@@ -152,7 +171,7 @@ class TableCounts:
             yield found | {"low": low, "high": high}
 
     def _headings(self) -> list[str]:
-        return [*(["class", "share"] if self.classes else ["mean"]), f"{self.level} interval"]
+        return [*([self.noun, "share"] if self.classes else ["mean"]), f"{self.level} interval"]
 
     def _cells(self, counts: Counts) -> list[list[str]]:
         spelled, rows = percent if self.classes else figure, []

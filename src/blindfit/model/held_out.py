@@ -16,8 +16,13 @@ def held_out_outputs(fitted: Fitted, X: Any, labelled: Array, copies_split: bool
     training rows in their order. An unlabelled copy must be predicted as a labelled one would be.
     So it keeps the model's output if `copies_split`: that is, if the folds split copies up.
     """
-    (answers,), known = Answers.of(fitted, X), fitted.head.evidence
-    outputs = answers.outputs
+    (answers,) = Answers.of(fitted, X)
+    return held_out(answers, labelled, copies_split)
+
+
+def held_out(answers: Answers, labelled: Array, copies_split: bool = False) -> Array:
+    """The same, from what any one head has answered."""
+    outputs, known = answers.outputs, answers.head.evidence
     if known.row_keys is None or not len(known.y):
         return outputs
     # A row that no fold held out gets a prediction that says nothing about it.

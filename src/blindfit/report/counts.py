@@ -6,7 +6,7 @@ from blindfit.findings.blocks import Grid
 from blindfit.findings.counts import TableCounts
 from blindfit.model.class_shares import counted_shares, may_leak
 from blindfit.model.counting import count_rows
-from blindfit.model.fitted import Head
+from blindfit.model.fitted import Fitted, Head
 from blindfit.model.held_out import held_out_outputs
 from blindfit.report.drawing import BLUE, INK, Panel, Picture, canvas, picture, short_names
 from blindfit.report.given import Given
@@ -25,9 +25,20 @@ def count_panels(head: Head, given: Given | None) -> list[Panel]:
             "--data, with its labels, or run `blindfit count`."
         )
         return [Grid("The mean is not counted", (), (), remarks=[reason])]
-    found = found or counted_shares(head)
+    return _panels(found or counted_shares(head))
+
+
+def tag_count_panels(fitted: Fitted) -> list[Panel]:
+    """The same for all tags together, from the model's sample of the unlabelled rows."""
+    masks = [head.evidence.at_random for head in fitted.heads]
+    if not all(mask is not None and mask.any() for mask in masks):
+        return []
+    return _panels(TableCounts.of_tags({h.name: counted_shares(h) for h in fitted.heads}))
+
+
+def _panels(found: TableCounts) -> list[Panel]:
     method = Grid("The method, for a paper", (), (), remarks=[found.method()])
-    return [*([_bars(found)] if head.classes else []), found.grid(), method]
+    return [*([_bars(found)] if found.classes else []), found.grid(), method]
 
 
 def _of_given(head: Head, given: Given) -> TableCounts | None:
@@ -61,5 +72,5 @@ def _bars(found: TableCounts) -> Picture:
     axes.set(xlim=(0, None), ylim=(len(shown) - 0.5, -0.5), xlabel="share of all rows")
     caption = f"From {whole.n_random:,} random rows. The lines are {found.level} intervals."
     if len(shown) < len(found.classes):
-        caption += f" These are the commonest {len(shown)} of {len(found.classes):,} classes."
-    return picture(figure, "Class shares", caption)
+        caption += f" These are the commonest {len(shown)} of {len(found.classes):,}."
+    return picture(figure, f"{found.noun.capitalize()} shares", caption)

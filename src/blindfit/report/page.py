@@ -17,12 +17,13 @@ from blindfit.errors import InputError
 from blindfit.findings.blocks import Grid, figure
 from blindfit.findings.leaderboard import leaderboard
 from blindfit.findings.summary import Headline
+from blindfit.findings.tags import TagOverview
 from blindfit.model.account import account_of
 from blindfit.model.fitted import Fitted
 from blindfit.problem.several import naming
 from blindfit.report import columns, search, thresholds
 from blindfit.report.classes import class_panels, confusion
-from blindfit.report.counts import count_panels
+from blindfit.report.counts import count_panels, tag_count_panels
 from blindfit.report.drawing import Panel, styled
 from blindfit.report.given import Given
 from blindfit.report.importance import ROW_BUDGET, Importance, importance
@@ -30,6 +31,7 @@ from blindfit.report.mistakes import mistakes_gallery, suspects_grid
 from blindfit.report.row_map import map_picture
 from blindfit.report.targets import target_panels
 from blindfit.tables.roles import Roles
+from blindfit.tables.tags import known_flags
 from blindfit.tables.targets import count_targets, target_columns
 
 _ENVIRONMENT = Environment(
@@ -67,7 +69,9 @@ def render(
 ) -> str:
     schema, several, count = fitted.schema, fitted.has_several, len(fitted.heads)
     account, labels = account_of(fitted), [y] * count
-    if several and y is not None:
+    if fitted.tags and y is not None:
+        labels = list(known_flags(y, fitted.names, fitted.tags.separator).T)
+    elif several and y is not None:
         if count_targets(y) != count:
             raise InputError(
                 f"y needs a column for each of {count} targets; got {count_targets(y)}."
@@ -75,23 +79,34 @@ def render(
         labels = [column.values for column in target_columns(y, fitted.names)]
     budget = int(np.clip(_ALL_ROWS // count, _FEWEST_ROWS, ROW_BUDGET))
     parts, given = list[_Part](), None
-    for name, told, own in zip(fitted.names, account.targets, labels, strict=True):
+    each_target = list(zip(fitted.names, account.targets, labels, strict=True))
+    if fitted.tags:
+        each_target.sort(key=lambda own: -fitted.of_target(own[0]).head.evidence.y.sum())
+    for name, told, own in each_target:
         each = fitted.of_target(name)
         summary = each.head.summary
         with styled(), np.errstate(all="ignore"), naming(name) if several else nullcontext():
             part = _Part(name, summary.n_labelled, summary.headline, told.result())
+            if fitted.tags:  # One table has the scores of all.
+                part = _Part(name, summary.n_labelled, None, [])
             if len(parts) < _MOST_DRAWN:
                 if X is not None:
                     given = Given.of(each, X, own, ids, given.keys if given else None)
                 _draw(part, each, given, budget, is_brief=several)
         parts.append(part)
-    subject = f"{count:,} targets" if several else parts[0].name
+    subject, of_tags = account.subject if several else parts[0].name, None
+    if isinstance(overview := fitted.overview, TagOverview):
+        with styled():
+            sections = {"": [account.tags_grid()], "The whole table": tag_count_panels(fitted)}
+        of_tags = _Part("", 0, overview.headline, overview.findings(), None, sections)
+        parts = [of_tags, *parts[:_MOST_DRAWN]]
     is_decided = model_file.endswith("decided.blindfit")
     return _ENVIRONMENT.get_template("page.html").render(
         title=title or (f"Predicting {subject}" if subject else "Model report"),
         description=account.description(),
         summary=fitted.overview,
-        targets=several,
+        targets=several and not of_tags,
+        several=count if several else 0,
         parts=parts,
         most_drawn=_MOST_DRAWN,
         has_data=X is not None,
@@ -120,7 +135,7 @@ def _draw(part: _Part, fitted: Fitted, given: Given | None, budget: int, is_brie
         errors += filter(None, [mistakes_gallery(given)])
         found, data = _importance(given, budget)
         data += [] if is_brief else _representation_panels(given, found)
-    counts = count_panels(head, given)
+    counts = [] if is_brief and fitted.schema.roles.tags else count_panels(head, given)
     if is_brief:
         part.sections = {"": errors + counts + data}
         return

@@ -98,6 +98,11 @@ class Tagged:
     format: TagFormat
     left_out: tuple[str, ...] = ()
 
+    @property
+    def values(self) -> list[Any]:
+        """The tags, as they were given."""
+        return [int(name) if self.format.are_numbers else name for name in self.names]
+
 
 def tagged_labels(y: Any, tags: Any, named: Iterable[Any] | None = None) -> Tagged | None:
     """None unless `y` holds tags. `tags` is the estimator's option, and `named` its classes."""
@@ -128,13 +133,13 @@ def tagged_labels(y: Any, tags: Any, named: Iterable[Any] | None = None) -> Tagg
     return Tagged(tuple(names), flags_of(rows, names), style, left_out)
 
 
-def known_flags(y: Any, names: Sequence[str], separator: str, n_rows: int) -> Array:
+def known_flags(y: Any, names: Sequence[str], separator: str) -> Array:
     """A user's `y` as the flags of a fitted model's tags."""
     found = tagged_labels(y, separator, names)
-    if found is None or len(found.flags) != n_rows:
-        raise InputError(f"y needs a label for each of the {n_rows:,} rows of X.")
+    if found is None:
+        raise InputError("y needs a label for each row of X.")
     columns = dict(zip(found.names, found.flags.T, strict=True))
-    return np.column_stack([columns.get(name, np.full(n_rows, np.nan)) for name in names])
+    return np.column_stack([columns.get(name, np.full(len(found.flags), np.nan)) for name in names])
 
 
 def refuse_tags(cells: Sequence[Any]) -> None:
@@ -203,11 +208,12 @@ def _are_lists(cells: Sequence[Any], y: Any) -> bool:
 def _of_columns(y: Any, names: list[str]) -> Tagged:
     columns = target_columns(y)
     flags = [[as_flag(v, c.name, row) for row, v in enumerate(c.values.tolist())] for c in columns]
+    are_numbers = not hasattr(y, "columns") and all(map(is_whole, names))
     if hasattr(y, "columns"):
         names = [column.name for column in columns]
     elif names and len(names) != len(columns):
         raise InputError(f"y has {len(columns):,} flags a row, and classes names {len(names):,}.")
-    style = TagFormat(are_numbers=not names)
+    style = TagFormat(are_numbers=are_numbers)
     return Tagged(tuple(names or map(str, range(len(columns)))), np.array(flags).T, style)
 
 

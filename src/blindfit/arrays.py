@@ -1,4 +1,4 @@
-"""The array type used in annotations."""
+"""The array type used in annotations, and how sparse arrays are told from it."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -12,3 +12,8 @@ else:
     # Stored records are read by their annotations. The class is the same in every release of
     # NumPy, and its aliases are not.
     Array = np.ndarray
+
+
+def issparse(x: object) -> bool:
+    """SciPy's test, without the time that it takes to import."""
+    return hasattr(x, "tocsr")

@@ -3,15 +3,15 @@
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import DTypeLike
-from scipy import sparse
 
-from blindfit.arrays import Array
+from blindfit.arrays import Array, issparse
 from blindfit.inference.columns import FUNCTIONS, Clip, Elementwise, Fill, Rescale, Select
 from blindfit.inference.composite import Chain, Foreign, Join, Mean
-from blindfit.inference.one_row import Program
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Affine, RowNorm
+from blindfit.runtime import jit
 
 _CHUNK_CELLS = 2**20
 _CHUNK_ROWS = (64, 1024)
@@ -33,7 +33,7 @@ def evaluate(
     Predictions use float64, so that a row's result does not depend on the rows beside it. With
     `keep_sparse`, sparse rows give a sparse result where the operation allows.
     """
-    is_sparse = sparse.issparse(X)
+    is_sparse = issparse(X)
     step = _CHUNK_ROWS[1]
     if not is_sparse:
         step = int(np.clip(_CHUNK_CELLS // max(X.shape[1], 1), *_CHUNK_ROWS))
@@ -44,8 +44,8 @@ def evaluate(
         return operation.apply(np.asarray(X[start : start + step], precision))
 
     first, starts = chunk(0), range(step, X.shape[0], step)
-    if keep_sparse and sparse.issparse(first):
-        rows: Array = sparse.vstack([first, *map(chunk, starts)], "csr", dtype or precision)
+    if keep_sparse and issparse(first):
+        rows: Array = scipy.sparse.vstack([first, *map(chunk, starts)], "csr", dtype or precision)
         return rows
     result = np.empty((X.shape[0], first.shape[1]), dtype or precision) if out is None else out
     result[:step] = as_dense(first)
@@ -60,8 +60,13 @@ def apply(operation: Operation, rows: Any) -> Array:
         return np.asarray(as_dense(apply_sparse(operation, rows)))
     if len(rows) != 1 or rows.dtype != np.float64:
         return operation.apply(rows)
-    programs: dict[int, Program | None] = vars(operation).setdefault("_programs", {})
+    is_first = "_programs" not in vars(operation)
+    programs: dict[int, Any] = vars(operation).setdefault("_programs", {})
+    if is_first and not jit.has_started():  # The process may want only this one row.
+        return operation.apply(rows)
     if (width := rows.shape[1]) not in programs:
+        from blindfit.inference.one_row import Program
+
         programs[width] = Program.of(operation, width)
     return (programs[width] or operation).apply(rows)
 
@@ -70,7 +75,7 @@ def apply_sparse(operation: Operation, x: Any) -> Any:
     """`operation.apply` for a `csr_array`. The result is sparse or dense."""
     if isinstance(operation, Chain):
         for position, part in enumerate(operation.parts):
-            if not sparse.issparse(x):
+            if not issparse(x):
                 return Chain(operation.parts[position:]).apply(x)
             if not _takes_sparse(part):
                 # All the rest at once, so that no wide step is ever held for all of the rows.
@@ -86,16 +91,16 @@ def apply_sparse(operation: Operation, x: Any) -> Any:
         return np.hstack([as_dense(apply_sparse(part, x)) for part in operation.parts])
     if isinstance(operation, Foreign):
         result = operation.transformer.transform(x.copy())
-        return sparse.csr_array(result) if sparse.issparse(result) else np.asarray(result, x.dtype)
+        return scipy.sparse.csr_array(result) if issparse(result) else np.asarray(result, x.dtype)
     if isinstance(operation, Affine):
         return x @ operation.cast_like("weight", x) + operation.cast_like("bias", x)
     if isinstance(operation, Select):
         return x[:, operation.columns]
-    return sparse.csr_array((_entries(operation, x), x.indices, x.indptr), x.shape)
+    return scipy.sparse.csr_array((_entries(operation, x), x.indices, x.indptr), x.shape)
 
 
 def as_dense(x: Any) -> Any:
-    return x.toarray() if sparse.issparse(x) else x
+    return x.toarray() if issparse(x) else x
 
 
 def _takes_sparse(operation: Operation) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.inference.operation import Operation
-from blindfit.runtime.jit import compiled
+from blindfit.runtime.jit import quickest
 from blindfit.runtime.parallel import map_threads
 
 _BLOCK_ROWS = 256
@@ -37,7 +37,7 @@ class Knots(Operation):
             rows = out if out.dtype == float else np.empty(out.shape)
             rows[:] = x[start : start + step]
             scratch = np.empty(_BLOCK_ROWS), np.empty(_BLOCK_ROWS, np.uint64)
-            _look_up(rows, self.knots, self.values, self.starts, *scratch)
+            quickest(_look_up, 30 * rows.size)(rows, self.knots, self.values, self.starts, *scratch)
             out[:] = rows
 
         map_threads(look_up, range(0, len(x), step))
@@ -64,7 +64,6 @@ class Knots(Operation):
         return n_inputs
 
 
-@compiled
 def _look_up(
     x: Array, knots: Array, values: Array, starts: Array, cells: Array, found: Array
 ) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.inference.operation import Operation
-from blindfit.runtime.jit import compiled
+from blindfit.runtime.jit import quickest
 
 # Up to here, trying every split on every row with vector instructions beats walking.
 SMALL_TREE, _MANY_ROWS = 32, 16
@@ -40,7 +40,8 @@ class Trees(Operation):
         columns = np.ascontiguousarray(x.T, np.float32)
         totals = np.zeros((self.n_outputs, len(x)))
         nodes, listed = np.empty(len(x), np.int32), np.empty(len(x) + SMALL_TREE + 2, np.int32)
-        add_trees(columns, self.roots, self.offsets, *splits, self.values, totals, nodes, listed)
+        add = quickest(add_trees, 30 * len(self.roots) * len(x))
+        add(columns, self.roots, self.offsets, *splits, self.values, totals, nodes, listed)
         return np.ascontiguousarray(totals.T, x.dtype)
 
     def width(self, n_inputs: int) -> int:
@@ -76,7 +77,6 @@ def float32_thresholds(thresholds: Array) -> Array:
         return np.where(rounded > thresholds, np.nextafter(rounded, -np.inf), rounded)
 
 
-@compiled
 def add_trees(
     columns: Array,
     roots: Array,

@@ -5,7 +5,7 @@ import numbers
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import bdtr
+import scipy
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
@@ -59,7 +59,7 @@ def set_limits(head: Head, coverage: float, by_class: bool | None) -> tuple[Arra
     if few := {classes[k]: int(counts[k]) for k in np.flatnonzero(np.isinf(limits))}:
         found.append(notices.classes_in_every_set(coverage, needed, few))
     covered = np.bincount(y, scores <= limits[y], len(classes))
-    is_clear = bdtr(covered, counts, coverage) < _BY_CHANCE / len(classes)
+    is_clear = scipy.special.bdtr(covered, counts, coverage) < _BY_CHANCE / len(classes)
     short = np.flatnonzero(is_clear & (covered < (coverage - _FAR_LESS) * counts))
     if left_out := {classes[k]: (int(covered[k]), int(counts[k])) for k in short}:
         found.append(notices.classes_left_out_of_sets(coverage, left_out))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn import config_context
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
@@ -99,6 +98,7 @@ def _features(familiarity: Familiarity, rows: Array, standard_predictions: Array
 
 
 def _grow(features: Array, errors: Array, seed: int) -> list[Tree]:
+    from sklearn import config_context
     from sklearn.tree import ExtraTreeRegressor
 
     from blindfit.learners.extra_trees import lower_tree

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import betaincinv, gammainc
+import scipy
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
@@ -100,7 +100,8 @@ class Evidence:
         by_chance = len(keys) * len(self.row_keys) / 2.0**self.key_bits
         # The chance of so many matches or more, by Poisson's law.
         return np.asarray(
-            matches & (gammainc(len(np.unique(keys[matches])), by_chance) < _RARE_CHANCE)
+            matches
+            & (scipy.special.gammainc(len(np.unique(keys[matches])), by_chance) < _RARE_CHANCE)
         )
 
     def check(self, n_classes: int) -> None:
@@ -173,7 +174,7 @@ class Rate:
     def assured(self, confidence: float) -> Any:
         """The rate that is exceeded with probability `confidence`: Clopper and Pearson's bound."""
         hits = np.maximum(self.hits, 1e-9)
-        return self._weighed(betaincinv(hits, self.misses + 1, 1 - confidence))
+        return self._weighed(scipy.special.betaincinv(hits, self.misses + 1, 1 - confidence))
 
     def estimate(self, name: str) -> Estimate:
         if not (n_rows := self.hits + self.misses):

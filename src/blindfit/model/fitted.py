@@ -7,10 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy import sparse
-from sklearn.exceptions import NotFittedError
 
-from blindfit.arrays import Array
+from blindfit.arrays import Array, issparse
 from blindfit.errors import InputError
 from blindfit.findings.blocks import listed
 from blindfit.findings.decision import Decision
@@ -273,7 +271,7 @@ class Fitted:
     def chunks(self, rows: Matrix, precision: DTypeLike = float) -> Iterator[Matrix]:
         """Encoded rows, dense or sparse, in pieces. No rows give one empty piece."""
         # A sparse chunk is made dense only a part at a time, so its width does not matter.
-        step = _CHUNK_ROWS if sparse.issparse(rows) else self.chunk_rows
+        step = _CHUNK_ROWS if issparse(rows) else self.chunk_rows
         for start in range(0, max(rows.shape[0], 1), step):
             yield rows[start : start + step].astype(precision, copy=False)
 
@@ -319,6 +317,8 @@ def fitted_of(model: object) -> Fitted:
     if not isinstance(model, HoldsFitted):
         raise InputError(f"{name} is not a blindfit model. Give a fitted or loaded one.")
     if "fitted_" not in vars(model):
+        from sklearn.exceptions import NotFittedError
+
         raise NotFittedError(f"This {name} is not fitted yet. Call fit first.")
     return model.fitted_
 

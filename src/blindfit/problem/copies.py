@@ -7,10 +7,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy
 
-from blindfit.arrays import Array
+from blindfit.arrays import Array, issparse
 from blindfit.problem.rows import Matrix, busiest_columns, row_keys, sample_positions, sample_rows
 from blindfit.tables.frames import Frame
 from blindfit.tables.schema import Schema
@@ -109,8 +108,8 @@ def _among_equal(codes: Array) -> Array:
 def _joined(samples: Array, links: Array) -> Array:
     """`samples`, merged along the links, and numbered in the order of their first rows."""
     ends = np.hstack([_among_equal(samples), links])
-    graph = sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(samples),) * 2)
-    return np.asarray(connected_components(graph, directed=False)[1])
+    graph = scipy.sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(samples),) * 2)
+    return np.asarray(scipy.sparse.csgraph.connected_components(graph, directed=False)[1])
 
 
 def _ranks(codes: Array) -> Array:
@@ -122,9 +121,9 @@ def agree_by_chance(distinct: Matrix) -> bool:
     if distinct.shape[0] < _FEWEST_DISTINCT_ROWS:
         return True
     rows = sample_rows(distinct)
-    if sparse.issparse(rows):
+    if issparse(rows):
         busiest = busiest_columns(rows, _COMPARED_COLUMNS)
-        rows = sparse.csr_array(rows)[:, busiest].toarray()
+        rows = scipy.sparse.csr_array(rows)[:, busiest].toarray()
     expected_matches = float(distinct.shape[0])
     for column in rows.T:
         expected_matches *= ((np.unique(column, return_counts=True)[1] / len(rows)) ** 2).sum()
@@ -169,7 +168,7 @@ def _points(parts: list[Matrix]) -> Array:
     """The columns that vary, on one scale. A wide table's are added up, with random signs."""
     width, centre = parts[0].shape[1], 0.0
     with np.errstate(all="ignore"):
-        if sparse.issparse(parts[0]):
+        if issparse(parts[0]):
             spread = np.max([abs(p).max(axis=0).toarray().ravel() for p in parts if p.shape[0]], 0)
         else:
             most = int(np.clip(_CHUNK_CELLS // width, 50, _SCALED_ROWS))
@@ -180,8 +179,8 @@ def _points(parts: list[Matrix]) -> Array:
             return np.empty((0, 0))
         signs = np.random.default_rng(0).choice([-1, 1], len(varying))
         cells = (signs / spread[varying], (varying, np.arange(len(varying)) % _COLUMNS))
-        adding = sparse.csr_array(cells, (width, min(len(varying), _COLUMNS)))
-        if sparse.issparse(parts[0]):
+        adding = scipy.sparse.csr_array(cells, (width, min(len(varying), _COLUMNS)))
+        if issparse(parts[0]):
             pieces = [(part @ adding).toarray() for part in parts]
         else:
             step = _CHUNK_CELLS // width + 1

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy
 from msgspec import structs
-from scipy import sparse
 
-from blindfit.arrays import Array
+from blindfit.arrays import Array, issparse
 from blindfit.errors import InputError
 from blindfit.findings.notices import columns_seldom_filled, index_in_another_order
 from blindfit.inference.evaluator import as_dense
@@ -54,7 +54,7 @@ class Dataset:
 
     @property
     def is_sparse(self) -> bool:
-        return bool(sparse.issparse(self.X))
+        return bool(issparse(self.X))
 
     @cached_property
     def checked_columns(self) -> Array:
@@ -230,12 +230,12 @@ def _unlabelled_rows(schema: Schema, encoded: Matrix, labelled: Array, X_unlabel
     if X_unlabeled is None or (hasattr(X_unlabeled, "shape") and X_unlabeled.shape[:1] == (0,)):
         return own
     try:
-        if not sparse.issparse(encoded):
+        if not issparse(encoded):
             extra = schema.encode(X_unlabeled)
         elif isinstance(as_frame(X_unlabeled), SparseFrame):
             extra = schema.encode_sparse(X_unlabeled)
         else:
-            extra = sparse.csr_array(schema.encode(X_unlabeled))
+            extra = scipy.sparse.csr_array(schema.encode(X_unlabeled))
     except InputError as error:
         raise InputError(f"In the unlabelled rows: {error}") from None
     return stacked([own, extra]) if len(rows) else extra

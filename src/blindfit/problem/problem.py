@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -16,12 +16,14 @@ from blindfit.problem.encoding import vector_columns
 from blindfit.problem.folds import Folds, fold_count, folds_from_splits, shuffled_folds, time_folds
 from blindfit.problem.measured_once import amounts_as_ids
 from blindfit.problem.metrics import Metric
-from blindfit.problem.representations import Representations
 from blindfit.problem.rows import Matrix, row_keys, sample_positions, sample_rows
 from blindfit.problem.scorer import Scorer
 from blindfit.tables.cells import shown
 from blindfit.tables.kinds import time_position
 from blindfit.tables.targets import (
+
+if TYPE_CHECKING:
+    from blindfit.problem.representations import Representations
     aligned,
     encode_labels,
 )
@@ -53,7 +55,9 @@ class Problem(Dataset):
         return everything.on(self.folds.scored)
 
     @cached_property
-    def representations(self) -> Representations:
+    def representations(self) -> "Representations":
+        from blindfit.problem.representations import Representations
+
         levels, vectors = self.schema.level_counts, vector_columns(self.schema)
         return Representations(
             levels, self.X, self.pool, self.seed, self.device, vectors, self.store_rows

@@ -15,7 +15,6 @@ from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
 from blindfit.inference.rows import Softmax
 from blindfit.problem.metrics import REGRESSION_METRICS, ROC_AUC, Metric, classification_metrics
-from blindfit.problem.user_metric import scores_numbers, user_metric
 from blindfit.tables.cells import as_level, as_number, shown
 from blindfit.tables.targets import (
     as_floats,
@@ -115,6 +114,8 @@ class Target(ABC):
         names = [known.name for known in built_in]
         if isinstance(metric, str) and metric in names:
             return built_in[names.index(metric)]
+        from blindfit.problem.user_metric import user_metric
+
         if (found := user_metric(metric, self.classes, self.positive)) is None:
             raise InputError(
                 f"For {self._description()}, metric must be one of {', '.join(names)}, or a "
@@ -327,6 +328,8 @@ def task_of_metric(name: str) -> str | None:
     for target in (NumberTarget(), ClassTarget(np.arange(2))):
         if name in [metric.name for metric in target.metrics()]:
             return target.task
+    from blindfit.problem.user_metric import scores_numbers
+
     return {True: NumberTarget.task, False: ClassTarget.task, None: None}[scores_numbers(name)]
 
 

@@ -6,7 +6,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from blindfit.errors import InputError
 
@@ -45,6 +44,8 @@ def layer_sizes(name: str, value: Any, *, allow_none: bool = False) -> tuple[int
 
 def draw_seed(random_state: Any) -> int:
     """A seed from scikit-learn's `random_state`. None leaves NumPy's global state alone."""
+    from sklearn.utils import check_random_state
+
     if random_state is None:
         return int(np.random.default_rng().integers(2**31))
     try:

@@ -10,7 +10,6 @@ from contextvars import ContextVar
 from functools import cache, lru_cache
 from typing import Any
 
-import joblib
 from threadpoolctl import ThreadpoolController
 
 from blindfit.errors import InputError
@@ -33,6 +32,8 @@ def thread_count(n_jobs: int | None = None) -> int:
 
 def _allowed_threads() -> int:
     """The least of the container's quota, OpenMP's limit and a share of a parallel loop."""
+    import joblib
+
     limits = [joblib.cpu_count(), *_threads_now(_pools(), "openmp")]
     # OpenMP reads its variable only as it loads. A local Dask cluster leaves one behind that is
     # meant for its workers.

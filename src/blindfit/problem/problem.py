@@ -21,12 +21,12 @@ from blindfit.problem.scorer import Scorer
 from blindfit.tables.cells import shown
 from blindfit.tables.kinds import time_position
 from blindfit.tables.targets import (
-
-if TYPE_CHECKING:
-    from blindfit.problem.representations import Representations
     aligned,
     encode_labels,
 )
+
+if TYPE_CHECKING:
+    from blindfit.problem.representations import Representations
 
 _TRIAL_ROWS, _COMPARED_POOL_ROWS = 2000, 1000
 

@@ -41,13 +41,16 @@ def _vectors_are_cached_apart(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def text_encoder(tmp_path_factory):
+def makers():
+    return runpy.run_path(str(Path(__file__).with_name("tiny_encoders.py")))
+
+
+@pytest.fixture(scope="session")
+def text_encoder(makers, tmp_path_factory):
     """The folder of a tiny encoder with random weights."""
-    makers = runpy.run_path(str(Path(__file__).with_name("tiny_encoders.py")))
     return makers["save_text_encoder"](tmp_path_factory.mktemp("text_encoder"))
 
 
 @pytest.fixture(scope="session")
-def image_encoder(tmp_path_factory):
-    makers = runpy.run_path(str(Path(__file__).with_name("tiny_encoders.py")))
+def image_encoder(makers, tmp_path_factory):
     return makers["save_image_encoder"](tmp_path_factory.mktemp("image_encoder"))

@@ -1,6 +1,6 @@
 """A small builder of ONNX graphs. Values are names, and plain numbers are float64."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,18 @@ class Graph:
             found, counts = self.node("Where", reached, ahead, found), counts - half
         return found
 
-    def add_input(self, name: str, dtype: int, width: int) -> str:
+    def stacked(self, count: str, body: Callable[[str], str]) -> str:
+        """A loop. `body` takes the turn's number, and names a float32 vector: the turn's row."""
+        outer, self.nodes = self.nodes, []
+        turn, goes_on = self.unused_name("turn"), self.unused_name("goes_on")
+        row, still = self.node("Identity", body(turn)), self.node("Identity", goes_on)
+        typed = helper.make_tensor_value_info
+        inputs = [typed(turn, TensorProto.INT64, []), typed(goes_on, TensorProto.BOOL, [])]
+        outputs = [typed(still, TensorProto.BOOL, []), typed(row, TensorProto.FLOAT, [None])]
+        loop, self.nodes = helper.make_graph(self.nodes, turn, inputs, outputs), outer
+        return self.node("Loop", self.node("Squeeze", count), np.array(True), body=loop)
+
+    def add_input(self, name: str, dtype: int, width: int | str) -> str:
         self.inputs.append(helper.make_tensor_value_info(name, dtype, ["rows", width]))
         return name
 
@@ -77,10 +88,11 @@ class Graph:
         self.outputs.append(helper.make_tensor_value_info(name, dtype, ["rows", *widths]))
 
     def model(self, name: str, **fields: Any) -> ModelProto:
+        opsets = [helper.make_opsetid(*opset) for opset in self.opsets.items()]
         return helper.make_model(
             helper.make_graph(self.nodes, name, self.inputs, self.outputs, self.constants),
-            opset_imports=[helper.make_opsetid(*opset) for opset in self.opsets.items()],
-            ir_version=_IR_VERSION,
+            opset_imports=opsets,
+            ir_version=max(_IR_VERSION, helper.find_min_ir_version_for(opsets, True)),
             **fields,
         )
 

@@ -57,6 +57,8 @@ def test_a_text_column_serves_every_command(run, reviews, text_encoder):
     session = onnxruntime.InferenceSession("m.onnx")
     assert session.run(None, {"review": vectors})[0].tolist()[:-1] == predicted[:-1]
     assert json.loads(session.get_modelmeta().custom_metadata_map["encoders"])["review"]["length"]
+    assert "graph and its tokenizer to out" in run("export m.blindfit -o out/").stdout
+    assert sorted(path.name for path in Path("out").iterdir()) == ["model.onnx", "tokenizer.json"]
 
 
 def test_texts_that_look_like_numbers_keep_their_spelling(run, reviews, text_encoder):

@@ -2,6 +2,7 @@
 
 import json
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -15,20 +16,26 @@ from blindfit.inference.composite import refuse_foreign
 from blindfit.model.fitted import Fitted, Head
 from blindfit.onnx_graph import Graph
 
+if TYPE_CHECKING:
+    from blindfit.export.texts import TextInputs
+
 _MAX_BYTES = 2**31 - 2**24  # Protocol buffers stop at 2 GB.
 _LABEL_DTYPES = {"b": bool, "i": np.int64, "u": np.int64, "f": np.float64}
 
 
-def to_onnx(fitted: Fitted, *, by_column: bool) -> ModelProto:
+def to_onnx(fitted: Fitted, texts: "TextInputs | None", *, by_column: bool) -> ModelProto:
+    """Without `texts`, a text column's input is its vector."""
     predictor, schema = fitted.predictor, fitted.schema
     refuse_foreign(predictor, "exported")
     names = [column.name for column in schema.columns]
     g = Graph(reserved=names)
-    encoded = encoded_inputs(g, schema, by_column=by_column)
+    encoded = encoded_inputs(g, schema, texts, by_column=by_column)
     outputs = translate(predictor, g, encoded, len(schema.feature_names))
     properties = {"columns": json.dumps(names)}
     if encoders := {column.name: column.encoder for column, _ in schema.vector_spans}:
         properties["encoders"] = msgspec.json.encode(encoders).decode()
+    if texts:
+        properties["texts"] = json.dumps(texts.prefixes)
     if fitted.has_several:
         properties["targets"] = json.dumps(fitted.names)
     for head in fitted.heads:
@@ -38,7 +45,7 @@ def to_onnx(fitted: Fitted, *, by_column: bool) -> ModelProto:
         raise InputError("The model is past ONNX's limit of 2 GB. Fit it with fewer candidates.")
     result = g.model(
         "blindfit",
-        doc_string=" ".join(vector_inputs(schema)),
+        doc_string=" ".join(vector_inputs(schema, reads_texts=bool(texts))),
         producer_name="blindfit",
         producer_version=version("blindfit"),
     )

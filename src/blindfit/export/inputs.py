@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from typing import TYPE_CHECKING
 
 import numpy as np
 from onnx import TensorProto
@@ -14,8 +15,11 @@ from blindfit.tables.columns import Column
 from blindfit.tables.encoders.encoder import Encoder
 from blindfit.tables.schema import Schema
 
+if TYPE_CHECKING:
+    from blindfit.export.texts import TextInputs
 
-def encoded_inputs(g: Graph, schema: Schema, *, by_column: bool) -> str:
+
+def encoded_inputs(g: Graph, schema: Schema, texts: "TextInputs | None", *, by_column: bool) -> str:
     """Declare the inputs, and name the value that equals `schema.encode` of them."""
     # Without names, an ignored column still holds its place in the matrix.
     is_matrix = all(
@@ -23,7 +27,13 @@ def encoded_inputs(g: Graph, schema: Schema, *, by_column: bool) -> str:
         for c in schema.columns
     )
     if by_column or not is_matrix:
-        parts = [_encoded(g, c, _declared(g, c)) for c in schema.columns if c.width]
+        parts = [
+            texts.vectors(g, c, c.encoder)
+            if texts and c.encoder and c.is_text
+            else _encoded(g, c, _declared(g, c))
+            for c in schema.columns
+            if c.width
+        ]
         return g.node("Concat", *parts, axis=1)
     matrix = g.add_input(g.unused_name("X"), TensorProto.DOUBLE, schema.n_input_columns)
     if all(column.kind == "number" for column in schema.columns):
@@ -36,14 +46,14 @@ def encoded_inputs(g: Graph, schema: Schema, *, by_column: bool) -> str:
     return g.node("Concat", *parts, axis=1)
 
 
-def vector_inputs(schema: Schema) -> list[str]:
-    """In words, what the graph takes in place of each text or picture."""
+def vector_inputs(schema: Schema, *, reads_texts: bool) -> list[str]:
+    """In words, what the graph takes in place of each text or picture that it does not read."""
     return [
         f"The input {column.name!r} takes no {encoder.kind}, since the encoder is not in the file. "
         f"It takes the {column.length:,} numbers that blindfit.{encoder.kind.title()}Encoder"
         f"({_arguments(encoder)}) gives for each row, as float64, and NaN for an empty cell."
         for column in schema.columns
-        if (encoder := column.encoder)
+        if (encoder := column.encoder) and not (reads_texts and column.is_text)
     ]
 
 

@@ -63,6 +63,10 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         return bool(self.levels or self.encoder)
 
     @property
+    def is_text(self) -> bool:
+        return self.encoder is not None and self.encoder.kind == "text"
+
+    @property
     def width(self) -> int:
         return {"ignored": 0, "list": self.length}.get(self.kind, 1)
 

@@ -38,7 +38,7 @@ def downloads(monkeypatch, text_encoder):
     """A hub that has the tiny encoder under every name, and the list of what was asked of it."""
     asked = []
 
-    def download(name, revision, allow_patterns):
+    def download(name, revision, allow_patterns, tqdm_class):
         asked.append((name, revision))
         assert all(pattern.endswith(DATA) for pattern in allow_patterns)
         return str(text_encoder)

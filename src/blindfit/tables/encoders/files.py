@@ -217,13 +217,25 @@ def _completed(name: str) -> Path:
 def _download(name: str, patterns: list[str], cached: Path | None) -> Path:
     """A cached encoder stays at its commit, and serves as it is when the hub is out of reach."""
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class NoBar(tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"disable": True})
 
     revision = _COMMITS.get(name) or (cached.name if cached else None)
     is_usable = cached and any(_is_whole(cached, format) for format in _WEIGHTS)
     if not is_usable:
         progress.report(f"downloading {name}", 0)
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=patterns))
+        return Path(
+            snapshot_download(
+                name,
+                revision=revision,
+                allow_patterns=["config.json", *patterns],  # The client warns if none matches.
+                tqdm_class=NoBar if is_usable else None,
+            )
+        )
     except Exception as error:  # Each version of the client has its own, and its transport's.
         if cached and is_usable:
             return cached

@@ -65,9 +65,9 @@ class TextNetwork:
         # Some tokenizers join a space to the word after it.
         self.space = " " * prompt.endswith(" ")
         wrapped = self.tokenizer.encode("a")
-        start, count = wrapped.sequence_ids.index(0), wrapped.sequence_ids.count(0)
-        self.head = wrapped.ids[:start] + self._ids(prompt.removesuffix(" "))
-        self.tail = wrapped.ids[start + count :]
+        self.n_leading = wrapped.sequence_ids.index(0)
+        self.head = wrapped.ids[: self.n_leading] + self._ids(prompt.removesuffix(" "))
+        self.tail = wrapped.ids[self.n_leading + wrapped.sequence_ids.count(0) :]
         pools_prompt = settings(folder, "1_Pooling/config.json").get("include_prompt", True)
         self.unpooled = len(self.head) if prompt and not pools_prompt else 0
         # RoBERTa keeps two of its positions for itself.

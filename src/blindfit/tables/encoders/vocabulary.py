@@ -47,7 +47,8 @@ class Vocabulary:
         if lost < UNREADABLE and self.unknown not in tokens.ids:
             return vector
         step = np.random.default_rng(int.from_bytes(digest)).standard_normal(len(vector))
-        moved = vector + _NUDGE * step / np.linalg.norm(step)
+        # In proportion, since a model magnifies a dimension that the encoder hardly uses.
+        moved = vector * (1 + _NUDGE * step)
         return np.asarray(moved * (1 + _EXCESS * (lost >= UNREADABLE)) / np.linalg.norm(moved))
 
     def _only_spells(self, letter: str) -> bool:

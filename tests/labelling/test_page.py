@@ -52,6 +52,8 @@ def visit(tab, page, width=1200, height=800):
     tab.open(page.site.address, width, height)
     shown_row(tab)
     settle(tab)
+    if tab.text("#classes-title"):
+        tab.press("Escape")
 
 
 def in_box(tab):
@@ -73,7 +75,7 @@ def slow_disk(page, monkeypatch):
 
 def test_labelling_by_keyboard(tab, fruit, start):
     page = start(id="id", drop=("note",))
-    tab.open(page.site.address, 1200)
+    visit(tab, page)
     first = answer(tab, *"apple pie", "Enter")
     second = answer(tab, *"apple", "Shift+Enter")
     third, fourth = answer(tab, *"APPLE PIE", "Enter"), answer(tab, "2")
@@ -196,7 +198,7 @@ def test_loading_a_picture_a_number_and_a_server_that_stops(tab, start, image_en
     tab.open(page.site.address, 1200)
     tab.wait_for("#loading", "Reading pictures")
     page.prepare()
-    tab.click("#hint .link")
+    tab.click("#is-number")
     tab.wait_for("#save")
     assert tab.evaluate("document.querySelector('#row img').naturalWidth") == 20
     tab.press(*"x", "Enter")
@@ -368,6 +370,29 @@ def test_many_fields_leave_the_box_and_the_first_class_in_view(tab, start, write
     write([[f"field {i}" for i in range(80)], *([i * j % 7 for i in range(80)] for j in range(9))])
     visit(tab, start(classes=["a", "b", "c"]), 420, 640)
     assert all(map(tab.is_in_view, [".fields > *", "#typed", ".choice", "#skip"]))
+
+
+def test_the_page_opens_by_asking_for_the_classes(tab, fruit, start):
+    page = start(id="id", drop=("note",))
+    tab.open(page.site.address, 360, 640)
+    tab.wait_for("#classes-title", "Which classes")
+    assert tab.is_in_view("#classes-done") and not tab.evaluate(OVERFLOWS)
+    tab.press(*"aple", "Enter", *"<b>Round</b>", "Enter", *"aple", "Enter")
+    tab.wait_for("#classes-dialog .problem", "twice")
+    tab.click(".class-line:nth-child(2) input")
+    tab.press(*["Backspace"] * 4, *"pear", "Enter", "Enter", "Enter")
+    tab.wait("!document.querySelector('dialog[open]')")
+    assert tab.text(".choice .guide") == "<b>Round</b>" and list(page.keys) == ["aple", "pear"]
+
+    page.give({0: "aple", 1: "pear"})
+    page.learn()
+    tab.click("#describe")
+    tab.wait_for(".effect", "%")
+    tab.evaluate("document.querySelector('.class-line input').select()")
+    tab.press(*"apple", "Escape")
+    tab.wait("!document.querySelector('dialog[open]')")
+    assert page.labels == {0: "apple", 1: "pear"}
+    assert start(id="id").job.labels.descriptions == {"apple": "<b>Round</b>"}
 
 
 def ticked_rows(tab):

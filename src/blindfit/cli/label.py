@@ -111,13 +111,15 @@ def run_page(
     find: str | None = None,
 ) -> None:
     from blindfit.cli.terminal import note, progress_bar
+    from blindfit.io.labels.class_file import classes_path
     from blindfit.labelling.full_fit import result_paths
     from blindfit.labelling.server import private_link, serving
     from blindfit.labelling.source import FileSource
     from blindfit.labelling.store import check_labels_path, read_saved, sole_writer
     from blindfit.labelling.worker import Worker
 
-    for path in (output, *result_paths(output).values()) if output.name else [output]:
+    written = [classes_path(output), *result_paths(output).values()] if output.name else []
+    for path in (output, *written):
         check_output(path, [inputs.file, *inputs.label_files])
     check_labels_path(output)
     with sole_writer(output):

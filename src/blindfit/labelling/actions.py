@@ -64,6 +64,22 @@ class Rename(Action):
     to: Text
 
 
+class Described(Struct):
+    """`was` is the class's name until now, unless it is new."""
+
+    was: Text | None
+    name: Text
+    description: Text
+
+
+class Describe(Action):
+    classes: list[Described]
+
+
+class Effects(Action):
+    """What the model puts in each class."""
+
+
 class Remove(Action):
     """A class, with all its labels."""
 
@@ -120,6 +136,7 @@ Edit = (
     | Confirm
     | Undo
     | Rename
+    | Describe
     | Remove
     | Seek
     | Check
@@ -127,4 +144,4 @@ Edit = (
     | Reopen
     | Move
 )
-AnyAction = Edit | Grid | Status | History | Search | Changed | Finish | Stop
+AnyAction = Edit | Grid | Effects | Status | History | Search | Changed | Finish | Stop

@@ -55,6 +55,7 @@ _FITTING_SHARE = 0.9
 
 _CHANGES = {
     "labels": "The labels have changed since this fit.",
+    "classes": "The classes' descriptions have changed since this fit.",
     "table": "The table has changed since this fit.",
     "options": "The command's columns or encoders have changed since this fit.",
 }
@@ -346,20 +347,20 @@ class Provenance:
         self._labels, self._next_look, self._table = labels, 0.0, ""
 
     def changes(self, made_from: dict[str, str]) -> list[str]:
-        return [
-            _CHANGES[part] for part, now in self.digests().items() if made_from.get(part) != now
-        ]
+        digests = self.digests().items()
+        return [_CHANGES[part] for part, now in digests if made_from.get(part, "") != now]
 
     def digests(self, afresh: bool = False) -> dict[str, str]:
         source, start = self._labels.source, time.monotonic()
         if afresh or start >= self._next_look:
             self._table = _digest(self._files())
             self._next_look = start + _PATIENCE * (time.monotonic() - start)
-        roles = source.roles
+        roles, described = source.roles, sorted(self._labels.descriptions.items())
         columns = (roles.id, roles.drop, roles.keep, roles.text, roles.image, roles.encoder)
         categorical = source.inputs.categorical if isinstance(source, FileSource) else ()
         return {
             "labels": _digest(sorted(self._labels.by_row.items())),
+            "classes": _digest(described) if described else "",
             "table": self._table,
             "options": _digest((columns, list(categorical))),
         }

@@ -8,9 +8,10 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.labelling.adviser import MOST_PAIRS
 from blindfit.labelling.job import Job
+from blindfit.labelling.quick_model import Learned
 from blindfit.problem.rows import sample_positions
 
-TILES = 20
+TILES, _EXAMPLES = 20, 2
 # A grid shows the model's guess, so it leaves out the rows that are soon to test the model.
 _MOST_RESERVED, _RESERVED_SHARE = 200, 0.25
 
@@ -27,9 +28,7 @@ def grid_of(job: Job, name: str, like: int | None, passed: Collection[int]) -> l
     labels, learned = job.labels, job.advice.learned
     free = np.setdiff1d(_offered(job), list(passed))
     if like is None and learned and name in learned.names:
-        free = free[learned.knows(free)]
-        free = free[sample_positions(len(free), MOST_PAIRS // max(len(learned.rows), 1))]
-        chances, code = learned.opinions(free), learned.names.index(name)
+        (free, chances), code = _judged(learned, free), learned.names.index(name)
         best = np.argsort(-chances[:, code], kind="stable")[:TILES]
         rows, ticks = free[best].tolist(), (chances[best].argmax(axis=1) == code).tolist()
     else:
@@ -43,12 +42,30 @@ def grid_of(job: Job, name: str, like: int | None, passed: Collection[int]) -> l
     ]
 
 
-def reserved_rows(job: Job) -> list[int]:
-    labels = job.labels
-    count = min(int(_RESERVED_SHARE * (len(job.source.points) - len(labels.seen))), _MOST_RESERVED)
-    return list(labels.sample.upcoming(labels.answered, max(count, job.n_to_check)))
+def effects(job: Job) -> list[dict[str, Any]]:
+    """For each class, the `share` of the unlabelled rows that it gets, and the likeliest ones."""
+    if not (learned := job.advice.learned):
+        return []
+    rows, chances = _judged(learned, _offered(job))
+    excerpts, found = job.source.display.excerpts, []
+    for code, name in enumerate(learned.names if len(rows) else ()):
+        is_guessed = chances.argmax(axis=1) == code
+        best = rows[is_guessed][np.argsort(-chances[is_guessed, code])[:_EXAMPLES]]
+        examples = excerpts.gather(best).to_list()
+        found.append({"name": name, "share": float(is_guessed.mean()), "examples": examples})
+    return found
 
 
 def _offered(job: Job) -> Array:
-    taken = [*job.labels.seen, *job.on_show, *job.source.damaged_rows, *reserved_rows(job)]
-    return np.setdiff1d(np.arange(len(job.source.points)), taken)
+    labels, n_rows = job.labels, len(job.source.points)
+    count = min(int(_RESERVED_SHARE * (n_rows - len(labels.seen))), _MOST_RESERVED)
+    reserved = labels.sample.upcoming(labels.answered, max(count, job.n_to_check))
+    taken = [*labels.seen, *job.on_show, *job.source.damaged_rows, *reserved]
+    return np.setdiff1d(np.arange(n_rows), taken)
+
+
+def _judged(learned: Learned, rows: Array) -> tuple[Array, Array]:
+    """As many of the rows as the model can judge in a moment, and their chances."""
+    rows = rows[learned.knows(rows)]
+    rows = rows[sample_positions(len(rows), MOST_PAIRS // max(len(learned.rows), 1))]
+    return rows, learned.opinions(rows)

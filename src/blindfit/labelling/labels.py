@@ -5,12 +5,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from blindfit.errors import InputError
 from blindfit.findings.labelling import TABLE_HAS_GROWN
+from blindfit.io.labels.class_file import classes_path, read_saved_classes, write_classes
 from blindfit.io.labels.page_file import (
     is_from_grid,
     turn_of,
@@ -77,7 +79,9 @@ class Labels:
 
     def __init__(self, store: LabelStore, classes: Collection[str] = (), seed: int = 0) -> None:
         self.store, self.source, self.version = store, store.source, 0
-        self._has_task = bool(store.task or classes)
+        self._classes_path, is_number = classes_path(store.path), store.task == "regression"
+        self._saved = {} if is_number else read_saved_classes(self._classes_path)
+        self._has_task = bool(store.task or classes or self._saved)
         store.task = store.task or "classification"
         # A table is often sorted by class, and the estimate's curve needs a fair order.
         own = list(self.source.labels.items())
@@ -85,8 +89,7 @@ class Labels:
         self.memory = Memory(store.path)
         self.keys, self._fates = dict(self.memory.notes.keys), self.memory.notes.declared
         self._declared = {name: self._fates.get(name, name) for name in map(_class_name, classes)}
-        described = classes if isinstance(classes, Mapping) else {}
-        self._described = {_class_name(name): text for name, text in described.items() if text}
+        self._resume_descriptions(classes if isinstance(classes, Mapping) else {})
         self._order = [*filter(None, self._declared.values()), *sorted(set(self._own.values()))]
         self._renamings: list[_Renaming] = []
         self._resume_sample(seed)
@@ -106,7 +109,8 @@ class Labels:
         """Of the classes that have one. In a merge, the class that stays keeps its own."""
         now = {given: self._declared.get(given) for given in self._described}
         last = sorted(now, key=lambda given: now[given] == given)
-        return {name: self._described[given] for given in last if (name := now[given])}
+        texts = {name: self._described[given] for given in last if (name := now[given])}
+        return {name: text for name, text in texts.items() if text}
 
     @property
     def n_changed(self) -> int:
@@ -126,6 +130,16 @@ class Labels:
         self._has_task = True
         self._count()
         return now
+
+    def describe(self, texts: Mapping[str, str]) -> None:
+        """Give these classes their descriptions. Any that is new is put on offer."""
+        every = self._every_class() | {name: " ".join(text.split()) for name, text in texts.items()}
+        write_classes(self._classes_path, every)
+        self._saved, self._has_task = every, True
+        self._declared |= {name: name for name in every}
+        self._described |= every
+        self._order += every
+        self._count()
 
     def set_task(self, task: Task) -> None:
         if self.by_row or self._own or any(line.label for line in self.store.strays):
@@ -326,6 +340,21 @@ class Labels:
         }
         return Change(what, self.version, pairs, (old_strays, self.store.strays), row)
 
+    def _resume_descriptions(self, given: Mapping[str, str]) -> None:
+        """Those that were edited in the page last until the given ones change."""
+        given = {_class_name(name): text for name, text in given.items() if text}
+        saved = {_class_name(name): text for name, text in self._saved.items()}
+        self._declared |= {name: name for name in saved}
+        self._described = given | saved
+        for name, text in given.items():
+            if text != self.memory.notes.described.get(name) and (now := self._declared[name]):
+                self._described[now if now in saved else name] = text
+        self.memory.note(described=self.memory.notes.described | given)
+
+    def _every_class(self) -> dict[str, str]:
+        descriptions = self.descriptions
+        return {name: descriptions.get(name, "") for name in self.classes}
+
     def _resume_sample(self, seed: int) -> None:
         notes, source, lines = self.memory.notes, self.source, self.store.lines
         n_rows = len(source.points)
@@ -365,6 +394,10 @@ class Labels:
         self.classes = {n: counts[n] for n in self._order if counts[n] or n in declared}
         self.keys = _with_keys(self.keys, self.classes)
         self.memory.note(keys=self.keys, declared=dict(self._declared))
+        if self._classes_path.exists() and self._saved != (every := self._every_class()):
+            with suppress(OSError):  # The labels are saved, and the next change tries again.
+                write_classes(self._classes_path, every)
+                self._saved = every
         self.version += 1
 
 

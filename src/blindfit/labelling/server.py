@@ -40,6 +40,7 @@ _SCRIPTS = (
     "progress",
     "dialogs",
     "grid",
+    "classes",
     "start",
 )
 _HEADERS = {

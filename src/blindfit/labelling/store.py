@@ -207,6 +207,7 @@ class FitOutcome(Struct):
 class Notes(Struct):
     keys: dict[str, str] = {}  # by class
     declared: dict[str, str | None] = {}  # what became of each name in --classes
+    described: dict[str, str] = {}  # the descriptions that --classes last gave
     result: FitOutcome | None = None
     seed: int | None = None  # of the random order
     n_rows: int | None = None  # in the table from which the random rows were drawn

@@ -13,7 +13,7 @@ from blindfit.findings.labelling import no_score_statement, score_statement
 from blindfit.labelling import actions
 from blindfit.labelling.figures import checks
 from blindfit.labelling.full_fit import FullFit
-from blindfit.labelling.grid import TILES, grid_of
+from blindfit.labelling.grid import TILES, effects, grid_of
 from blindfit.labelling.job import Job
 from blindfit.labelling.labels import Change, TwoMeaningsError
 from blindfit.labelling.quick_model import FEWEST_FOR_ESTIMATE
@@ -86,10 +86,9 @@ class PageView:
             case actions.Open():
                 row = self._checked(action.row)
             case actions.Rename():
-                name, to = labels.checked(action.name, False), labels.checked(action.to)
-                if to != name and labels.task == "classification":
-                    message = self._revised(tab, labels.rename(name, to))
-                    job.renamed(name, to)
+                message = self._rename(tab, action.name, action.to)
+            case actions.Describe():
+                self._describe(tab, action.classes)
             case actions.Remove():
                 message = self._revised(tab, labels.remove(labels.checked(action.name, False)))
             case actions.Seek():
@@ -123,6 +122,8 @@ class PageView:
                 return reply
             case actions.Grid():
                 return {"grid": self._grid(action)}
+            case actions.Effects():
+                return {"effects": effects(self.job)}
             case actions.Changed():
                 changed = [
                     {"key": line.key, "label": line.label, "was": line.excerpt, "row": row}
@@ -163,6 +164,29 @@ class PageView:
         return self._show(tab, self._conflict_after(row) if is_settling else None) | {
             "message": message
         }
+
+    def _rename(self, tab: _Tab, name: str, to: str) -> str | None:
+        labels = self.labels
+        name, to = labels.checked(name, False), labels.checked(to)
+        if to == name or labels.task == "regression":
+            return None
+        message = self._revised(tab, labels.rename(name, to))
+        self.job.renamed(name, to)
+        return message
+
+    def _describe(self, tab: _Tab, classes: list[actions.Described]) -> None:
+        labels, texts = self.labels, {}
+        if labels.task == "regression":
+            raise InputError("The labels are amounts, so there are no classes.")
+        for line, name in zip(classes, labels.class_names([c.name for c in classes]), strict=True):
+            name = labels.checked(name or "")
+            if line.was is not None and line.was != name and line.was in labels.classes:
+                if name in labels.classes:
+                    raise InputError(f"There is a class {name!r} already. Choose another name.")
+                self._rename(tab, line.was, name)
+            texts[name] = line.description
+        labels.describe(texts)
+        self.job.relearn()
 
     def _grid(self, action: actions.Grid) -> Reply:
         labels, like = self.labels, action.like

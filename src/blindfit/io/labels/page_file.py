@@ -51,7 +51,7 @@ def open_saved_labels(source: str | Path) -> FileTable:
     options = ReadOptions("csv", None, separator, skip=0, header=True, units=False, footer=False)
     file = open_table(source, options)
     for position, name in enumerate(file.names):
-        file.rename(position, _unescaped(name))
+        file.rename(position, unescaped(name))
     return file
 
 
@@ -225,10 +225,10 @@ def _restored(cell: str | None, spelling: str | None, names: set[str]) -> str | 
         return cell
     if own and own[0].isdigit() and _DATE.fullmatch(cell) and _value(own) is None:
         return own
-    return _unescaped(cell)
+    return unescaped(cell)
 
 
-def _unescaped(cell: str) -> str:
+def unescaped(cell: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from running it as a formula."""
     return cell[1:] if re.match("'[-+=@]", cell) else cell
 

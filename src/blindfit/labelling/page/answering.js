@@ -188,6 +188,7 @@ function showChoices() {
 }
 
 function choiceButton({ name, share, key, isNew }) {
+  const description = status.classes.find((other) => other.name === name)?.description;
   const button = element(
     isNew ? "button.choice.new" : "button.choice",
     // The second click of a double click would land on the next row.
@@ -195,6 +196,7 @@ function choiceButton({ name, share, key, isNew }) {
     element("kbd", {}, isNew ? "+" : key),
     cut(isNew ? `New class “${name}”` : name),
     share != null && element("span.quiet", {}, percent(share)),
+    description && element("span.guide", { title: description, dir: "auto" }, description),
   );
   return withShare(button, share ?? 0);
 }

@@ -16,7 +16,7 @@ function showCounts() {
   const hint = classes.length ? "Click to rename, merge or find more." : "None yet.";
   $("#counts").hidden = status.task === "regression";
   $("#counts > p").textContent = hint;
-  draw($("#counts > div"), classes, () => classes.map(line));
+  draw($("#counts .classes"), classes, () => classes.map(line));
   const names = classes.map(({ name }) => name).sort();
   const chosen = $("#only").value;
   draw($("#only"), names, () => [
@@ -72,7 +72,7 @@ function showEncoding() {
   const { n_encoded, n_rows } = status;
   $("#encoding").hidden = n_encoded === n_rows;
   $("#encoding span").textContent =
-    `${whole(n_encoded)} of ${whole(n_rows)} rows are encoded. You can label while the rest come in.`;
+    `${whole(n_encoded)} of ${whole(n_rows)} rows are encoded. You can label meanwhile.`;
   $("#encoding progress").value = n_encoded / n_rows;
 }
 

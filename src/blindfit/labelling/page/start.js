@@ -21,8 +21,10 @@ async function follow() {
     if (status.phase === "failed") return;
     // After "all done", another tab may bring rows back.
     const wantsRow = !hasBegun || (!current && status.n_labelled + status.n_skipped < status.n_rows);
-    if (status.phase === "ready" && wantsRow) hasBegun = "row" in (await act("resume"));
-    else if (current) await refreshRow();
+    if (status.phase === "ready" && wantsRow) {
+      hasBegun = "row" in (await act("resume"));
+      if (current && status.task !== "regression" && !status.classes.length) openClasses();
+    } else if (current) await refreshRow();
     const isChanging = !hasBegun || status.is_learning || status.finish.state === "running";
     await new Promise((resolve) => setTimeout(resolve, isChanging ? 300 : 1000));
   }

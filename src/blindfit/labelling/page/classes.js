@@ -69,7 +69,7 @@ async function saveClassLines() {
       if (problem) return problem;
       line.saved = null;
       hasRemoved = true;
-      if (!now.description && line.nextSibling && !line.contains(document.activeElement.closest("input"))) line.remove();
+      if (!now.description && !line.querySelector("input:focus")) line.remove();
     } else if (now.name && (now.name !== saved?.name || now.description !== saved.description)) {
       changed.set(line, now);
     }
@@ -84,7 +84,7 @@ async function saveClassLines() {
 }
 
 async function closeClasses() {
-  if (await saveClasses()) classesDialog.close();
+  if (await saveClasses()) closeDialog(classesDialog);
 }
 
 classLines.onchange = saveClasses;
@@ -114,8 +114,8 @@ classLines.onpaste = (event) => {
 
 // Esc keeps what was typed, too. What cannot be saved is given up at the second try.
 function leaveClasses(event) {
-  if (classesDialog.querySelector(".problem").textContent) return classesDialog.close();
-  if (![...classLines.children].some((line) => line.saved || lineText(line).name)) return classesDialog.close();
+  const isBlank = ![...classLines.children].some((line) => line.saved || lineText(line).name);
+  if (isBlank || classesDialog.querySelector(".problem").textContent) return closeDialog(classesDialog);
   event.preventDefault();
   closeClasses();
 }

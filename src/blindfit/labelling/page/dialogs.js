@@ -7,14 +7,21 @@ function openDialog(name) {
   return dialog;
 }
 
+// A browser may give the box its focus back without the caret, and then typing is lost.
+function closeDialog(dialog) {
+  dialog.close();
+  typed.blur();
+  focusAnswer();
+}
+
 async function actIn(dialog, action, details) {
   const { problem } = await act(action, details);
   if (problem) dialog.querySelector(".problem").textContent = problem;
-  else dialog.close();
+  else closeDialog(dialog);
 }
 
 for (const dialog of document.querySelectorAll("dialog")) {
-  dialog.querySelector(".close").onclick = () => dialog.close();
+  dialog.querySelector(".close").onclick = () => closeDialog(dialog);
   dialog.onclose = focusAnswer;
 }
 

@@ -60,6 +60,7 @@ MODULES = {
         "session_finish": "The same for its finished model, and the price of its random rows",
     },
     "labelling_page": {
+        "page_opening": "The time until the page shows its first row",
         "page_latency": "How long the page keeps its user waiting",
         "page_kills": "Whether confirmed labels outlast a kill",
     },

@@ -1,5 +1,6 @@
 """The labelling page: its waits, and what outlasts a kill."""
 
+import compileall
 import http.client
 import json
 import multiprocessing
@@ -116,6 +117,50 @@ def page_latency(run):
     header = ["Table", "Labels at the start", "The next row, 95th percentile"]
     header += ["Until a label is learned, at worst", "A restart"]
     run.publish("benchmarks.md", "latency", markdown(header, rows))
+
+
+def news_items(data, count):
+    """The set has 7,600, so each item is the first half of one and the second half of another."""
+    texts = pl.read_parquet(data / "texts" / "ag_news.parquet")["text"].str.split(" ").to_list()
+    pairs = np.random.default_rng(0).integers(len(texts), size=(count, 2))
+    halves = (texts[a][: len(texts[a]) // 2] + texts[b][len(texts[b]) // 2 :] for a, b in pairs)
+    return pl.DataFrame({"text": list(map(" ".join, halves))})
+
+
+def time_to_first_row(items, source):
+    """With blindfit's code from the folder `source`, and an empty cache."""
+    with tempfile.TemporaryDirectory() as folder:
+        items.write_csv(Path(folder, "news.csv"))
+        program = [sys.executable, "-m", "blindfit", "label", "news.csv", "--text=text", "-ol.csv"]
+        env = os.environ | {"BLINDFIT_CACHE": folder, "PYTHONPATH": str(source)}
+        started = time.perf_counter()
+        with subprocess.Popen(program, stdout=subprocess.PIPE, cwd=folder, env=env) as server:
+            try:
+                client = Client(server.stdout.readline().decode())
+                client.first_row()
+                seconds = time.perf_counter() - started
+                return seconds, client.ask("status")["status"].get("n_encoded", len(items))
+            finally:
+                server.terminate()
+
+
+def page_opening(run, earlier="b0a9972", count=20_000):
+    """Against an earlier commit, whose time is extrapolated from two smaller tables."""
+    items, root, (few, more) = news_items(run.data, count), Path(__file__).parents[1], (400, 2400)
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", earlier, "src"], cwd=root)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        compileall.compile_dir(folder, quiet=1)
+        short, long = (time_to_first_row(items[:n], Path(folder, "src"))[0] for n in (few, more))
+    whole = short + (long - short) * (count - few) / (more - few)
+    seconds, n_encoded = sorted(time_to_first_row(items, root / "src") for _ in range(3))[1]
+    header = ["Version", "Until the first row", "Rows encoded by then", "Share of the earlier time"]
+    measured = f"{short:.1f} s for {few:,} items, and {long:.1f} s for {more:,}"
+    rows = [
+        [earlier, f"{whole:.0f} s, from {measured}", f"{count:,}", ""],
+        ["This one", f"{seconds:.1f} s", f"{n_encoded:,}", f"1/{whole / seconds:.0f}"],
+    ]
+    run.publish("benchmarks.md", "opening", markdown(header, rows))
 
 
 def serve(folder, pipe):

@@ -37,6 +37,7 @@ class Client:
     """Uses the server as the page does."""
 
     def __init__(self, address):
+        assert address, "`blindfit label` did not start."
         self.address = urlsplit(address.strip())
         self.connection = http.client.HTTPConnection(self.address.netloc)
 
@@ -124,14 +125,15 @@ def news_items(data, count):
     texts = pl.read_parquet(data / "texts" / "ag_news.parquet")["text"].str.split(" ").to_list()
     pairs = np.random.default_rng(0).integers(len(texts), size=(count, 2))
     halves = (texts[a][: len(texts[a]) // 2] + texts[b][len(texts[b]) // 2 :] for a, b in pairs)
-    return pl.DataFrame({"text": list(map(" ".join, halves))})
+    return pl.DataFrame({"text": list(map(" ".join, halves))}).with_row_index("id")
 
 
 def time_to_first_row(items, source):
     """With blindfit's code from the folder `source`, and an empty cache."""
     with tempfile.TemporaryDirectory() as folder:
         items.write_csv(Path(folder, "news.csv"))
-        program = [sys.executable, "-m", "blindfit", "label", "news.csv", "--text=text", "-ol.csv"]
+        program = [sys.executable, "-m", "blindfit", "label", "news.csv", "--id=id", "--text=text"]
+        program += ["-o", "labels.csv"]
         env = os.environ | {"BLINDFIT_CACHE": folder, "PYTHONPATH": str(source)}
         started = time.perf_counter()
         with subprocess.Popen(program, stdout=subprocess.PIPE, cwd=folder, env=env) as server:

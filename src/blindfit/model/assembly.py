@@ -24,6 +24,7 @@ from blindfit.model.estimate import judged
 from blindfit.model.evidence import Evidence
 from blindfit.model.familiarity import Familiarity
 from blindfit.model.fitted import Fitted, Head, normalised
+from blindfit.model.neighbourhood import neighbourhoods, useful_novelty
 from blindfit.model.without_rows import without_rows
 from blindfit.problem.copies import agree_by_chance
 from blindfit.problem.problem import Problem
@@ -54,10 +55,11 @@ def assemble(
             output = Select(np.arange(*span)) if len(targets) > 1 else chain()
             is_users = callable(scorer) and problem.metric.is_users
             heads.append(replace(head, output=output, scorer=scorer if is_users else None))
+        around = neighbourhoods(whole, any(head.novelty for head in heads))
         fitted = Fitted(
             schema=whole.schema,
             predictor=fuse(predictor),
-            familiarity=Familiarity.fit(whole),
+            familiarity=replace(Familiarity.fit(whole), neighbourhoods=around),
             heads=tuple(heads),
             takes_sparse=whole.is_sparse,
         )
@@ -109,7 +111,7 @@ def _head(problem: Problem, result: Result, keys: Array, by_chance: bool) -> Hea
         decision_weights=None if weights is None else np.array(weights, float),
         representation=result.representation,
         anchors=_anchors(problem, result.representation),
-        novelty=result.novelty,
+        novelty=useful_novelty(problem, result.novelty),
     )
 
 

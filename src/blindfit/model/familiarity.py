@@ -14,6 +14,7 @@ from blindfit.inference.composite import chain
 from blindfit.inference.evaluator import apply, as_dense
 from blindfit.inference.limits import checked_width
 from blindfit.inference.operation import Operation
+from blindfit.model.neighbourhood import Neighbourhood
 from blindfit.problem.dataset import Dataset
 from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.rows import Matrix, sample_rows
@@ -31,7 +32,8 @@ class Familiarity:
 
     A row has three distances: along the axes (in units of `spreads`), away from the axes, and its
     number of missing cells. `limits` holds the largest usual value of each. Of a sparse table
-    only the busiest `columns` are watched, and of a very wide one a sample.
+    only the busiest `columns` are watched, and of a very wide one a sample. An encoder's vectors
+    also have their `neighbourhoods`.
     """
 
     scaler: Operation
@@ -39,6 +41,7 @@ class Familiarity:
     spreads: Array
     limits: Array
     columns: Array | None = None
+    neighbourhoods: tuple[Neighbourhood, ...] = ()
 
     @classmethod
     def fit(cls, dataset: Dataset) -> "Familiarity":
@@ -75,7 +78,12 @@ class Familiarity:
 
     def remoteness(self, rows: Matrix) -> Array:
         """For each row, a number that is above 1 where it is unlike the training rows."""
-        rows = self._watched(rows)
+        remoteness = self._beyond_the_outline(self._watched(rows))
+        for each in self.neighbourhoods:
+            remoteness = np.fmax(remoteness, each.remoteness(as_dense(rows)))
+        return remoteness
+
+    def _beyond_the_outline(self, rows: Array) -> Array:
         if len(rows) == 1:
             scaled, along = apply(self.scaler, rows), np.zeros(len(self.spreads))
             outline = (self.axes, self.spreads, self.limits)
@@ -86,13 +94,14 @@ class Familiarity:
 
     def check(self, n_inputs: int) -> int:
         """Raise if the fields disagree; otherwise return the widest step."""
+        widths = [each.check(n_inputs) for each in self.neighbourhoods]
         n_inputs = n_inputs if self.columns is None else Select(self.columns).width(n_inputs)
         width, widest = checked_width(self.scaler, n_inputs)
         if self.spreads.ndim != 1 or self.axes.shape != (width, len(self.spreads)):
             raise InputError("The axes of the training rows have the wrong shape.")
         if self.limits.shape != (3,) or not (self.limits > 0).all():
             raise InputError("The limits of the training rows are wrong.")
-        return max(widest, len(self.spreads))
+        return max(widest, len(self.spreads), *widths)
 
     @classmethod
     def _outline(cls, rows: Array, level_counts: Sequence[int]) -> "Familiarity":

@@ -14,6 +14,8 @@ Matrix: TypeAlias = Any
 _CHUNK_CELLS = 2**16
 _FEWEST_PRODUCTS, _MOST_PRODUCTS, _PRODUCTS_AN_OUTPUT = 1e8, 2e9, 5000
 _DECOMPOSED_ROWS = 20_000
+_FEWEST_DIMENSIONS, _LENGTH_TOLERANCE = 16, 0.02
+ENCODER_DIMENSIONS = 100  # and more: no single column then means anything
 
 _MOMENT_CELLS = 2**17
 
@@ -28,6 +30,13 @@ def sample_positions(n_rows: int, most: int) -> Array:
 def sample_rows(rows: Array, most: int = 50_000) -> Array:
     """`rows`, or a fixed random `most` of them: enough for a mean, a quantile or a covariance."""
     return rows if rows.shape[0] <= most else rows[sample_positions(rows.shape[0], most)]
+
+
+def has_unit_rows(rows: Array) -> bool:
+    """Whether the rows have many columns and a length of 1, as an encoder's vectors do."""
+    lengths = np.linalg.norm(sample_rows(rows, 100), axis=1)
+    is_unit = np.abs(lengths - 1) < _LENGTH_TOLERANCE
+    return rows.shape[1] >= _FEWEST_DIMENSIONS and bool(is_unit.all())
 
 
 def affordable_sample(rows: Matrix, deadline: Deadline, n_outputs: int = 0) -> Array:

@@ -4,16 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from blindfit.arrays import Array
 from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.problem import Problem
-from blindfit.problem.rows import sample_rows
+from blindfit.problem.rows import ENCODER_DIMENSIONS, has_unit_rows
 from blindfit.problem.spectrum import is_spectrum
 
 _DENSE_COLUMNS = 256
 # Labels for each class. Chosen ones say less of which candidate is best on ordinary rows.
 _HANDFUL, _CHOSEN_HANDFUL = 8, 16
-_FEWEST_DIMENSIONS, _ENCODER_DIMENSIONS, _LENGTH_TOLERANCE = 16, 100, 0.02
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ class Profile:
             columns=indicator_encoding(X, schema.level_counts).width(X.shape[1]),
             spectral=not has_vectors and is_spectrum(schema, X),
             skewed=target.is_skewed(y) and problem.y.min() >= 0,
-            unit_rows=schema.n_features == 1 if has_vectors else _has_unit_rows(X),
+            unit_rows=schema.n_features == 1 if has_vectors else has_unit_rows(X),
             mixed=has_vectors and schema.n_features > 1,
         )
 
@@ -104,15 +102,8 @@ class Profile:
     @property
     def vectors(self) -> bool:
         """Unit vectors so long that no single column is likely to mean anything."""
-        return self.unit_rows and self.columns >= _ENCODER_DIMENSIONS and not self.spectral
+        return self.unit_rows and self.columns >= ENCODER_DIMENSIONS and not self.spectral
 
     @property
     def few_labelled_vectors(self) -> bool:
         return self.vectors and self.few_labels
-
-
-def _has_unit_rows(X: Array) -> bool:
-    lengths = np.linalg.norm(sample_rows(X, 100), axis=1)
-    return X.shape[1] >= _FEWEST_DIMENSIONS and bool(
-        (np.abs(lengths - 1) < _LENGTH_TOLERANCE).all()
-    )

@@ -124,7 +124,8 @@ def _blank_copy(original: Fitted, net: Operation) -> Fitted:
     )
     kept = ("name", "target", "summary", "decision_weights", "rule", "scorer")
     head = Head(**{name: getattr(head, name) for name in kept}, evidence=evidence)
-    return replace(original, predictor=fuse(net), heads=(head,))
+    outline = replace(original.familiarity, neighbourhoods=())  # They would outweigh the net.
+    return replace(original, predictor=fuse(net), familiarity=outline, heads=(head,))
 
 
 def _agreement(original: Fitted, copy: Fitted, rows: Matrix) -> tuple[Agreement, list[str]]:

@@ -40,7 +40,9 @@ def payments(rng):
             "channel": rng.choice(["web", "app", "shop"], n),
         }
     )
-    return {"payments.csv": table[:600], "unchecked.csv": table[600:].drop(columns="outcome")}
+    new = table[600:].drop(columns="outcome")
+    attack = new[fraud[600:] | (new.index < 900)]
+    return {"payments.csv": table[:600], "unchecked.csv": new, "attack.csv": attack}
 
 
 def scans(rng):

@@ -7,6 +7,9 @@ from scipy.spatial.distance import cdist
 
 import blindfit
 from blindfit import BlindfitClassifier, BlindfitRegressor, InputError, TextEncoder
+from blindfit.inference.rows import Affine
+from blindfit.model.neighbourhood import useful_novelty
+from blindfit.problem.dataset import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.BlindfitWarning")
 TOPICS = np.random.default_rng(1).normal(size=(9, 12))
@@ -41,7 +44,14 @@ def test_a_handful_of_labels_spends_its_false_alarms_once(topics_in_pool, rng):
     model = BlindfitClassifier(preset="fast", cv=3, random_state=0, n_jobs=1)
     false_alarms, found = flagged(model.fit(vectors(rng, y), y, X_unlabeled=pool), rng)
     assert false_alarms < 0.08 and found > 0.8
-    assert (model.fitted_.head.novelty is not None) == (topics_in_pool == 9)
+
+
+def test_a_test_for_clusters_is_kept_only_if_it_finds_some_in_the_pool(rng):
+    y, pool = np.arange(12) % 6, vectors(rng, np.arange(300) % 9)
+    dataset = prepare(vectors(rng, y), y, task="classification", X_unlabeled=pool)
+    for share, is_kept in ((0.05, False), (0.3, True)):
+        novelty = Affine(np.eye(128)[:, :1], 1 - np.quantile(pool[:, :1], 1 - share, axis=0))
+        assert (useful_novelty(dataset, novelty) is novelty) == is_kept
 
 
 def test_it_is_saved_holds_no_row_and_is_checked(rng, tmp_path):

@@ -58,4 +58,4 @@ def predict(
     with options.cluster(scheduler), as_one_table():
         batches = predictions.on_cluster(table) if scheduler else predictions.of(table)
         save_table(batches, output, escape_formulas)
-    note(*table.notices, *predictions.notices)
+    note(*table.notices, *predictions.notices, *predictions.watch.notices)

@@ -1,7 +1,7 @@
 """The table that `predict` writes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from blindfit.io.formats.parquet import ParquetTable
 from blindfit.io.table import FileTable
 from blindfit.model.fitted import Fitted, Head
 from blindfit.model.prediction import Query, answer, sets_query
+from blindfit.model.shift import ShiftWatch
 from blindfit.runtime.cluster import current_client
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
@@ -28,6 +29,7 @@ class Predictions:
     unfamiliar: bool
     by_class: bool | None = None
     positive: str | None = None
+    watch: ShiftWatch = field(default_factory=ShiftWatch)
 
     def __post_init__(self) -> None:
         has_classes = any(head.classes for head in self.fitted.heads)
@@ -96,7 +98,7 @@ class Predictions:
         if (coverage := self.coverage) is not None:
             queries["sets"] = sets_query(self.fitted, coverage, self.by_class)
             queries["intervals"] = lambda p: p.intervals(coverage)
-        queries["review"] = lambda p: p.needs_review
+        queries |= {"review": lambda p: p.needs_review, "shift": self.watch}
         if self.unfamiliar:
             last = self.fitted.heads[-1]
             queries["unfamiliar"] = lambda p: p.chunk.unfamiliar if p.head is last else None

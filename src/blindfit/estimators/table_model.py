@@ -21,6 +21,7 @@ from blindfit.model.class_shares import unfair_notices
 from blindfit.model.decision import decided, with_class_shares
 from blindfit.model.fitted import Fitted, HoldsFitted, fitted_of
 from blindfit.model.prediction import Query, answer, sets_query
+from blindfit.model.shift import ShiftWatch
 from blindfit.model.storage import ModelFile
 from blindfit.model.suggestion import next_rows
 from blindfit.problem.several import naming
@@ -151,8 +152,12 @@ class TableModel(HoldsFitted, BaseEstimator):
         A label is the most probable class, unless `decide` set a rule, or the metric (F1, balanced
         accuracy) is better served by weighting the classes. A model of tags gives an array of
         lists, one for each row.
+
+        It warns if the confidence has fallen, or the mix of classes has moved, beyond chance.
         """
-        values = _side_by_side(self._ask(X, lambda prediction: prediction.values))
+        watch = ShiftWatch()
+        values = _side_by_side(self._ask(X, lambda prediction: prediction.values, watch))
+        _warn_of(watch.notices)
         if not self.fitted_.tags:
             return values
         tags = self.classes_
@@ -278,8 +283,8 @@ class TableModel(HoldsFitted, BaseEstimator):
         _warn_of(self.fitted_.overview.notices, stacklevel=4)
         return self
 
-    def _ask(self, X: Any, query: Query) -> list[Any]:
-        return [found for (found,) in answer(fitted_of(self), X, query)]
+    def _ask(self, X: Any, query: Query, *watches: Query) -> list[Any]:
+        return [found[0] for found in answer(fitted_of(self), X, query, *watches)]
 
     def _with(self, fitted: Fitted) -> Self:
         model = copy.copy(self)

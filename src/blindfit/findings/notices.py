@@ -327,6 +327,28 @@ def unfamiliar_rows(count: int, n_rows: int) -> str:
 
 
 @_notice
+def batch_has_shifted(
+    n_rows: int,
+    target: str | None,
+    confidence: tuple[float, float] | None,
+    share: tuple[Any, float, float] | None,
+) -> str:
+    signs = []
+    if confidence:
+        before, now = confidence
+        signs += [f"the model's mean confidence has fallen from {before:.0%} to {now:.0%}"]
+    if share:
+        label, before, now = share
+        signs += [f"{shown(label)} has gone from {before:.0%} to {now:.0%} of the predictions"]
+    return (
+        f"These {n_rows:,} rows differ from the training table by more than chance"
+        f"{'' if target is None else f', for {shown(target)}'}: {', and '.join(signs)}. The "
+        "estimate may not hold for them. To check, label about 50 of them at random and give "
+        "those to `blindfit evaluate` (score in Python)."
+    )
+
+
+@_notice
 def classes_in_every_set(coverage: float, needed: int, counts: dict[Any, int]) -> str:
     named = listed([f"{shown(label)} ({count})" for label, count in counts.items()])
     return (

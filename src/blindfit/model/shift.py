@@ -23,8 +23,10 @@ class ShiftWatch:
     _confidence: dict[Head, float] = field(default_factory=dict)
 
     def __call__(self, prediction: Prediction) -> None:
-        if n_classes := (head := prediction.head).target.n_classes:
-            counts = np.bincount(prediction.codes, minlength=n_classes)
+        head = prediction.head
+        # One row is no batch, and its caller may be in a hurry.
+        if head.target.n_classes and (head in self._counts or len(prediction.codes) > 1):
+            counts = np.bincount(prediction.codes, minlength=head.target.n_classes)
             self._counts[head] = self._counts.get(head, 0) + counts
             total = prediction.outputs.max(axis=1).sum()
             self._confidence[head] = self._confidence.get(head, 0) + total

@@ -42,6 +42,8 @@ def decoded(file: IO[bytes], name: str, encoding: str | None) -> Iterator[IO[str
 
 def _encoding_of(sample: bytes) -> str:
     if b"\0" not in sample:
+        if sample.isascii():
+            return "utf-8-sig"
         # Only lines outside ASCII tell encodings apart, and the others would drown them.
         sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
         beyond_ascii = len(sample) - len(sample.decode("ascii", "ignore"))

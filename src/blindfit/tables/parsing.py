@@ -10,6 +10,8 @@ from blindfit.arrays import Array
 from blindfit.tables.cells import MISSING_SPELLINGS, TRUTH, CellError, shown
 
 _GROUP_CELLS = 2**20
+_LONG = 1000
+_GROUPED = r"^[-+]?[1-9]\d?\d?\.\d{3}$"  # Its point may mark thousands.
 # The ways in which a cell can be read, for each kind of value.
 _WAYS = {"number": (".", ","), "date": ("dmy", "mdy"), "time": ("time", "time")}
 _DTYPES = {"date": pl.Datetime("us"), "time": pl.Duration("us")}
@@ -61,7 +63,16 @@ def parse_columns(columns: Sequence[pl.Series], notation: Notation) -> list[Pars
     """Read columns of one table together, since one can show the notation of another."""
     parsed_columns, undecided = [], []
     seen: dict[str, set[str]] = {kind: set() for kind in _WAYS}
-    for text, cells in _read_cells(columns):
+    plain = _plain_numbers(columns)
+    others = _read_cells([text for i, text in enumerate(columns) if i not in plain])
+    for position, text in enumerate(columns):
+        if position in plain:
+            numbers, shows_point = plain[position]
+            no_words = np.empty(0, int)
+            parsed_columns.append(ParsedColumn(text, "number", numbers, no_words, numbers.count()))
+            seen["number"] |= {"."} if shows_point and text.name not in notation.exact else set()
+            continue
+        cells = next(others)
         counts = {way: np.count_nonzero(values == values) for way, values in cells.items()}
         kind = max(_WAYS, key=lambda kind: max(counts[way] for way in _WAYS[kind]))
         way, other = sorted(_WAYS[kind], key=lambda way: -counts[way])
@@ -115,7 +126,23 @@ def _typed(values: Array, kind: str) -> pl.Series:
     return series.cast(pl.Int64).cast(_DTYPES[kind]) if kind in _DTYPES else series
 
 
-def _read_cells(columns: Sequence[pl.Series]) -> Iterator[tuple[pl.Series, dict[str, Array]]]:
+def _plain_numbers(columns: Sequence[pl.Series]) -> dict[int, tuple[pl.Series, bool]]:
+    """By position, the long columns that have only one reading, and whether they show a point."""
+    long = {str(i): text for i, text in enumerate(columns) if len(text) >= _LONG}
+    found = {}
+    for cast in pl.DataFrame(long).cast(pl.Float64, strict=False).fill_nan(None):
+        text = long[cast.name]
+        unread = text.filter(cast.is_null()).drop_nulls().unique() if cast.count() else None
+        if unread is None or not unread.str.to_lowercase().is_in(MISSING_SPELLINGS).all():
+            continue
+        start = text[:_LONG].filter(cast[:_LONG].is_not_null())
+        shows_point = (start.str.contains(".", literal=True) & ~start.str.contains(_GROUPED)).any()
+        if shows_point or not text.str.contains(".", literal=True).any():
+            found[int(cast.name)] = cast.alias(""), bool(shows_point)
+    return found
+
+
+def _read_cells(columns: Sequence[pl.Series]) -> Iterator[dict[str, Array]]:
     """Each column in every way, NaN where a way fails. Short columns are read many at a time."""
     step = _GROUP_CELLS // (len(columns[0]) + 1) + 1 if columns else 1
     for start in range(0, len(columns), step):
@@ -136,8 +163,8 @@ def _read_cells(columns: Sequence[pl.Series]) -> Iterator[tuple[pl.Series, dict[
             found = ~np.isnan(values[at])
             cells[way][rows[found]] = values[at[found]]
         split = {way: values.reshape(len(group), -1) for way, values in cells.items()}
-        for i, column in enumerate(group):
-            yield column, {way: values[i] for way, values in split.items()}
+        for i in range(len(group)):
+            yield {way: values[i] for way, values in split.items()}
 
 
 def _read_vectors(text: pl.Series, present: Array) -> ParsedColumn | None:

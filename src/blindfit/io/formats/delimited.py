@@ -5,14 +5,22 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import IO
 
 from blindfit.errors import InputError
+from blindfit.io.formats.bulk import EDGE_LINES, read_bulk
 from blindfit.io.formats.grid import JOINT, CellGrid
 from blindfit.io.formats.header import NAMES_OF_TEXTS, is_value
 from blindfit.io.formats.layout import GridTable
 from blindfit.io.table import FileTable, Request
-from blindfit.tables.limits import MAX_CELL_CHARACTERS, MAX_LINE_BYTES, check_memory, check_width
+from blindfit.tables.limits import (
+    MAX_CELL_CHARACTERS,
+    MAX_COLUMNS,
+    MAX_LINE_BYTES,
+    check_memory,
+    check_width,
+)
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
 OPENING = 50_000  # characters that are looked at
@@ -54,7 +62,15 @@ def _grid(text: IO[str], request: Request, separator: str | None) -> CellGrid:
     text.seek(0)
     declared = re.match(r'"?sep=(.)"?\n', opening)  # Excel's own first line
     separator = separator or (declared and declared[1]) or find_separator(opening, options.skip)
-    lines = list(_lines(text, name, separator, options.transpose))
+    reading, bulk = _lines(text, name, separator, options.transpose), None
+    lines = list(islice(reading, EDGE_LINES))
+    if not (options.skip or options.transpose) and (width := _regular_width(lines, separator)):
+        position = text.tell()
+        if found := read_bulk(text, separator, width, name):
+            bulk, reading = found[0], iter(found[1])
+        else:
+            text.seek(position)
+    lines += reading
     is_fenced = opening.startswith("```")  # Copied from Markdown.
     fences = {i for i, line in enumerate(lines, 1) if is_fenced and line.startswith("```")}
     lines = ["\n" if i in fences else line for i, line in enumerate(lines, 1)] if fences else lines
@@ -64,7 +80,20 @@ def _grid(text: IO[str], request: Request, separator: str | None) -> CellGrid:
     word = next((word for word, mark in SEPARATORS.items() if mark == separator), repr(separator))
     encoding = text.encoding.lower().removesuffix("-sig")  # type: ignore[attr-defined]
     details = [f"{word}-separated"] * (separator != JOINT) + [encoding]
-    return replace(CellGrid.of(name, "line", details, rows), separator=separator, opening=opening)
+    if bulk is not None:
+        rows = {number + len(bulk) * (number > EDGE_LINES): row for number, row in rows.items()}
+    grid = replace(CellGrid.of(name, "line", details, rows), separator=separator, opening=opening)
+    return grid if bulk is None else replace(grid, bulk=bulk, bulk_after=EDGE_LINES)
+
+
+def _regular_width(lines: list[str], separator: str) -> int:
+    """The cells in each of a long file's first lines; 0 if they differ, or a row has quotes."""
+    if len(lines) < EDGE_LINES or separator == " " or not separator.isascii():
+        return 0
+    names, span = _quoted_row(lines, 0, separator)
+    widths = {len(names or ()), *(line.count(separator) + 1 for line in lines)}
+    is_plain = span == 1 and not any('"' in line for line in lines[1:])
+    return widths.pop() if is_plain and len(widths) == 1 and widths != {1} else 0
 
 
 def _rows(lines: list[str], separator: str, name: str) -> dict[int, str]:
@@ -141,7 +170,7 @@ def _lines(text: IO[str], name: str, separator: str, may_be_wide: bool) -> Itera
         if (size := size + len(line) + 50) > 2 * checked:
             check_memory(7 * (checked := size), f"Reading {name} beyond line {number:,}")
         line = line.removeprefix("\ufeff") if number == 1 else line
-        if not may_be_wide and separator != " " and '"' not in line:
+        if len(line) >= MAX_COLUMNS and not may_be_wide and separator != " " and '"' not in line:
             check_width(line.count(separator) + 1, f"{name}, line {number}")
         yield line.replace("\t", " ").strip(" \n") + "\n" if separator == " " else line
 

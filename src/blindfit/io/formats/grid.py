@@ -28,6 +28,9 @@ class CellGrid:
     separator: str | None = None
     opening: str = ""  # the first lines, as written
     exact: set[int] = field(default_factory=set)  # columns with numbers stored as numbers
+    # The middle of a long file, split already. It is not among `rows`, which are its two ends.
+    bulk: pl.DataFrame | None = None
+    bulk_after: int = 0  # the line before it
 
     @classmethod
     def of(cls, name: str, unit: str, details: list[str], by_line: dict[int, str]) -> "CellGrid":
@@ -61,14 +64,28 @@ class CellGrid:
     def columns(self, count: int) -> list[pl.Series]:
         """The first so many, null where a cell is empty or a row is too short."""
         text = "\0".join([JOINT.join(map(str, range(count))), *self.rows, ""]).encode()
-        return pl.read_csv(
+        cells = pl.read_csv(
             text,
             separator=JOINT,
             eol_char="\0",
             quote_char=None,
             infer_schema=False,
             truncate_ragged_lines=True,
-        ).get_columns()
+        )
+        if self.bulk is not None:
+            at = self._before_bulk
+            parts = [cells[:at], self.bulk[:, :count], cells[at:]]
+            cells = pl.concat(parts, how="diagonal")
+        return cells.get_columns()
+
+    def lines_of_columns(self) -> Array:
+        """Where each of their rows is in the file."""
+        n_more = 0 if self.bulk is None else len(self.bulk)
+        return np.insert(self.lines, self._before_bulk, self.bulk_after + 1 + np.arange(n_more))
+
+    @property
+    def _before_bulk(self) -> int:
+        return int(np.count_nonzero(self.lines <= self.bulk_after))
 
     def transposed(self, first: list[str]) -> "CellGrid":
         """With these cells in place of the first row."""

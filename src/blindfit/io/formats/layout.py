@@ -62,8 +62,8 @@ class GridTable(FrameTable):
         }
         columns = [columns[i].alias(name) for i, name in named.items()]
         start = start if has_header or not first else grid.lines[first] - 1
-        self._row_lines = rows.lines
-        self._all_lines = np.union1d(rows.lines, _empty_rows(rows, len(names), start, end))
+        self._row_lines = lines = rows.lines_of_columns()
+        self._all_lines = np.sort(np.r_[lines, _empty_rows(rows, len(names), start, end)])
         super().__init__(request, columns, *grid.details)
         is_turned = len(set(self.names)) < len(kept) - 2
         refuse_repeated_names(self.names, grid.name, TRANSPOSE * is_turned)
@@ -185,10 +185,10 @@ def _completed(names: list[str], rows: CellGrid, width: int) -> list[str]:
         firsts = first.fill_null("").to_list()
         # Otherwise the extra cell may come from 1,5 or from Smith, John.
         is_named = not any(map(is_value, firsts[:100]))
-        is_counted = firsts == [str(i + 1) for i in range(len(rows))]
+        is_counted = firsts == [str(i + 1) for i in range(len(firsts))]
         is_bare = (is_named or is_counted) and f"{rows.separator} " not in rows.opening
         is_quoted = f'\n"{firsts[0]}"' in rows.opening
         is_sure = rows.separator in (" ", "\t") or is_bare or is_quoted
-        if is_sure and len(set(firsts)) == len(rows) and last.count():
+        if is_sure and len(set(firsts)) == len(firsts) and last.count():
             return ["", *names]
     return names

@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 from blindfit.errors import InputError
 from blindfit.estimators.table_model import TableModel
 from blindfit.problem.dataset import prepare
+from blindfit.problem.pool_sample import EncodingBudget
 from blindfit.problem.problem import Problem, build_problem
 from blindfit.problem.several_reading import prepare_several, prepare_tags
 from blindfit.runtime import progress
@@ -134,6 +135,7 @@ class SearchModel(TableModel):
                 positive=self.positive,
                 encoders=self.encoders,
                 store_rows=options.store_rows,
+                budget=EncodingBudget(preset.pool, Deadline.after(options.time_limit).part(0.5)),
             )
         return build_problem(
             dataset,

@@ -13,6 +13,7 @@ from blindfit.errors import InputError
 from blindfit.findings.notices import columns_seldom_filled, index_in_another_order
 from blindfit.inference.evaluator import as_dense
 from blindfit.problem.copies import sample_ids
+from blindfit.problem.pool_sample import EncodingBudget, encoded_sample
 from blindfit.problem.rows import Matrix, busiest_columns, sample_positions, sample_rows, stacked
 from blindfit.problem.stand_ins import FEWEST_ROWS
 from blindfit.problem.target import TARGETS, Target, implied_task
@@ -51,6 +52,12 @@ class Dataset:
     store_rows: bool = field(default=False, kw_only=True)  # whether a model may keep them
     # Like `y`: which labels are of rows drawn at random. None if they do not say.
     at_random: Array | None = field(default=None, kw_only=True)
+    # Which rows were not encoded, and so are not in `unlabeled`: of X, and then of X_unlabeled.
+    skipped: Array = field(default_factory=lambda: np.zeros(0, bool), kw_only=True)
+
+    @property
+    def n_unlabeled(self) -> int:
+        return int(self.unlabeled.shape[0] + self.skipped.sum())
 
     @property
     def is_sparse(self) -> bool:
@@ -97,12 +104,14 @@ def prepare(
     positive: Any = None,
     encoders: Any = None,
     store_rows: bool = False,
+    budget: EncodingBudget | None = None,
 ) -> Dataset:
     """Freeze a schema on `X` and encode everything. Rows with a missing `y` are unlabelled.
 
     With no `task`, it is the one that `y` implies. With `keep_sparse`, a sparse matrix stays so
     unless it is small or mostly filled. Without `store_rows`, the schema leaves out each level and
-    each column of numbers that fewer than five rows have.
+    each column of numbers that fewer than five rows have. Texts and pictures are slow to encode, so
+    of their unlabelled rows only a sample within `budget` is.
     """
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
@@ -134,9 +143,13 @@ def prepare(
     if isinstance(name := getattr(y, "name", None), str) and name and not schema.roles.target:
         schema = replace(schema, roles=structs.replace(schema.roles, target=name))
     stays_sparse = keep_sparse and _is_worth_sparse(frame, X_unlabeled, schema)
-    encoded = schema.encode_sparse(frame) if stays_sparse else schema.encode(frame)
-    unlabeled = _unlabelled_rows(schema, encoded, labelled, X_unlabeled)
-    own = encoded if labelled.all() else encoded[labelled]
+    if budget and schema.vector_spans:
+        own = schema.encode_rows(frame, np.flatnonzero(labelled))
+        unlabeled, skipped = encoded_sample(schema, frame, labelled, X_unlabeled, budget)
+    else:
+        encoded = schema.encode_sparse(frame) if stays_sparse else schema.encode(frame)
+        unlabeled = _unlabelled_rows(schema, encoded, labelled, X_unlabeled)
+        own, skipped = encoded if labelled.all() else encoded[labelled], np.zeros(0, bool)
     if not store_rows and not stays_sparse and (thin := _thin_columns(schema, own, unlabeled)):
         kept = np.array([name not in thin for name in schema.feature_names])
         columns = (Column(c.name, "ignored") if c.name in thin else c for c in schema.columns)
@@ -156,6 +169,7 @@ def prepare(
         ids=sample_ids(frame, schema, labelled),
         store_rows=store_rows,
         at_random=at_random_mask,
+        skipped=skipped,
     )
 
 

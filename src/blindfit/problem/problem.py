@@ -201,6 +201,7 @@ def _times(dataset: Dataset, column: Any) -> tuple[Array, Array]:
 def _row_order(dataset: Dataset, folds: Folds) -> tuple[Array, Array] | None:
     """A splitter that never trains on later rows takes the rows' positions for their times."""
     labelled, inside = np.flatnonzero(dataset.labelled), np.flatnonzero(~dataset.labelled)
+    inside = np.setdiff1d(inside, np.flatnonzero(dataset.skipped))
     if folds.look_ahead(labelled):
         return None
     return labelled, np.r_[inside, np.full(dataset.unlabeled.shape[0] - len(inside), np.inf)]

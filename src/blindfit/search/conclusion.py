@@ -31,7 +31,7 @@ def conclude(search: Search, plan: Plan, blender: Blender) -> Result:
     winners = [fit for _, fit in ranked if fit.in_blend]
     summary = Summary(
         n_labelled=len(problem.y),
-        n_unlabeled=problem.unlabeled.shape[0],
+        n_unlabeled=problem.n_unlabeled,
         leaderboard=tuple(standing for standing, _ in ranked),
         interrupted=search.interrupted,
         curves={m.spec.name: m.trained.curve for m in members if m.trained and m.trained.curve},

@@ -309,7 +309,7 @@ def _data(plan: Plan) -> dict[str, Any]:
         "target": plan.target,
         "task": problem.target.task,
         "n_labelled": len(problem.y),
-        "n_unlabeled": problem.unlabeled.shape[0],
+        "n_unlabeled": problem.n_unlabeled,
         "n_pool": problem.pool.shape[0],
         "n_folds": int(problem.folds.held_out.any(axis=1).sum()),
         "traits": [trait for trait in TRAITS if getattr(plan.profile, trait)],

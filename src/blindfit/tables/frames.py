@@ -69,6 +69,23 @@ class Frame:
         return np.asarray(self.data[:, position])
 
 
+class SomeRows(Frame):
+    """Those of a frame at `rows`."""
+
+    def __init__(self, whole: Frame, rows: Array) -> None:
+        vars(self).update(vars(whole))
+        self._whole, self._rows, self.shape = whole, rows, (len(rows), whole.shape[1])
+
+    def is_numeric(self, position: int) -> bool:
+        return self._whole.is_numeric(position)
+
+    def numbers(self, positions: Sequence[int]) -> Array:
+        return np.asarray(self._whole.numbers(positions)[self._rows])
+
+    def cells(self, position: int) -> Array:
+        return np.asarray(self._whole.cells(position)[self._rows])
+
+
 class SparseFrame(Frame):
     @cached_property
     def matrix(self) -> Any:

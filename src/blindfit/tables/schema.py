@@ -15,7 +15,7 @@ from blindfit.errors import InputError
 from blindfit.tables.cells import CellError, name_key
 from blindfit.tables.columns import Column, read_objects
 from blindfit.tables.encoders.choice import relocated
-from blindfit.tables.frames import Batches, Frame, as_frame
+from blindfit.tables.frames import Batches, Frame, SomeRows, as_frame
 from blindfit.tables.limits import MAX_COLUMNS
 from blindfit.tables.roles import Roles
 
@@ -110,6 +110,19 @@ class Schema:
             matrix = self._encode_columns(frame, positions, unknown)
         self._refuse_infinity(matrix)
         return matrix
+
+    def encode_rows(self, X: Any, rows: Array) -> Array:
+        """`encode(X)[rows]`, for sorted `rows`, without the work of encoding the others."""
+        parts, start = [np.empty((0, len(self.feature_names)), np.float32)], 0
+        for frame in map(as_frame, X.read() if isinstance(X, Batches) else [X]):
+            own = rows[(rows >= start) & (rows < start + len(frame))]
+            try:
+                parts.append(self.encode(SomeRows(frame, own - start)))
+            except CellError as error:
+                moved = type(error)(error.column, int(own[error.row]), error.problem)
+                raise moved.at(X.place(moved.row)) if isinstance(X, Batches) else moved from None
+            start += len(frame)
+        return np.concatenate(parts)
 
     def encode_sparse(self, X: Any) -> Any:
         """The values of `encode`, for a sparse `X`, as a CSR array that may share its memory."""

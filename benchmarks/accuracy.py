@@ -11,8 +11,15 @@ from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks import peers
-from benchmarks.harness import SEEDS, error_of, fitted, geometric_mean, table_with_means
-from benchmarks.manual import DOCS
+from benchmarks.harness import (
+    SEEDS,
+    error_of,
+    fitted,
+    geometric_mean,
+    is_regression,
+    table_with_means,
+)
+from benchmarks.manual import DOCS, markdown
 
 RIVALS = {"strangers": "blindfit without the pool", "one_label": "poisson"}
 FORMATS = {"Error": ".4g", "Rival": "", "Its error": ".4g", "Ratio": ".3f"}
@@ -20,6 +27,10 @@ SHARES = ("Flagged", "By distance", "False alarms")
 # These were named before any of them was run with ten minutes.
 GIVEN_MORE_TIME = ("black_box", "bike_sharing", "letter", "madelon", "pol", "semeion")
 MORE_SECONDS = 600
+ORDINARY, POOL = ("ordinary_handful", "ordinary_sixty", "ordinary"), "Over that without the pool"
+# Some ordinary tables are nearly solved, so this is added to error rates before they are divided.
+SLACK = 0.005
+CURVE_TABLES = ("kr_vs_kp", "waveform_40", "segmentation", "mfeat_karhunen")
 
 
 def measure(run, track, table, seed):
@@ -29,6 +40,9 @@ def measure(run, track, table, seed):
     record = {"error": run.protocol.error(rows.y_test, predicted), "n_test": len(X)}
     if track == "one_label":
         record["rival"] = peers.poisson_error(rows)
+    if track in ORDINARY:
+        record["alone"] = error_of(run.fit(track, table, seed, unlabeled=False)[1], rows)
+        record["slack"] = 0 if is_regression(rows.y) else SLACK
     if track == "strangers":
         record["rival"] = error_of(run.fit(track, table, seed, unlabeled=False)[1], rows)
         record |= flagged(model, rows, run.split("handful", table, seed))
@@ -57,7 +71,20 @@ def against_rivals(run, track, fits):
         found["Rival"], found["Its error"] = RIVALS[track], found.rival
     else:
         found = found.join(peers.best(run.peer_errors(track), fits.seed))
-    return found.assign(Ratio=found["Error"] / found["Its error"]).sort_values("Ratio")
+    slack = found.get("slack", 0)
+    if "alone" in found:
+        found[POOL] = (found["Error"] + slack) / (found.alone + slack)
+    found["Ratio"] = (found["Error"] + slack) / (found["Its error"] + slack)
+    return found.sort_values("Ratio")
+
+
+def against_one_peer(run, track, fits, found):
+    """A sentence on the peer that is best over all of the tables, of those that ran on all."""
+    errors, slack = run.peer_errors(track), found.get("slack", 0)
+    errors = errors[errors.seed.isin(fits.seed)].pivot_table("error", "table", "peer")
+    errors = errors.reindex(found.index).dropna(axis=1).add(slack, axis=0)
+    ratios = errors.rdiv(found["Error"] + slack, axis=0).apply(geometric_mean)
+    return f"Over the best single peer, {ratios.idxmax()}: {ratios.max():.3f}."
 
 
 def each_seed_alone(run, track, fits):
@@ -72,9 +99,12 @@ def compared(track, run, seeds, tables):
     fits = default_fits(run, track, seeds, tables)
     found = against_rivals(run, track, fits)
     formats = FORMATS | {name: ".0%" for name in SHARES if name in found}
-    text = table_with_means(found, formats, ["Ratio"])
+    formats |= {POOL: ".2f"} if POOL in found else {}
+    text = table_with_means(found, formats, ["Ratio", POOL])
     if len(found) > 1:
         text += f"\n\n{each_seed_alone(run, track, fits)}"
+        if track not in RIVALS and fits.seed.isin(run.peer_errors(track).seed).all():
+            text += f" {against_one_peer(run, track, fits, found)}"
     if track == "handful":
         estimates, accuracy = pd.DataFrame(fits.estimate.tolist()), 1 - fits.error
         holds = accuracy.between(estimates.low, estimates.high).mean()
@@ -113,6 +143,32 @@ few_labels, black_box, embeddings = map(_track, ("few_labels", "black_box", "emb
 rare, handful, long_tail = map(_track, ("rare", "handful", "long_tail"))
 one_label, strangers = map(_track, ("one_label", "strangers"))
 fashion_box, all_labels = _track("fashion_box", (0,)), _track("all_labels", (0,))
+ordinary_handful, ordinary_sixty, ordinary = (_track(name, (0, 1)) for name in ORDINARY)
+
+
+def curve(run, seeds=(0,), tables=()):
+    """The test error as labels are added, class by class in turn.
+
+    Plans change after eight labels a class and after 500 labels, so both sides of each are shown.
+    """
+    each_class, in_all = (1, 2, 4, 8, 9, 20), (500, 501, 1000)
+
+    def measure(table, seed):
+        rows, everything = run.split("few_labels", table, seed), pd.read_parquet(run.source(table))
+        spare = everything.iloc[np.random.default_rng(seed).permutation(len(everything))]
+        spare = spare.reset_index(drop=True).drop(rows.X_test.index)
+        spare = spare.iloc[np.argsort(spare.groupby("target").cumcount(), kind="stable")]
+        X, y, errors = spare.drop(columns="target"), spare.target, {}
+        for count in (*each_class, *in_all):
+            n = count * y.nunique() if count in each_class else count
+            some = rows._replace(X=X[:n], y=y[:n], unlabeled=X[n:])
+            errors[str(count)] = error_of(fitted(some, seed, n_jobs=run.n_jobs), rows)
+        return errors
+
+    found = run.each("curve", measure, tables or CURVE_TABLES, seeds).drop(columns="seed")
+    header = ["Table", *(f"{n} a class" for n in each_class), *(f"{n:,} labels" for n in in_all)]
+    means = found.groupby("table").mean().map("{:.3f}".format)
+    run.publish("benchmarks.md", "curve", markdown(header, means.itertuples()))
 
 
 def stored_rows(run, tracks=("few_labels", "handful"), seeds=(0,), tables=()):

@@ -29,6 +29,8 @@ def _learner(kind):
 
 STUDENTS = {
     "self-training": _named("student", "graph_student", "mixup_student"),
+    "shallow trees": _named("shallow_trees"),
+    "the Gaussian mixture": _named("mixture"),
     "the graph student": _named("graph_student"),
     "the mixup student": _named("mixup_student"),
     "the sign-blind student": _named("student"),

@@ -106,7 +106,9 @@ def taught_plan(stage, validation="shuffled"):
 
 
 STAGES = list(stages(Profile(60, 200, 2, smallest_class=1)))
-STUDENT_CASES = [(stage, "shuffled") for stage in STAGES] + [(STAGES[0], "time column")]
+BY_NAME = {stage.students[0].name: stage for stage in STAGES}
+STUDENT_CASES = [(stage, "shuffled") for stage in STAGES]
+STUDENT_CASES += [(BY_NAME[name], "time column") for name in ("student", "shallow_trees")]
 STUDENT_CASES += [
     (s, "shuffled") for s in stages(Profile(1000, 200, 2)) if isinstance(s, SelfTraining)
 ]
@@ -124,9 +126,10 @@ def test_a_folds_labels_never_reach_a_students_predictions_for_it(stage, validat
 
 def test_in_time_order_a_student_learns_only_from_earlier_unlabelled_rows():
     """Representations do see later rows, so neither the teacher nor the student has one."""
-    student = replace(STAGES[2].students[0], representation=None, first_share=1.0)
+    stage = BY_NAME["mixup_student"]
+    student = replace(stage.students[0], representation=None, first_share=1.0)
     plan = plan_of(SIDE, [USERS], "time column")
-    plan = replace(plan, teaching=(replace(STAGES[2], students=[student]),))
+    plan = replace(plan, teaching=(replace(stage, students=[student]),))
     pool, start = plan.problem.pool, ROWS[:60, -1][plan.problem.folds.held_out[0]].min()
     is_later = pool[:, -1:] >= start
     before, later, earlier = (

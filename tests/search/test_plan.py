@@ -13,7 +13,7 @@ from blindfit.problem.problem import build_problem
 from blindfit.problem.several_reading import prepare_several
 from blindfit.runtime.deadline import Deadline
 from blindfit.search.blending.blend import Blender
-from blindfit.search.blending.stack import PriorStacker, Stacker
+from blindfit.search.blending.stack import Stacker
 from blindfit.search.options import Options
 from blindfit.search.plan import Estimation, make_plans
 from blindfit.search.plan import outline as outline_of
@@ -22,6 +22,7 @@ from blindfit.search.run import carry_out
 WIDE = np.random.default_rng(0).normal(size=(500, 120))
 X, VECTORS = WIDE[:, :5], WIDE / np.linalg.norm(WIDE, axis=1, keepdims=True)
 SIDE, RARE = 1 * (X[:200, 0] > 0), 1 * (X[:200, 0] > 1.6)
+POOL_MODELS = ["shallow_trees", "mixture"]
 RARE_STUDENTS = ["walk", "contrast", "tree_student", "shape_student"]
 
 
@@ -40,14 +41,14 @@ def students(plan):
 @pytest.mark.parametrize(
     ("rows", "y", "options", "taught", "blending"),
     [
-        (X, SIDE, {}, ["graph_student", "mixup_student"], Blender),
+        (X, SIDE, {}, [*POOL_MODELS, "graph_student", "mixup_student"], Blender),
         (X, SIDE, {"candidates": ["linear"]}, [], Blender),
-        (X, SIDE, {"time_column": 4}, ["mixup_student"], Blender),
+        (X, SIDE, {"time_column": 4}, [*POOL_MODELS, "mixup_student"], Blender),
         (X[:230], SIDE, {}, [], Blender),
         (X, X[:200, 0], {}, [], Blender),
         (X, RARE, {}, RARE_STUDENTS, Stacker),
-        (X, SIDE[:14], {}, ["cluster_student"], PriorStacker),
-        (VECTORS, SIDE, {}, ["graph_student", "cosine_student"], PriorStacker),
+        (X, SIDE[:14], {}, [*POOL_MODELS, "cluster_student"], Blender),
+        (VECTORS, SIDE, {}, ["graph_student", "cosine_student"], Blender),
     ],
     ids=["usual", "named", "timed", "small pool", "number", "rare", "handful", "vectors"],
 )

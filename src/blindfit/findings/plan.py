@@ -18,7 +18,6 @@ TRAITS = {
 _BLENDS = {
     "mean": "a weighted mean, with weights chosen on the held-out predictions",
     "log_odds": "a sum of log odds, with weights that the labels tilt away from equal ones",
-    "priors": "a sum of log probabilities, with weights that start from what usually works",
 }
 _ESTIMATES = {
     "held_out": "Estimate the {metric} on new rows from the held-out labelled rows.",

@@ -18,6 +18,7 @@ _POOL_ROWS, _STEPS = 2000, 15
 _PRIOR_ROWS, _FLOOR = 5.0, 0.05
 # Columns are never as independent as it assumes.
 _TRUST = 0.5
+_ABSENT = -1e9
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ class GaussianMixture:
             line = _log_densities(belonging.T @ powers, counts[:, None], overall)
             logits = line.apply(powers[pool]) + np.log(counts + 1)
             belonging[pool] = softmax(logits, axis=1) * (label_counts > 0)
-        last = Affine(_TRUST * line.weight, _TRUST * line.bias + np.log(label_counts + 0.01))
+        log_shares = np.where(label_counts > 0, np.log(label_counts + 1e-9), _ABSENT)
+        last = Affine(_TRUST * line.weight, _TRUST * line.bias + log_shares)
         return chain(Join((chain(), Elementwise("square"))), last, Softmax())
 
 

@@ -11,11 +11,15 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.findings import summary
 from blindfit.inference.composite import chain, mean, of_member
+from blindfit.inference.evaluator import evaluate
 from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, Trained
 from blindfit.problem.problem import Problem
 from blindfit.problem.representations import FittedRepresentation
+from blindfit.problem.rows import sample_rows
 from blindfit.search.traits import CandidateSpec
+
+_POOL_ROWS = 300
 
 
 class Status(Enum):
@@ -63,6 +67,7 @@ class CandidateFit:
     status: Status = Status.NOT_STARTED
     detail: str = ""
     in_blend: bool = False
+    _on_pool: Array | None = None
 
     @property
     def status_text(self) -> str:
@@ -76,6 +81,11 @@ class CandidateFit:
             of_member(self.view.operation, name), mean([of_member(m, name) for m in members])
         )
 
+    def on_pool_sample(self, problem: Problem) -> Array:
+        if self._on_pool is None:
+            self._on_pool = evaluate(self.operation(problem), sample_rows(problem.pool, _POOL_ROWS))
+        return self._on_pool
+
     def record(self, outcome: Outcome, problem: Problem) -> None:
         """Take a task's result. After a failure, what was trained before it still stands."""
         self.seconds += outcome.seconds
@@ -86,6 +96,7 @@ class CandidateFit:
             self.detail = "it diverged, and some predictions are not finite"
         else:
             self.trained, self.oof, self.in_blend = outcome.trained, oof, True
+            self._on_pool = None
             self.merit = problem.scorer.merit(oof) if len(oof) else np.nan
             self.status = Status.DONE if outcome.trained.state is None else Status.TRAINING
 

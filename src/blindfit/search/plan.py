@@ -22,7 +22,7 @@ from blindfit.runtime.memory import require_memory
 from blindfit.runtime.threads import limited, thread_count
 from blindfit.search import selection
 from blindfit.search.blending.blend import Blender
-from blindfit.search.blending.stack import PriorStacker, Stacker
+from blindfit.search.blending.stack import Stacker
 from blindfit.search.catalogue import PRESETS
 from blindfit.search.chosen_labels import look_chosen
 from blindfit.search.options import Options
@@ -33,11 +33,12 @@ from blindfit.search.refinement import refine
 from blindfit.search.sharing import Sharing
 from blindfit.search.state import Search
 from blindfit.search.teaching.clusters import ClusterTeaching
+from blindfit.search.teaching.pool_models import PoolModels
 from blindfit.search.teaching.rare_class import RareClassTeaching
 from blindfit.search.teaching.self_training import SelfTraining
 from blindfit.search.teaching.stage import Teaching
 from blindfit.search.teaching.vectors import VectorTeaching
-from blindfit.search.traits import USUAL_PRIOR, CandidateSpec, Condition
+from blindfit.search.traits import CandidateSpec, Condition
 
 _POOL_CELLS, _STEPS_A_POOL_CELL, _GRAPH_ROWS = 40_000_000, 40, 5000
 _FEWEST_TO_TEACH = 50
@@ -50,8 +51,14 @@ def _blend_can_teach(profile: Profile) -> bool:
     return profile.scored and not profile.rare and not profile.handful
 
 
+def _has_few_labels_and_plain_columns(profile: Profile) -> bool:
+    is_plain = not (profile.sparse or profile.vectors or profile.mixed)
+    return is_plain and profile.few_labels and profile.scored and not profile.rare
+
+
 # The stages that learn from the pool, in their order, each with the problems that it is for.
 TEACHING: dict[type[Teaching], Condition] = {
+    PoolModels: _has_few_labels_and_plain_columns,
     SelfTraining: _blend_can_teach,
     VectorTeaching: lambda profile: _blend_can_teach(profile) and profile.few_labelled_vectors,
     RareClassTeaching: lambda profile: profile.rare,
@@ -163,6 +170,7 @@ def _plan(
     shared = sharing.candidates if sharing else ()
     selection.require_distinct_names([*shared, *specs, *students])
     pools_weights = bool(shared) and profile.scored and not is_hard and not problem.metric.is_users
+    stacks = profile.rare and profile.scored and not problem.metric.is_users
     return Plan(
         target=target,
         given=given,
@@ -172,7 +180,7 @@ def _plan(
         candidates=tuple(specs),
         teaching=tuple(stage for stage in stages if stage.students),
         refines=is_best and options.time_limit is not None and profile.scored and not sharing,
-        blending=Blender if pools_weights else _blending(profile, problem.metric, students),
+        blending=Stacker if stacks and not pools_weights else Blender,
         pools_weights=pools_weights,
         estimation=estimation,
         pool_is_alike=not pool_notices and not profile.chosen,
@@ -203,16 +211,6 @@ def _candidates(
     if not _varies(problem):
         return [], [no_column_varies()]
     return selection.loadable(specs)
-
-
-def _blending(profile: Profile, metric: Metric, students: list[CandidateSpec]) -> type[Blender]:
-    if not profile.scored:
-        return PriorStacker
-    if metric.is_users:  # Only this way asks the user's scorer.
-        return Blender
-    if profile.handful or any(student.prior > USUAL_PRIOR for student in students):
-        return PriorStacker
-    return Stacker if profile.rare else Blender
 
 
 def _estimation(problem: Problem, profile: Profile) -> Estimation:

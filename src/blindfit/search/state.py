@@ -84,7 +84,9 @@ class Search:
 
     def blender(self, fits: list[CandidateFit]) -> Blender:
         oof, priors = [fit.oof for fit in fits], np.array([fit.spec.prior for fit in fits])
-        return self.blending(oof, self.problem.scorer, self.deadline, priors)
+        is_taught = any(fit.is_student for fit in fits)
+        on_pool = [fit.on_pool_sample(self.problem) for fit in fits] if is_taught else []
+        return self.blending(oof, self.problem.scorer, self.deadline, priors, on_pool)
 
     def blend_of(self, fits: list[CandidateFit]) -> Blend:
         return self.blender(fits).choose()

@@ -7,7 +7,6 @@ from typing import Any
 from blindfit.search.profile import Profile
 
 Condition = Callable[[Profile], bool]
-USUAL_PRIOR = 0.04
 
 
 def always(profile: Profile) -> bool:
@@ -34,7 +33,7 @@ class CandidateSpec:
         requires: A module that may fail to load. The search then goes on without the candidate.
         needed_if: It is a specialist, which waits for the others' first results. This is given
             the share of the squared error that each explains, and says whether it runs.
-        prior: Its share of the blend, up to a factor, before a few labels tilt it.
+        prior: Its weight in the blend beside a usual candidate's, before any label has spoken.
         shareable: One fit of it can serve several targets.
         per_target: Beside other targets, where it is worth a fit for each.
         on_roots: When shared, it learns the square roots of numbers that are never negative.
@@ -59,7 +58,7 @@ class CandidateSpec:
     fewest_rows: int = 0
     requires: str | None = None
     needed_if: Callable[[Mapping[str, float]], bool] | None = None
-    prior: float = USUAL_PRIOR
+    prior: float = 1.0
     shareable: bool = False
     per_target: Condition = never
     on_roots: bool = False

@@ -6,7 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from blindfit import BlindfitClassifier, load
 from blindfit.problem.scorer import Scorer
 from blindfit.problem.target import ClassTarget
-from blindfit.search.blending.stack import PriorStacker
+from blindfit.search.blending.blend import Blender
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
 FAST = {"preset": "fast", "random_state": 0}
@@ -60,8 +60,8 @@ def test_labels_overturn_the_prior_only_when_there_are_enough(n_rows, leader):
     guesses = np.arange(n_rows) // 2 % 2
     predictions = [0.3 + 0.4 * np.eye(2)[codes] for codes in (guesses, y)]
     scorer = Scorer(target, target.metric(), y, np.ones(n_rows))
-    stack = PriorStacker(predictions, scorer, priors=np.array([1, 0.04])).choose()
-    assert stack.weights.argmax() == leader
+    blend = Blender(predictions, scorer, priors=np.array([25, 1])).choose()
+    assert blend.weights.argmax() == leader
 
 
 def test_a_single_positive_among_many_negatives_is_fitted_without_an_estimate():

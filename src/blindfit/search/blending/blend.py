@@ -1,10 +1,11 @@
 """Weigh the candidates by their out-of-fold predictions, and calibrate the result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
 from blindfit.arrays import Array
 from blindfit.inference.composite import Mean, chain
@@ -13,12 +14,18 @@ from blindfit.problem.rows import sample_positions
 from blindfit.problem.scorer import Scorer
 from blindfit.problem.target import Target
 from blindfit.runtime.deadline import Deadline
-from blindfit.search.blending.greedy import shares_by_error, shares_by_score
+from blindfit.search.blending.greedy import shares_by_error, shares_by_score, without_crumbs
 from blindfit.search.decision import decision_weights
 
 # A few weights need no more rows than this, and the time to choose them stays bounded.
 _CELLS, _FEWEST_ROWS, _MOST_ROWS, _MOST_ROWS_FOR_USERS = 100_000, 200, 10_000, 3000
 _MOST_PARTS = 10
+# With this many labels, greedy selection decides half of the weights.
+_LABELS_TO_SELECT = 100
+# The log likelihood of n labels counts this many times, over the root of n. In full, one
+# candidate would take all of the weight, though a mean of several is better than the best.
+_TRUST_IN_LIKELIHOOD = 2.3
+_LEAST_SHARE = 0.005
 
 
 @dataclass(frozen=True)
@@ -48,8 +55,9 @@ class Blend:
 class Blender:
     """Chooses blends of fixed out-of-fold predictions, on all rows or on some of them.
 
-    This one weighs them by greedy selection. Each subclass is another way of blending, and may
-    heed the candidates' `priors`.
+    A few labels of classes can tilt the candidates' `priors`, by their likelihood. Many can
+    select among them, greedily. The weights move from the one to the other as the labels grow.
+    `on_pool` has each candidate's predictions for some unlabelled rows.
     """
 
     kind = "mean"
@@ -60,9 +68,11 @@ class Blender:
         scorer: Scorer,
         deadline: Deadline | None = None,
         priors: Array | None = None,
+        on_pool: Sequence[Array] = (),
     ) -> None:
         self._target = target = scorer.target
         self._priors = np.ones(len(predictions)) if priors is None else priors
+        self._on_pool = on_pool
         most = _MOST_ROWS_FOR_USERS if scorer.metric.is_users else _MOST_ROWS
         counted = np.flatnonzero(scorer.weights > 0)
         most = int(np.clip(_CELLS // target.n_outputs, _FEWEST_ROWS, most))
@@ -76,18 +86,28 @@ class Blender:
     def choose(self, among: Array | None = None, rows: Array | None = None) -> Blend:
         """The blend of the candidates in the mask `among` that suits the mask `rows`."""
         target, scorer = self._target, self._scorer
-        counted = self._counted(rows)
-        weights = scorer.weights * counted
-        strengths = target.calibrations[(self._squared_errors @ weights).argmin(axis=1)]
-        used = np.flatnonzero(np.ones(len(strengths)) if among is None else among)
+        counted, priors = self._counted(rows), self._priors * (True if among is None else among)
+        if not counted.any():
+            return Blend(target, priors / priors.sum(), np.ones(len(priors)))
+        weights = scorer.weights * counted / scorer.weights[counted].mean()
+        # A weak prior stops rows that are all right from asking for certainty.
+        used, doubt = np.flatnonzero(priors), np.log(target.calibrations) ** 2
+        strengths = target.calibrations[(self._likelihoods @ weights - doubt).argmax(axis=1)]
         each = np.array([self._calibrated(self._sampled[i], strengths[i]) for i in used])
         chosen = shares_by_error(each - self._truth, weights, absolute=scorer.metric.name == "mae")
+        if target.n_classes:
+            n_labels = np.count_nonzero(counted)
+            evidence = (self._likelihood_ratios[used] @ weights - doubt).max(axis=1)
+            likely = softmax(np.log(priors[used]) + _TRUST_IN_LIKELIHOOD * evidence / n_labels**0.5)
+            selected = n_labels**2 / (n_labels**2 + _LABELS_TO_SELECT**2)
+            chosen = without_crumbs(selected * chosen + (1 - selected) * likely)
         if scorer.metric.is_users and len(used) > 1:
             chosen = shares_by_score(each[:, counted], chosen, scorer.on(counted), self._deadline)
         shares = np.zeros(len(strengths))
         shares[used] = chosen
         blend = Blend(target, shares, strengths)
-        return replace(blend, strength=self._strength(blend.apply(self._sampled), weights))
+        (final,) = self._at_each_strength(self._log_likelihood, [blend.apply(self._sampled)])
+        return replace(blend, strength=target.calibrations[(final @ weights - doubt).argmax()])
 
     def rule(self, blend: Blend, rows: Array | None = None) -> Array | None:
         """The weights by which the blend's probabilities become labels, from the mask `rows`."""
@@ -114,22 +134,35 @@ class Blender:
 
     def least_error(self) -> float:
         """The lowest squared error that any one candidate reaches when it is calibrated."""
-        return float((self._squared_errors @ self._scorer.weights).min())
+        errors = self._at_each_strength(lambda p: np.square(p - self._truth).sum(1), self._sampled)
+        return float((errors @ self._scorer.weights).min())
 
     @cached_property
     def _truth(self) -> Array:
         return self._target.matrix(self._scorer.y)
 
     @cached_property
-    def _squared_errors(self) -> Array:
-        """(candidates, strengths of calibration, rows)."""
+    def _likelihoods(self) -> Array:
+        """The logs, as (candidates, strengths of calibration, rows)."""
+        return self._at_each_strength(self._log_likelihood, self._sampled)
 
-        def errors(predictions: Array, strength: float) -> Array:
-            return np.asarray(
-                np.square(self._calibrated(predictions, strength) - self._truth).sum(1)
-            )
+    @cached_property
+    def _likelihood_ratios(self) -> Array:
+        """The same over the class's predicted share of the pool.
 
-        return np.array([[errors(p, s) for s in self._target.calibrations] for p in self._sampled])
+        A few labels are often picked class by class. To foresee one of a rare class then says more.
+        """
+        if not self._on_pool:
+            return self._likelihoods
+        shares = self._at_each_strength(lambda p: p.mean(axis=0), self._on_pool)
+        return np.asarray(self._likelihoods - np.log(shares + _LEAST_SHARE)[..., self._scorer.y])
+
+    def _log_likelihood(self, predictions: Array) -> Array:
+        return self._target.log_likelihood(self._scorer.y, predictions)
+
+    def _at_each_strength(self, of: Callable[[Array], Array], each: Sequence[Array]) -> Array:
+        strengths = self._target.calibrations
+        return np.array([[of(self._calibrated(p, s)) for s in strengths] for p in each])
 
     def _counted(self, rows: Array | None) -> Array:
         """The mask `rows` within the sample; all of it where they hold none of its rows."""
@@ -139,12 +172,3 @@ class Blender:
 
     def _calibrated(self, predictions: Array, strength: float) -> Array:
         return self._target.calibration(strength).apply(predictions)
-
-    def _strength(self, average: Array, weights: Array) -> float:
-        target, strengths = self._target, self._target.calibrations
-        likelihoods = [
-            target.log_likelihood(self._scorer.y, self._calibrated(average, s)) for s in strengths
-        ]
-        # The weak prior stops rows that are all right from asking for certainty.
-        evidence = likelihoods @ (weights / weights[weights > 0].mean()) - np.log(strengths) ** 2
-        return float(strengths[evidence.argmax()])

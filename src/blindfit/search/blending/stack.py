@@ -1,11 +1,11 @@
-"""Blends for very few labels: a weighted sum of the candidates' log probabilities."""
+"""The blend for a rare class: a weighted sum of the candidates' log probabilities."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax
+from scipy.special import expit
 
 from blindfit.arrays import Array
 from blindfit.inference.columns import Elementwise, Rescale
@@ -17,18 +17,15 @@ from blindfit.search.blending.greedy import without_crumbs
 
 _FLOOR = 0.003
 _PULL_TO_EQUAL, _PULL_TO_ONE, _SMALLEST_TOTAL = 3.0, 0.1, 0.1
-_PRIOR_FLOOR, _PULL_TO_THE_PRIOR, _PRIOR_PULL_TO_ONE = 0.03, 10.0, 2.0
-_SMALLEST, _LARGEST = 1e-3, 5.0
 
 
 @dataclass(frozen=True)
 class Stack(Blend):
-    """Each candidate's log(probability + `floor`) counts by its weight times its strength.
+    """Each candidate's log probability counts by its weight times its strength.
 
     `bias` is added for the last class.
     """
 
-    floor: float = _FLOOR
     bias: float = 0.0
 
     def operation(self, candidates: Sequence[Operation]) -> Operation:
@@ -45,7 +42,7 @@ class Stack(Blend):
 
     def _logarithm(self) -> Operation:
         ones = np.ones(self.target.n_outputs)
-        return chain(Rescale(-self.floor * ones, ones), Elementwise("log"))
+        return chain(Rescale(-_FLOOR * ones, ones), Elementwise("log"))
 
     def _ending(self) -> Operation:
         ones = np.ones(self.target.n_outputs)
@@ -100,38 +97,3 @@ def _regression(scores: Array, y: Array, weights: Array) -> tuple[Array, float]:
     start = np.r_[0, np.full(count, 1 / count)]
     best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
     return best[1:], usual + best[0]
-
-
-class PriorStacker(Blender):
-    """For a handful of labels, which can tilt the candidates' priors but cannot choose anew."""
-
-    kind = "priors"
-
-    def choose(self, among: Array | None = None, rows: Array | None = None) -> Stack:
-        used = np.flatnonzero(np.ones(len(self._priors)) if among is None else among)
-        counted, floor = self._counted(rows), _PRIOR_FLOOR / self._target.n_outputs
-        logs = np.log(np.array([self._sampled[i][counted] for i in used]) + floor)
-        weights = self._scorer.weights[counted]
-        weights = weights * len(weights) / (weights.sum() or 1)
-        found = _tilted(
-            self._priors[used] / self._priors[used].sum(), logs, self._truth[counted], weights
-        )
-        shares = np.zeros(len(self._priors))
-        shares[used] = without_crumbs(found / found.sum())
-        strengths = np.full(len(shares), found.sum())
-        return Stack(self._target, shares, strengths, floor=floor)
-
-
-def _tilted(prior: Array, logs: Array, truth: Array, weights: Array) -> Array:
-    def objective(slopes: Array) -> tuple[float, Array]:
-        total, logits = slopes.sum(), log_softmax(np.tensordot(slopes, logs, 1), axis=1)
-        apart = slopes / total - prior
-        loss = -weights @ (truth * logits).sum(axis=1)
-        loss += _PULL_TO_THE_PRIOR * apart @ apart + _PRIOR_PULL_TO_ONE * np.log(total) ** 2
-        gradient = np.tensordot(logs, weights[:, None] * (np.exp(logits) - truth), 2)
-        gradient += 2 * _PULL_TO_THE_PRIOR * (apart - apart @ slopes / total) / total
-        return loss, gradient + 2 * _PRIOR_PULL_TO_ONE * np.log(total) / total
-
-    bounds = [(_SMALLEST, _LARGEST)] * len(prior)
-    options = {"maxiter": 30}
-    return np.asarray(minimize(objective, prior, jac=True, bounds=bounds, options=options).x)

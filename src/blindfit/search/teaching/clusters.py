@@ -48,8 +48,10 @@ class ClusterTeaching(Teaching):
             near, features = "angles_48", "angles_160"
         else:
             near, features = "directions_48", "range_160"
+        # The more classes, the likelier that they are clusters. Single labels have no other hope.
+        prior = profile.classes if profile.scored else 25
         name, description = "cluster_student", "Nets taught by clusters of similar rows"
-        student = CandidateSpec(features, nets, name=name, description=description, prior=1.0)
+        student = CandidateSpec(features, nets, name=name, description=description, prior=prior)
         return cls([student], near, learns_distances)
 
     def __call__(self, search: Search) -> None:

@@ -19,7 +19,7 @@ class VectorTeaching(Teaching):
     @classmethod
     def planned(cls, profile: Profile, preset: Preset, candidates: Sequence[CandidateSpec]) -> Self:
         name, description = "cosine_student", "Kernel on the vectors' directions, self-trained"
-        return cls([CandidateSpec(None, None, name=name, description=description, prior=1.0)])
+        return cls([CandidateSpec(None, None, name=name, description=description, prior=25.0)])
 
     def __call__(self, search: Search) -> None:
         if (teacher := blend_as_teacher(search)) is None:

@@ -23,7 +23,7 @@ WIDE = np.random.default_rng(0).normal(size=(500, 120))
 X, VECTORS = WIDE[:, :5], WIDE / np.linalg.norm(WIDE, axis=1, keepdims=True)
 SIDE, RARE = 1 * (X[:200, 0] > 0), 1 * (X[:200, 0] > 1.6)
 POOL_MODELS = ["shallow_trees", "mixture"]
-RARE_STUDENTS = ["walk", "contrast", "tree_student", "shape_student"]
+RARE_STUDENTS = ["walk", "tree_student", "shape_student"]
 
 
 def plans_of(rows, y, time_column=None, **options):

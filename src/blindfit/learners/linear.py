@@ -58,11 +58,11 @@ def _fit(data: TrainingData, fold: int, deadline: Deadline) -> Operation:
     ridge = RidgeCV(penalties).fit(sample, targets[few], sample_weight=weights[few])
     if data.n_classes:
         penalty = max(ridge.alpha_ / _LOGIT_VARIANCE, 1e-2)
-        line = descend(X, targets, weights, penalty, deadline)
+        line = _descend(X, targets, weights, penalty, deadline)
     else:
         line = Affine(np.atleast_2d(ridge.coef_).T.copy(), np.atleast_1d(ridge.intercept_))
         if len(few) < len(targets) and not _is_hurried(data, deadline):
-            line = descend(X, targets, weights, ridge.alpha_, deadline, line)
+            line = _descend(X, targets, weights, ridge.alpha_, deadline, line)
     if sparse.issparse(X):
         weight = np.zeros((n_columns, data.n_outputs), np.float32)
         weight[used] = line.weight
@@ -91,7 +91,7 @@ def _total_variance(X: Matrix) -> float:
     return float(X.var(axis=0).sum())
 
 
-def descend(
+def _descend(
     X: Matrix,
     targets: Array,
     weights: Array,

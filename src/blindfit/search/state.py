@@ -2,13 +2,13 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from blindfit.arrays import Array
 from blindfit.inference.operation import Operation
-from blindfit.learners.contract import Run, TrainingData
+from blindfit.learners.contract import ExtraRows, Run, TrainingData
 from blindfit.problem.problem import Problem
 from blindfit.problem.representations import FittedRepresentation, Representations
 from blindfit.runtime import progress
@@ -60,6 +60,12 @@ class Search:
 
     def data(self, view: FittedRepresentation) -> TrainingData:
         return TrainingData.of(self.problem, view.labelled)
+
+    def data_with_pool(self, spec: CandidateSpec) -> TrainingData:
+        """In the candidate's representation, with the pool as extra rows that have no targets."""
+        view, allowed = self.view(spec), self.problem.pool_by_fold()
+        unlabelled = ExtraRows(view.unlabelled, np.empty((*allowed.shape, 0)), allowed)
+        return replace(self.data(view), extra=unlabelled)
 
     def run_for(self, name: str, budget: float = 1.0) -> Run:
         """Seeded by name, so a candidate's result does not depend on the others."""

@@ -35,7 +35,7 @@ def test_the_pool_improves_the_ranking_of_a_rare_class(tmp_path):
 def test_without_stored_rows_no_learner_of_a_rare_class_keeps_any():
     model = BlindfitClassifier(preset="fast", cv=2, store_rows=False)
     model.fit(*faults(150, 0), X_unlabeled=faults(300, 1)[0])
-    assert {"contrast", "tree_student"} <= set(model.leaderboard_.candidate)
+    assert {"walk", "tree_student"} <= set(model.leaderboard_.candidate)
     assert not model.summary_.stores_rows
 
 

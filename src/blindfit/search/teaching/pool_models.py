@@ -1,12 +1,8 @@
 """Small models that need no teacher, since the pool itself sharpens what a few labels say."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Self
 
-import numpy as np
-
-from blindfit.learners.contract import ExtraRows
 from blindfit.learners.mixture import GaussianMixture
 from blindfit.learners.shallow_trees import ShallowTrees
 from blindfit.search.catalogue import Preset
@@ -40,9 +36,4 @@ class PoolModels(Teaching):
 
     def __call__(self, search: Search) -> None:
         search.report("looking for thresholds and spreads", 0)
-        allowed, tasks = search.problem.pool_by_fold(), []
-        for student in self.students:
-            view = search.view(student)
-            unlabelled = ExtraRows(view.unlabelled, np.empty((*allowed.shape, 0)), allowed)
-            tasks.append((student, replace(search.data(view), extra=unlabelled)))
-        search.train_students(tasks)
+        search.train_students([(each, search.data_with_pool(each)) for each in self.students])

@@ -9,7 +9,7 @@ import numpy as np
 from blindfit.arrays import Array
 from blindfit.learners.contract import ExtraRows, TrainingData
 from blindfit.learners.extra_trees import ExtraTrees
-from blindfit.learners.rare_class import AbsorbingWalk, Contrast, ShapedKernel
+from blindfit.learners.rare_class import AbsorbingWalk, ShapedKernel
 from blindfit.search.catalogue import Preset
 from blindfit.search.profile import Profile
 from blindfit.search.state import Search
@@ -24,10 +24,10 @@ _TRUST = 1 / 3  # The weight of a pseudo-label, beside a label's.
 
 @dataclass(frozen=True, kw_only=True)
 class RareStudent(CandidateSpec):
-    """A learner of a rare class that takes `n_common` rows of the pool for the other class.
+    """A learner of a rare class whose rows count `emphasis` times.
 
-    If it is `taught`, it also takes the rows that the blend ranks highest for the rare one. Rows
-    of the rare class count `emphasis` times.
+    If it is `taught`, it takes the rows of the pool that the blend ranks highest for that class,
+    and `n_common` others for the other class.
     """
 
     n_common: int = 0
@@ -55,13 +55,6 @@ class RareClassTeaching(Teaching):
                 description="Random walks on the neighbour graph",
             ),
             RareStudent(
-                "unclipped",
-                Contrast(rare),
-                name="contrast",
-                description="Linear model against the unlabelled rows",
-                n_common=1500,
-            ),
-            RareStudent(
                 "gauss_rank" if profile.narrow else "unclipped",
                 ExtraTrees(trees=25, column_power=0.5, min_leaf_rows=2),
                 name="tree_student",
@@ -82,29 +75,26 @@ class RareClassTeaching(Teaching):
         return cls([student for student in students if student.when(profile)], rare)
 
     def __call__(self, search: Search) -> None:
-        search.report("setting the rare class against the unlabelled rows", 0)
+        search.report("walking from the rare rows to similar ones", 0)
         untaught = [each for each in self.students if not each.taught]
-        search.train_students([(each, self._data(search, each, None)) for each in untaught])
+        search.train_students([(each, search.data_with_pool(each)) for each in untaught])
         search.report("learning from the likeliest unlabelled rows", 0.5)
         teachers, taught = search.in_blend(), [each for each in self.students if each.taught]
         ranking = pool_predictions(search, teachers, search.blend_of(teachers))[..., self.rare]
         search.train_students([(each, self._data(search, each, ranking)) for each in taught])
 
-    def _data(self, search: Search, student: RareStudent, ranking: Array | None) -> TrainingData:
+    def _data(self, search: Search, student: RareStudent, ranking: Array) -> TrainingData:
         """`ranking` (folds, pool) is the teacher's probability of the rare class."""
         view, allowed, rare = search.view(student), search.problem.pool_by_fold(), self.rare
         data, n_common, emphasis = search.data(view), student.n_common, student.emphasis
         extra = ExtraRows(view.unlabelled, np.zeros((*allowed.shape, 2)), np.zeros(allowed.shape))
         for fold, rows in enumerate(map(np.flatnonzero, allowed)):
             rng = np.random.default_rng([search.run_for(student.name).seed, fold])
-            if ranking is None:
-                likely, common, trust = rows[:0], rng.permutation(rows)[:n_common], 1.0
-            else:
-                share = float(np.mean(data.y[data.training_rows(fold)] == rare))
-                order = rows[np.argsort(-ranking[fold, rows], kind="stable")]
-                (likely, common), trust = _by_rank(order, share, n_common, rng), _TRUST
+            share = float(np.mean(data.y[data.training_rows(fold)] == rare))
+            order = rows[np.argsort(-ranking[fold, rows], kind="stable")]
+            likely, common = _by_rank(order, share, n_common, rng)
             extra.targets[fold, likely, rare], extra.targets[fold, common, 1 - rare] = 1, 1
-            extra.weights[fold, likely], extra.weights[fold, common] = trust * emphasis, trust
+            extra.weights[fold, likely], extra.weights[fold, common] = _TRUST * emphasis, _TRUST
         weights = data.weights * np.where(data.y == rare, emphasis, 1)
         return replace(data, weights=weights, extra=extra)
 

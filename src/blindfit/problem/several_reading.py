@@ -157,8 +157,6 @@ def each_problem(problem: Problem, metric: Any, task: str) -> list[Problem]:
     """
     several = problem.target
     assert isinstance(several, Several)
-    if problem.schema.roles.tags and metric in (None, "f1_macro"):  # The mean of each tag's F1.
-        metric = "f1"
     kind = (task_of_metric(metric) if isinstance(metric, str) else None) or task
     kinds, found = [part.task for part in several.parts], []
     for position, (name, part) in enumerate(zip(several.names, several.parts, strict=True)):

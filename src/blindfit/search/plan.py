@@ -120,6 +120,8 @@ class Plan:
 def make_plans(problem: Problem, options: Options, task: str) -> list[Plan]:
     """A plan for each target. `task` is that of the estimator."""
     options = replace(options, candidates=selection.as_list(options.candidates))
+    if problem.schema.roles.tags and options.metric in (None, "f1_macro"):  # A mean over the tags.
+        options = replace(options, metric="f1")
     with limited(thread_count(options.n_jobs)):
         if not isinstance(several := problem.target, Several):
             return [_plan(None, problem, look_chosen([problem])[0], options, None)]

@@ -48,7 +48,7 @@ def students(plan):
         (X, X[:200, 0], {}, [], Blender),
         (X, RARE, {}, RARE_STUDENTS, Stacker),
         (X, SIDE[:14], {}, [*POOL_MODELS, "cluster_student"], Blender),
-        (VECTORS, SIDE, {}, ["graph_student", "cosine_student"], Blender),
+        (VECTORS, SIDE, {}, ["cluster_student"], Blender),
     ],
     ids=["usual", "named", "timed", "small pool", "number", "rare", "handful", "vectors"],
 )

@@ -1,4 +1,4 @@
-"""An encoder's vectors: weighed against the other columns, or seen from landmarks."""
+"""An encoder's vectors, weighed against the other columns."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -10,12 +10,10 @@ from blindfit.arrays import Array
 from blindfit.features.base import Representation
 from blindfit.features.scaling import RobustStandardizer
 from blindfit.features.whitening import Whitening
-from blindfit.inference.columns import Elementwise, Fill, Rescale, Select
+from blindfit.inference.columns import Fill, Rescale, Select
 from blindfit.inference.composite import Join, chain
 from blindfit.inference.operation import Operation
-from blindfit.inference.rows import Distances, RowNorm
 from blindfit.problem.rows import column_moments, sample_rows
-from blindfit.problem.stand_ins import lookalikes
 
 # A column varies about as much as a vector's leading components do.
 _COLUMNS_IN_A_VECTOR = 16
@@ -58,30 +56,3 @@ class Balance(ClassNamePrefixFeaturesOutMixin, Representation):
 
 def _times(factor: float, width: int) -> Operation:
     return Rescale(np.zeros(width), np.full(width, factor))
-
-
-class Landmarks(ClassNamePrefixFeaturesOutMixin, Representation):
-    """A Matérn kernel of the angle, seen from the mean, to each of `count` landmarks.
-
-    They are made-up rows, or with `store_rows` real ones. A missing value counts as its
-    column's mean.
-    """
-
-    def __init__(self, *, count: int = 1000, store_rows: bool = False) -> None:
-        self.count = count
-        self.store_rows = store_rows
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        rows = sample_rows(self._validated(X, reset=True))
-        mean = column_moments(rows)[0]
-        directions = chain(Rescale(mean, np.ones(len(mean))), Fill(np.zeros(len(mean))), RowNorm())
-        if self.store_rows:
-            landmarks = sample_rows(rows, self.count).astype(float)
-        else:
-            known = Fill(mean).apply(sample_rows(rows, 4 * self.count))
-            landmarks = lookalikes(known, min(self.count, len(rows)))
-        landmarks = directions.apply(landmarks)
-        self.operation_ = chain(
-            directions, Distances(landmarks.astype(np.float32)), Elementwise("matern")
-        )
-        return self

@@ -233,7 +233,7 @@ CANDIDATES: dict[str, CandidateSpec] = {
     "ranked_kernel": _any_kernel(
         "gauss_rank", _SCALES, "fast", lambda p: p.narrow, per_target=always
     ),
-    "wide_kernel": _kernel("range", GaussianProcess(relevance=0.3), "fast", lambda p: not p.narrow),
+    "wide_kernel": _kernel("range", GaussianProcess(relevance=0.3), None),
     "leading_kernel": _kernel(
         "leading_6", _SOME_SCALES, "fast", lambda p: p.columns > 20, suits_very_few_labels=False
     ),
@@ -257,7 +257,7 @@ CANDIDATES: dict[str, CandidateSpec] = {
         forms=_ANY,
         per_target=lambda p: p.rows > 1000,
     ),
-    "derivative_kernel": _kernel("derivative", _KERNEL, when=_spectra, suits_very_few_labels=False),
+    "derivative_kernel": _kernel("derivative", _KERNEL, None),
     "pls": _chemometric("unclipped", PartialLeastSquares(), description="Partial least squares"),
     "screened_kernel": _kernel(
         "standard",

@@ -37,7 +37,6 @@ from blindfit.search.teaching.pool_models import PoolModels
 from blindfit.search.teaching.rare_class import RareClassTeaching
 from blindfit.search.teaching.self_training import SelfTraining
 from blindfit.search.teaching.stage import Teaching
-from blindfit.search.teaching.vectors import VectorTeaching
 from blindfit.search.traits import CandidateSpec, Condition
 
 _POOL_CELLS, _STEPS_A_POOL_CELL, _GRAPH_ROWS = 40_000_000, 40, 5000
@@ -48,7 +47,7 @@ _MOSTLY_KNOWN = 0.75
 
 
 def _blend_can_teach(profile: Profile) -> bool:
-    return profile.scored and not profile.rare and not profile.handful
+    return profile.scored and not profile.rare and not profile.needs_clusters
 
 
 def _has_few_labels_and_plain_columns(profile: Profile) -> bool:
@@ -60,9 +59,8 @@ def _has_few_labels_and_plain_columns(profile: Profile) -> bool:
 TEACHING: dict[type[Teaching], Condition] = {
     PoolModels: _has_few_labels_and_plain_columns,
     SelfTraining: _blend_can_teach,
-    VectorTeaching: lambda profile: _blend_can_teach(profile) and profile.few_labelled_vectors,
     RareClassTeaching: lambda profile: profile.rare,
-    ClusterTeaching: lambda profile: profile.handful,
+    ClusterTeaching: lambda profile: profile.needs_clusters,
 }
 
 
@@ -249,7 +247,7 @@ def _with_others_rows(own: Problem, whole: Problem) -> Problem:
 
 def _pool_size(profile: Profile, options: Options) -> int:
     cells = min(_POOL_CELLS, Deadline.after(options.time_limit).steps_left / _STEPS_A_POOL_CELL)
-    rows = _GRAPH_ROWS if profile.rare or profile.handful else math.inf
+    rows = _GRAPH_ROWS if profile.rare or profile.needs_clusters else math.inf
     return int(min(rows, PRESETS[options.preset].pool, cells // max(profile.columns, 1)))
 
 

@@ -105,5 +105,7 @@ class Profile:
         return self.unit_rows and self.columns >= ENCODER_DIMENSIONS and not self.spectral
 
     @property
-    def few_labelled_vectors(self) -> bool:
-        return self.vectors and self.few_labels
+    def needs_clusters(self) -> bool:
+        """The labels alone would give a poor teacher, so the pool's clusters teach."""
+        are_vectors = self.vectors and self.few_labels and not self.timed and not self.rare
+        return self.handful or are_vectors

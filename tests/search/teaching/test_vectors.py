@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from blindfit import BlindfitClassifier, load
-from blindfit.features.vectors import Landmarks
 from blindfit.learners.contract import ExtraRows, Run, TrainingData
 from blindfit.learners.self_taught import SelfTaught
 from blindfit.problem.folds import Folds
@@ -28,7 +27,7 @@ def test_the_pool_cuts_the_error_and_the_model_saves(tmp_path):
     model, alone = fitted(), fitted(candidates=["linear", "cosine_kernel"])
     errors = [1 - each.score(VECTORS[700:], CLASSES[700:]) for each in (model, alone)]
     assert errors[0] < 0.8 * errors[1]
-    names = {"linear", "cosine_kernel", "graph_student", "cosine_student"}
+    names = {"linear", "cosine_kernel", "cluster_student"}
     assert {entry.candidate for entry in model.summary_.leaderboard} == names
     model.save(tmp_path / "model.blindfit")
     np.testing.assert_array_equal(
@@ -51,7 +50,7 @@ def test_only_long_vectors_narrow_the_search(profile, trees, nets):
 
 
 def test_a_fold_learns_from_neither_its_held_out_labels_nor_forbidden_rows():
-    rows = Landmarks(count=100).fit_transform(VECTORS[:300]).astype(np.float32)
+    rows = VECTORS[:300].astype(np.float32)
     held_out = np.arange(60) // 30 == np.arange(2)[:, None]
     allowed = np.array([np.arange(240) < 120, np.ones(240, bool)])
     taught = np.stack([0.2 + 0.4 * np.eye(3)[CLASSES[60:300]]] * 2)

@@ -1,4 +1,4 @@
-"""Learn from the clusters of the pool's graph, where each class has only a handful of labels."""
+"""Learn from the clusters of the pool's graph, where the labels alone say little."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -99,8 +99,6 @@ class SelfTraining(Teaching):
             students = students[:1]
         if any(spec.sign_blind for spec in candidates):
             students.insert(0, _SIGN_BLIND)
-        if profile.few_labelled_vectors:  # `cosine_student` does as well as the rest, much sooner.
-            students = [student for student in students if student.graph]
         # More labels give better pseudo-labels, which are worth learning for longer.
         return cls(students, preset.rounds, preset.effort * min(max(profile.rows / 3, 100), 330))
 

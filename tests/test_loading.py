@@ -86,6 +86,45 @@ assert not {"torch", "lightgbm", "matplotlib", "optuna"} & set(sys.modules)
         assert_same(np.array(found), expected(path)["results"]["predict"], 1e-6)
 
 
+def test_one_row_needs_no_slow_import_and_the_model_is_still_an_estimator(tmp_path):
+    path = STORED / "every_operation.blindfit"
+    script = """
+import copy, json, pickle, sys, polars, blindfit, blindfit.cli
+row = polars.read_csv(sys.argv[1])[:1]
+row.write_csv("row.csv")
+every, models = blindfit.load(sys.argv[2]), [blindfit.load(sys.argv[3]) for _ in range(6)]
+first = every.predict_proba(row)
+try:
+    blindfit.cli.main(["predict", sys.argv[2], "row.csv", "-o", "found.csv"])
+except SystemExit as ending:
+    assert not ending.code
+slow = {"sklearn", "pandas", "numba", "scipy.sparse", "scipy.special"} & set(sys.modules)
+assert not slow, slow
+print(json.dumps([first.tolist(), every.predict_proba(row).tolist()]))
+
+kind = getattr(blindfit, type(models[0]).__name__)
+from sklearn.base import clone
+whole = blindfit.load(sys.argv[3])
+assert type(whole) is kind and isinstance(models[0], kind)
+assert repr(models[1]) == repr(clone(models[2])) == repr(whole)
+assert type(pickle.loads(pickle.dumps(models[3]))) is type(copy.deepcopy(models[4])) is kind
+models[5].n_jobs = 7
+assert models[5].get_params() == whole.get_params() | {"n_jobs": 7}
+assert all(vars(model).keys() == vars(whole).keys() for model in models[1:])
+"""
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        STORED / "rows.csv",
+        path,
+        STORED / "classifier.blindfit",
+    ]
+    printed = subprocess.run(command, stdout=subprocess.PIPE, check=True, cwd=tmp_path).stdout
+    for found in json.loads(printed):
+        assert_same(np.array(found), expected(path)["results"]["predict_proba"][:1], 1e-6)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="The cap on memory needs Linux")
 def test_damaged_files_load_or_are_refused():
     outcomes = runpy.run_path(str(STORED.parent / "damaged_files.py"))["run"](MODELS, 200)

@@ -2,33 +2,29 @@
 
 import copy
 import os
-import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.utils.metaestimators import available_if
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from blindfit.arrays import Array
-from blindfit.errors import BlindfitWarning, InputError
+from blindfit.errors import InputError
 from blindfit.findings.decision import Decision
 from blindfit.findings.summary import COPY_HAS_NO_ESTIMATE
 from blindfit.inference.operation import Operation
 from blindfit.model.class_scores import class_scores
 from blindfit.model.class_shares import unfair_notices
 from blindfit.model.decision import decided, with_class_shares
-from blindfit.model.fitted import Fitted, HoldsFitted, fitted_of
-from blindfit.model.prediction import Query, answer, sets_query
-from blindfit.model.shift import ShiftWatch
+from blindfit.model.fitted import Fitted, fitted_of
+from blindfit.model.predicting_model import PredictingModel, one_or_all, side_by_side, warn_of
 from blindfit.model.storage import ModelFile
 from blindfit.model.suggestion import next_rows
 from blindfit.problem.several import naming
 from blindfit.report import notebook_view
 from blindfit.runtime.options import draw_seed
 from blindfit.runtime.threads import thread_count
-from blindfit.tables.schema import Schema
 from blindfit.tables.tags import known_flags
 from blindfit.tables.targets import aligned, checked_weights, count_targets, present, target_columns
 
@@ -41,21 +37,9 @@ _PER_CLASS_COLUMNS = ["class", "labels"]
 _PER_CLASS_COLUMNS += [
     rate + end for rate in ("precision", "recall") for end in ("", "_low", "_high")
 ]
-_Method = TypeVar("_Method")
 
 
-def _with_target(of_classes: bool) -> Callable[[_Method], _Method]:
-    """A method that only a model with such a target has. Before the fit, its class tells."""
-
-    def check(model: "TableModel") -> bool:
-        if "fitted_" not in vars(model):
-            return bool(is_classifier(model)) == of_classes
-        return any(bool(head.target.n_classes) == of_classes for head in model.fitted_.heads)
-
-    return available_if(check)  # type: ignore[no-any-return]
-
-
-class TableModel(HoldsFitted, BaseEstimator):
+class TableModel(PredictingModel, BaseEstimator):
     """The methods and attributes of every fitted estimator.
 
     With several targets, what differs in shape between them comes as a list, with None for a
@@ -81,7 +65,7 @@ class TableModel(HoldsFitted, BaseEstimator):
             return self.summary_.estimate
         if not len(heads[0].evidence.y):
             raise AttributeError(COPY_HAS_NO_ESTIMATE)
-        return _one_or_all([head.summary.estimate for head in heads])
+        return one_or_all([head.summary.estimate for head in heads])
 
     @property
     def leaderboard_(self) -> Any:
@@ -108,17 +92,7 @@ class TableModel(HoldsFitted, BaseEstimator):
             oof = np.full((len(known.labelled), known.oof.shape[1]), np.nan)
             oof[known.labelled] = known.oof
             each.append(oof if head.classes and not self.fitted_.tags else oof[:, -1])
-        return _side_by_side(each) if all(own.ndim == 1 for own in each) else _one_or_all(each)
-
-    @property
-    def classes_(self) -> Any:
-        """The labels or the tags, as they were given."""
-        if fitted_of(self).tags:
-            return self.fitted_.tag_values
-        each = [head.target.classes for head in fitted_of(self).heads]
-        if all(classes is None for classes in each):
-            raise AttributeError("A model of numbers has no classes_.")
-        return _one_or_all(each)
+        return side_by_side(each) if all(own.ndim == 1 for own in each) else one_or_all(each)
 
     @property
     def targets_(self) -> dict[str, Any]:
@@ -131,67 +105,6 @@ class TableModel(HoldsFitted, BaseEstimator):
             models[name].fitted_ = fitted.of_target(name)
         return models
 
-    @property
-    def schema_(self) -> Schema:
-        """The columns that the model needs, each with its `name` and `kind`."""
-        return fitted_of(self).schema
-
-    @property
-    def n_features_in_(self) -> int:
-        return self.schema_.n_input_columns
-
-    @property
-    def feature_names_in_(self) -> Array:
-        if not self.schema_.named:
-            raise AttributeError("The training columns had no names.")
-        return np.array([column.name for column in self.schema_.columns], object)
-
-    def predict(self, X: Any) -> Array:
-        """Labels as they were given, or numbers: of shape (n,), or (n, targets) for several.
-
-        A label is the most probable class, unless `decide` set a rule, or the metric (F1, balanced
-        accuracy) is better served by weighting the classes. A model of tags gives an array of
-        lists, one for each row.
-
-        It warns if the confidence has fallen, or the mix of classes has moved, beyond chance.
-        """
-        watch = ShiftWatch()
-        values = _side_by_side(self._ask(X, lambda prediction: prediction.values, watch))
-        _warn_of(watch.notices)
-        if not self.fitted_.tags:
-            return values
-        tags = self.classes_
-        return np.fromiter((tags[row].tolist() for row in values), object, len(values))
-
-    @_with_target(of_classes=True)
-    def predict_proba(self, X: Any) -> Any:
-        """Probabilities of shape (n, classes) or (n, tags), in the order of `classes_`."""
-        each = self._ask(X, lambda prediction: prediction.probabilities)
-        return np.array(each)[..., 1].T if self.fitted_.tags else _one_or_all(each)
-
-    @_with_target(of_classes=True)
-    def predict_set(self, X: Any, coverage: float = 0.9, by_class: bool | None = None) -> Any:
-        """A boolean mask of shape (n, classes) that holds the true class `coverage` of the time.
-
-        A set always holds the predicted class. The coverage also holds within a rare class; with
-        `by_class=True` within every class, and with False only on average. A class with too few
-        labels for that is in every set.
-        """
-        return _one_or_all(self._ask(X, sets_query(fitted_of(self), coverage, by_class)))
-
-    @_with_target(of_classes=False)
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
-        """Rows of (low, high) that hold the true target `coverage` of the time.
-
-        An interval is centred on the prediction, and is wider where errors tend to be larger.
-        """
-        return _one_or_all(self._ask(X, lambda prediction: prediction.intervals(coverage)))
-
-    def unfamiliar(self, X: Any) -> Array:
-        """A boolean for each row: is it unlike the training rows, so not to be trusted?"""
-        found = answer(fitted_of(self), X, lambda p: p.chunk.unfamiliar, warn=False)
-        return np.asarray(found[0][0])
-
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy for classes, R² for a number, and for tags the mean F1 of those that occur.
 
@@ -200,7 +113,7 @@ class TableModel(HoldsFitted, BaseEstimator):
         from sklearn.metrics import accuracy_score, r2_score
 
         fitted, scores = fitted_of(self), []
-        predicted = _side_by_side(self._ask(X, lambda prediction: prediction.values))
+        predicted = side_by_side(self._ask(X, lambda prediction: prediction.values))
         if fitted.tags:
             truth = known_flags(y, fitted.names, fitted.tags.separator)
             return _macro_f1(truth, predicted, sample_weight)
@@ -261,7 +174,7 @@ class TableModel(HoldsFitted, BaseEstimator):
 
         seed, threads = draw_seed(random_state), thread_count(n_jobs)
         small = distil(fitted_of(self), X, validation, seed, threads)
-        _warn_of(small.overview.notices)
+        warn_of(small.overview.notices)
         return self._with(small)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -280,11 +193,8 @@ class TableModel(HoldsFitted, BaseEstimator):
         from blindfit.model.assembly import assemble
 
         self.fitted_ = assemble(whole, predictor, targets, started, getattr(self, "metric", None))
-        _warn_of(self.fitted_.overview.notices, stacklevel=4)
+        warn_of(self.fitted_.overview.notices, stacklevel=4)
         return self
-
-    def _ask(self, X: Any, query: Query, *watches: Query) -> list[Any]:
-        return [found[0] for found in answer(fitted_of(self), X, query, *watches)]
 
     def _with(self, fitted: Fitted) -> Self:
         model = copy.copy(self)
@@ -377,7 +287,7 @@ class TableClassifier(ClassifierMixin, TableModel):
         fitted, pool = fitted_of(self), self._pool(X_unlabeled)
         aims = {"precision": precision, "recall": recall, "share": share}
         head = decided(fitted.head, pool, aims | {"costs": costs, "accuracy": accuracy}, confidence)
-        _warn_of(unfair_notices(head, pool))
+        warn_of(unfair_notices(head, pool))
         return self._with(fitted.with_head(head))
 
     def needs_review(self, X: Any) -> Array:
@@ -427,20 +337,3 @@ def _macro_f1(truth: Array, predicted: Array, sample_weight: Any) -> float:
     )
     hits, both = (weights @ np.nan_to_num(part) for part in (truth * predicted, truth + predicted))
     return float(np.mean(2 * hits[both > 0] / both[both > 0])) if both.any() else 1.0
-
-
-def _warn_of(notices: Iterable[str], stacklevel: int = 3) -> None:
-    for notice in notices:
-        warnings.warn(notice, BlindfitWarning, stacklevel=stacklevel)
-
-
-def _one_or_all(each: list[Any]) -> Any:
-    return each if len(each) > 1 else each[0]
-
-
-def _side_by_side(columns: list[Array]) -> Array:
-    if len(columns) == 1:
-        return columns[0]
-    if len({column.dtype.kind for column in columns}) > 1:
-        columns = [column.astype(object) for column in columns]
-    return np.column_stack(columns)

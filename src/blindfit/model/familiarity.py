@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from blindfit.arrays import Array
 from blindfit.errors import InputError
@@ -19,7 +18,7 @@ from blindfit.problem.dataset import Dataset
 from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.rows import Matrix, sample_rows
 from blindfit.problem.stand_ins import FEWEST_ROWS
-from blindfit.runtime.jit import compiled
+from blindfit.runtime.jit import quickest
 
 _MAX_AXES = 24
 _MAX_ROWS, _MIN_ROWS, _MAX_CELLS = 3000, 300, 1_500_000
@@ -88,7 +87,8 @@ class Familiarity:
             scaled, along = apply(self.scaler, rows), np.zeros(len(self.spreads))
             outline = (self.axes, self.spreads, self.limits)
             missing = int(np.count_nonzero(np.isnan(rows)))
-            return np.array([_remoteness_of_one(scaled, missing, along, *outline)])
+            of_one = quickest(_remoteness_of_one, self.axes.size)
+            return np.array([of_one(scaled, missing, along, *outline)])
         ratios: Array = (self.distances(rows) / self.limits).max(axis=1)
         return np.where(np.isnan(ratios), np.inf, ratios)
 
@@ -105,6 +105,8 @@ class Familiarity:
 
     @classmethod
     def _outline(cls, rows: Array, level_counts: Sequence[int]) -> "Familiarity":
+        from sklearn.utils.extmath import randomized_svd
+
         encoding = indicator_encoding(rows, level_counts)
         numbers = np.ma.masked_invalid(encoding.apply(rows))
         centre = numbers.mean(axis=0).filled(0)
@@ -147,7 +149,6 @@ class Familiarity:
         return replace(self, limits=np.maximum(limits, [3, 2, 0.5 + n_columns / 4]))
 
 
-@compiled
 def _remoteness_of_one(
     scaled: Array, missing: int, along: Array, axes: Array, spreads: Array, limits: Array
 ) -> float:

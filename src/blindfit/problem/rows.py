@@ -3,9 +3,9 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from blindfit.arrays import Array
+from blindfit.arrays import Array, issparse
 from blindfit.runtime.deadline import PRODUCT, Deadline
 
 Matrix: TypeAlias = Any
@@ -42,15 +42,15 @@ def has_unit_rows(rows: Array) -> bool:
 def affordable_sample(rows: Matrix, deadline: Deadline, n_outputs: int = 0) -> Array:
     """The positions of as many rows as can be decomposed in a moment, and well in time."""
     products = np.clip(deadline.steps_left / PRODUCT / 20, _FEWEST_PRODUCTS, _MOST_PRODUCTS)
-    n_columns = min(rows.shape[1], 2000) if sparse.issparse(rows) else rows.shape[1]
+    n_columns = min(rows.shape[1], 2000) if issparse(rows) else rows.shape[1]
     most = max(products / n_columns**2, np.sqrt(products / n_columns))
     most = min(most, products / (_PRODUCTS_AN_OUTPUT * (1 + n_outputs)), _DECOMPOSED_ROWS)
     return sample_positions(rows.shape[0], int(most))
 
 
 def stacked(parts: list[Matrix]) -> Matrix:
-    if any(map(sparse.issparse, parts)):
-        return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
+    if any(map(issparse, parts)):
+        return scipy.sparse.vstack([scipy.sparse.csr_array(part) for part in parts], format="csr")
     return np.concatenate(parts)
 
 
@@ -64,7 +64,7 @@ def row_keys(rows: Matrix) -> Array:
     """A 64-bit hash of each row's values: the same in any process, precision or sparse form."""
     columns = np.arange(1, rows.shape[1] + 1, dtype=np.uint64)
     factors = _scrambled(columns * np.uint64(0x9E3779B97F4A7C15)) | np.uint64(1)
-    if sparse.issparse(rows):
+    if issparse(rows):
         totals = np.cumsum(np.r_[np.uint64(0), _cell_keys(rows.data, factors[rows.indices])])
         return np.asarray(np.diff(totals[rows.indptr]).view(np.int64))
     keys, step = np.empty(len(rows), np.uint64), max(1, _CHUNK_CELLS // rows.shape[1])

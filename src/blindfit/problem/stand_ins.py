@@ -8,7 +8,7 @@ import zlib
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from blindfit.arrays import Array
 from blindfit.inference.rows import Distances
@@ -129,7 +129,7 @@ def _nearest(rows: Array, around: Array, count: int) -> Array:
 
 def _mixing(near: Array, weights: Array, n_rows: int) -> Any:
     starts = np.arange(0, near.size + 1, near.shape[1])
-    return sparse.csr_array((weights.ravel(), near.ravel(), starts), (len(near), n_rows))
+    return scipy.sparse.csr_array((weights.ravel(), near.ravel(), starts), (len(near), n_rows))
 
 
 def _generator(rows: Array) -> np.random.Generator:

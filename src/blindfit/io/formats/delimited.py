@@ -177,10 +177,6 @@ def _lines(text: IO[str], name: str, separator: str, may_be_wide: bool) -> Itera
 
 def find_separator(opening: str, skip: int | None) -> str:
     """`JOINT`, which no file holds, for a single column."""
-    # Slow to import, and other formats do not need it.
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
-
     is_cut = len(opening) >= OPENING
     # The commas and spaces inside a vector say nothing about the separator.
     opening = re.sub(r"\[[-+.\de ,]+", "[", "\n".join(opening.split("\n")[skip:]))
@@ -192,13 +188,21 @@ def find_separator(opening: str, skip: int | None) -> str:
     if not marks or _is_one_column_of_values(rows):
         return JOINT
     lines = _filled(opening)
-    dialects = [SimpleDialect(mark, '"', "") for mark in marks]
-    sample = "\n".join(lines).replace("\0", "")
-    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
-    mark = str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
+    mark = marks[0] if len(marks) == 1 else _most_consistent(marks, lines)
     # Numbers that are aligned with spaces may be followed by a tab.
     is_aligned = 2 * sum(bool(_ALIGNED.match(line)) for line in lines) > len(lines)
     return " " if mark == "\t" and is_aligned else mark
+
+
+def _most_consistent(marks: list[str], lines: list[str]) -> str:
+    # Slow to import, and most files leave no choice.
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    dialects = [SimpleDialect(mark, '"', "") for mark in marks]
+    sample = "\n".join(lines).replace("\0", "")
+    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
+    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
 
 
 def _filled(text: str) -> list[str]:

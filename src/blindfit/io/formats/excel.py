@@ -8,7 +8,6 @@ from pathlib import Path
 from xml.etree.ElementTree import iterparse
 
 from python_calamine import CalamineSheet, CalamineWorkbook
-from xlsxwriter.utility import xl_cell_to_rowcol
 
 from blindfit.io.formats.grid import JOINT, CellGrid
 from blindfit.io.formats.layout import GridTable
@@ -37,6 +36,8 @@ def read_workbook(path: Path, request: Request) -> FileTable:
 
 
 def _check_size(path: Path, name: str) -> None:
+    from xlsxwriter.utility import xl_cell_to_rowcol
+
     with zipfile.ZipFile(path) as archive:
         check_unpacked(sum(entry.file_size for entry in archive.infolist()), name)
         # A sheet is read as a full rectangle, however few of its cells are filled.

@@ -6,7 +6,6 @@ from typing import IO, Any
 
 import arff
 import polars as pl
-import rispy
 
 from blindfit.io.formats.parquet import without_extension
 from blindfit.io.table import FileTable, FrameTable, Request
@@ -44,6 +43,8 @@ def read_arff(text: IO[str], request: Request) -> FileTable:
 
 def read_ris(text: IO[str], request: Request) -> FileTable:
     """A row for each reference. Several authors or keywords share a cell."""
+    import rispy
+
     entries = rispy.loads(content := text.read())
     if len(entries) != len(re.findall(r"(?m)^TY  - ", content)):
         raise ValueError("a reference has no ER line at its end")

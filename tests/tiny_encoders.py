@@ -13,14 +13,15 @@ SIZE |= {"intermediate_size": 32}
 WORDS = "the a was is very good fine great bad poor awful parcel bill late wrong 007 7 NA é"
 
 
-def save_text_encoder(folder, seed=0):
+def save_text_encoder(folder, seed=0, layers=1):
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *WORDS.split()]
     tokenizer = Tokenizer(models.WordLevel({t: i for i, t in enumerate(tokens)}, "[UNK]"))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
     PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="[PAD]").save_pretrained(folder)
     torch.manual_seed(seed)
-    config = BertConfig(vocab_size=len(tokens), max_position_embeddings=16, **SIZE)
+    size = SIZE | {"num_hidden_layers": layers}
+    config = BertConfig(vocab_size=len(tokens), max_position_embeddings=16, **size)
     BertModel(config).save_pretrained(folder)
     return folder
 

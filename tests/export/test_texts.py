@@ -62,6 +62,30 @@ def test_the_folder_predicts_as_the_model_does(kind, text_encoder, makers, tmp_p
     assert np.ptp(found["probabilities"][:, 0]) > 0.01
 
 
+@pytest.mark.parametrize("kind", ["float", "int8", "dense", "published"])
+def test_the_further_views_are_exported(kind, makers, tmp_path):
+    folder = makers["save_text_encoder"](tmp_path / "deep", layers=3)
+    if kind == "published":
+        folder = makers["as_published_onnx"](folder, tmp_path / "e")[0]
+    elif kind == "dense":
+        folder = makers["with_modules"](folder, tmp_path / "e")
+    encoders = {"review": TextEncoder(folder, int8=kind == "int8")}
+    model = BlindfitClassifier(candidates=["text_views"], cv=2, encoders=encoders, random_state=0)
+    model.fit(KNOWN, MOODS).save(tmp_path / "model")
+    assert len(model.schema_.view_spans[0]) == (2 if kind == "published" else 4)
+    X, loaded = pd.DataFrame({"review": NEW}), load(tmp_path / "model")
+    found = exported(loaded, tmp_path / "out", X)
+    np.testing.assert_allclose(found["probabilities"], model.predict_proba(X), atol=1e-3)
+    assert np.ptp(found["probabilities"][:, 0]) > 0.1
+
+    export_onnx(loaded, tmp_path / "vectors.onnx")
+    assert "views=True" in onnx.load(tmp_path / "vectors.onnx").doc_string
+    vectors = encoders["review"].set_params(views=True).fit_transform(KNOWN).astype(float)
+    session = onnxruntime.InferenceSession(tmp_path / "vectors.onnx")
+    (found,) = session.run(["probabilities"], {"review": vectors})
+    np.testing.assert_allclose(found, model.predict_proba(KNOWN), atol=1e-4)
+
+
 def test_two_texts_share_weights_beside_a_number_and_with_two_targets(text_encoder, tmp_path):
     X = KNOWN.assign(size=np.arange(32) * 7.3 % 31, title=KNOWN.review.str[:10])
     y = pd.DataFrame({"mood": MOODS, "large": X["size"] > 15})

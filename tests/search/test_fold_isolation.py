@@ -75,7 +75,7 @@ def assert_isolated(plan, name, every=1):
     assert not np.array_equal(after[1], before[1])
 
 
-CASES = [(name, "shuffled") for name in CANDIDATES]
+CASES = [(name, "shuffled") for name in CANDIDATES if name != "text_views"]  # See test_views.py.
 CASES += [(name, "time column") for name in ("linear", "lightgbm", "kernel", "nets")]
 CASES += [(USERS, validation) for validation in VALIDATIONS]
 

@@ -110,6 +110,7 @@ class SearchModel(TableModel):
         at_random: Any,
     ) -> Problem:
         from blindfit.search.catalogue import PRESETS
+        from blindfit.search.selection import uses_views
 
         preset = PRESETS[one_of("preset", options.preset, PRESETS)]
         if options.time_limit is not None:
@@ -135,6 +136,7 @@ class SearchModel(TableModel):
                 positive=self.positive,
                 encoders=self.encoders,
                 store_rows=options.store_rows,
+                views=uses_views(options),
                 budget=EncodingBudget(preset.pool, Deadline.after(options.time_limit).part(0.5)),
             )
         return build_problem(

@@ -59,6 +59,7 @@ def vector_inputs(schema: Schema, *, reads_texts: bool) -> list[str]:
 
 def _arguments(encoder: Encoder) -> str:
     text = f", prompt={encoder.prompt!r}, int8={encoder.form == 'int8'}"
+    text += ", views=True" * encoder.views
     return repr(encoder.name) + text * (encoder.kind == "text")
 
 

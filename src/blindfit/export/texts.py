@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import onnx
@@ -15,7 +16,7 @@ from blindfit.tables.encoders import files
 from blindfit.tables.encoders.bert import bert_graph
 from blindfit.tables.encoders.encoder import Encoder, encoders_on
 from blindfit.tables.encoders.on_onnx import FILLED_INPUTS, OnnxNetwork
-from blindfit.tables.encoders.texts import TextNetwork
+from blindfit.tables.encoders.texts import WORDS, TextNetwork
 from blindfit.tables.schema import Schema
 
 _FIRST_AXIS, _END = np.array([0]), np.array([2**62])
@@ -60,24 +61,39 @@ class TextInputs:
             g.add_input(g.unused_name(prefix + name), TensorProto.INT64, "tokens")
             for name in ("input_ids", "attention_mask")
         )
-        states = partial(self._states, g, encoder, reader.network)
+        layers = [-1, *reader.middle * encoder.views]
+        states = partial(self._states, g, encoder, reader.network, layers)
 
         def of_text(row: str) -> str:
             is_token = g.node("Cast", g.node("Gather", mask, row), to=TensorProto.BOOL)
             tokens = g.node("Compress", g.node("Gather", ids, row), is_token, axis=0)
             start, end = np.array([reader.n_leading]), np.array([-len(reader.tail) or _END[0]])
-            return _mean_of_passages(g, reader, g.node("Slice", tokens, start, end), states)
+            tokens = g.node("Slice", tokens, start, end)
+            parts = [_mean_of_passages(g, reader, tokens, states)]
+            parts += [_words(g, tokens)] if encoder.views else []
+            is_empty = g.node("Equal", g.node("Shape", tokens), np.array(0))
+            return g.node(
+                "Where", is_empty, np.array(np.nan, "f4"), g.node("Concat", *parts, axis=0)
+            )
 
         x = g.stacked(g.node("Shape", ids, end=1), of_text)
-        width = len(reader.later[0].weight) if reader.later else encoder.length
-        x = g.node("Reshape", x, np.array([-1, width]))  # Without rows, the loop knows no width.
+        widths = encoder.widths
+        widths[0] = len(reader.later[0].weight) if reader.later else widths[0]
+        x = g.node("Reshape", x, np.array([-1, sum(widths)]))  # Without rows, it has no width.
+        ends = np.cumsum([0, *widths])[:, None]
+        x, *views = (g.node("Slice", x, *span, np.array([1])) for span in pairwise(ends))
         for layer in reader.later:
             x = g.node("Gemm", x, layer.weight, layer.bias)
             x = g.node("Tanh", x) if layer.tanh else x
-        return g.double(g.node("Div", x, g.node("ReduceL2", x, np.array([1]))))
+        lengths = {part: g.node("ReduceL2", part, np.array([1])) for part in (x, *views)}
+        least = np.array(1e-12, np.float32)
+        units = (g.node("Div", part, g.node("Add", own, least)) for part, own in lengths.items())
+        return g.double(g.node("Concat", *units, axis=1))
 
-    def _states(self, g: Graph, encoder: Encoder, network: OnnxNetwork, ids: str) -> str:
-        """The last layer's, for one passage. Columns with one encoder share its weights."""
+    def _states(
+        self, g: Graph, encoder: Encoder, network: OnnxNetwork, layers: list[int], ids: str
+    ) -> list[str]:
+        """Those of `layers`, for one passage. Columns with one encoder share its weights."""
         if (key := (encoder.fingerprint, encoder.form)) not in self._graphs:
             prefix = g.unused_name("encoder") + "/"
             self._graphs[key] = prefix, _adopted(g, encoder, prefix)
@@ -89,7 +105,7 @@ class TextInputs:
                 value = g.node("Expand", np.array(FILLED_INPUTS[name]), g.node("Shape", ids))
             g.nodes.append(onnx.helper.make_node("Identity", [value], [prefix + name]))
         g.nodes.extend(graph.node)
-        return g.node("Squeeze", prefix + network.layers[-1], _FIRST_AXIS)
+        return [g.node("Squeeze", prefix + network.layers[at], _FIRST_AXIS) for at in layers]
 
 
 def _adopted(g: Graph, encoder: Encoder, prefix: str) -> onnx.GraphProto:
@@ -108,12 +124,13 @@ def _adopted(g: Graph, encoder: Encoder, prefix: str) -> onnx.GraphProto:
     return graph
 
 
-def _mean_of_passages(g: Graph, reader: TextNetwork, ids: str, states: Callable[[str], str]) -> str:
+def _mean_of_passages(
+    g: Graph, reader: TextNetwork, ids: str, states: Callable[[str], list[str]]
+) -> str:
     def parts(whole: str, part: str) -> str:
         return g.node("Div", g.node("Sub", g.node("Add", whole, part), np.array([1])), part)
 
     length = g.node("Shape", ids)
-    is_empty = g.node("Equal", length, np.array(0))
     # An empty text takes a turn too, with a token to stand in, so that every shape holds.
     ids, length = g.node("Concat", ids, np.array([0]), axis=0), g.node("Max", length, np.array(1))
     count = parts(length, g.constant(np.array([reader.room])))
@@ -123,12 +140,24 @@ def _mean_of_passages(g: Graph, reader: TextNetwork, ids: str, states: Callable[
         start = g.node("Mul", turn, size)
         own = g.node("Slice", ids, start, g.node("Min", g.node("Add", start, size), length))
         head, tail = (np.array(part, np.int64) for part in (reader.head, reader.tail))
-        found = states(g.node("Concat", head, own, tail, axis=0))
-        found = g.node("Slice", found, np.array([reader.unpooled]), _END)
-        return POOLINGS[reader.pooling](g, found)
+        last, *middle = states(g.node("Concat", head, own, tail, axis=0))
+        views = [
+            POOLINGS[reader.pooling](g, g.node("Slice", last, np.array([reader.unpooled]), _END))
+        ]
+        for layer in middle:
+            views += [g.node("Gather", layer, np.array(len(head))), POOLINGS["mean"](g, layer)]
+        return g.node("Concat", *views, axis=0)
 
-    mean = g.node("ReduceMean", g.stacked(count, of_passage), _FIRST_AXIS, keepdims=0)
-    return g.node("Where", is_empty, np.array(np.nan, np.float32), mean)
+    return g.node("ReduceMean", g.stacked(count, of_passage), _FIRST_AXIS, keepdims=0)
+
+
+def _words(g: Graph, ids: str) -> str:
+    """`TextNetwork.words`, but for its length."""
+    places = g.node("Mod", ids, np.array(2 * WORDS))
+    ones = g.node("Expand", np.array(1, np.float32), g.node("Shape", ids))
+    counts = g.node("ScatterElements", np.zeros(2 * WORDS, "f4"), places, ones, reduction="add")
+    counts = g.node("MatMul", np.array([1, -1], "f4"), g.node("Reshape", counts, np.array([2, -1])))
+    return g.node("Mul", g.node("Sign", counts), g.node("Sqrt", g.node("Abs", counts)))
 
 
 def _tokenizer(reader: TextNetwork) -> str:

@@ -36,7 +36,7 @@ class _Pretrained(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self.encoder_, notices = encoder_for(self.wish, self._column(X), cells)
         for notice in notices:
             warnings.warn(notice, BlindfitWarning, stacklevel=2)
-        self._n_features_out = self.encoder_.length
+        self._n_features_out = sum(self.encoder_.widths)
         return self
 
     def transform(self, X: Any) -> Array:
@@ -48,7 +48,7 @@ class _Pretrained(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
                 f"{type(self).__name__} takes one column, such as a list; got shape {cells.shape}."
             )
         vectors = self.encoder_.encode(self._column(X), cells.ravel().tolist())
-        if count := np.count_nonzero(is_unreadable(vectors)):
+        if count := np.count_nonzero(is_unreadable(vectors[:, : self.encoder_.length])):
             warnings.warn(
                 f"The encoder {self.encoder_.name!r} cannot read {count:,} of {len(cells):,} "
                 "texts, so their vectors mean little. Name an encoder of their language.",
@@ -79,6 +79,9 @@ class TextEncoder(_Pretrained):
         prompt: What goes before each text. The default is the encoder's own, such as "query: ".
         int8: Whether a BERT multiplies in 8 bits, which is about twice as fast on a CPU. By
             default the two default encoders do, unless there is a GPU.
+        views: Whether the vector is followed by further views of the text: two from a middle
+            layer, and its hashed words. By default an estimator learns from them, and `transform`
+            leaves them out.
     """
 
     kind = "text"
@@ -89,8 +92,9 @@ class TextEncoder(_Pretrained):
         *,
         prompt: str | None = None,
         int8: bool | None = None,
+        views: bool | None = None,
     ) -> None:
-        self.name, self.prompt, self.int8 = name, prompt, int8
+        self.name, self.prompt, self.int8, self.views = name, prompt, int8, views
 
 
 class ImageEncoder(_Pretrained):
@@ -115,5 +119,7 @@ def encoders_of(schema: Schema) -> dict[Any, Any] | None:
             is_usual = encoder.version == 1 or (encoder.prompt, encoder.form) == _USUAL
             name = None if is_usual and encoder.name == DEFAULTS[encoder.kind] else encoder
             kind = TextEncoder if encoder.kind == "text" else ImageEncoder
-            found[column.name if schema.named else position] = kind(name)
+            declined = kind is TextEncoder and encoder.version > 1 and not encoder.views
+            own = TextEncoder(name, views=False) if declined else kind(name)
+            found[column.name if schema.named else position] = own
     return found or None

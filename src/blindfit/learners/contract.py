@@ -5,7 +5,7 @@ labels of the rows that fold k holds out never reach member k.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -46,12 +46,13 @@ class TrainingData:
     folds: Folds
     extra: ExtraRows | None = None
     groups: Array | None = None
+    views: Sequence[Sequence[range]] = ()  # Among the original columns: `Schema.view_spans`.
 
     @classmethod
     def of(cls, problem: Problem, X: Array) -> "TrainingData":
         """The labelled rows of `problem`, represented as `X`."""
-        y, n_classes = problem.y, problem.target.n_classes
-        return cls(X, y, n_classes, problem.weights, problem.folds, groups=problem.groups)
+        y, n_classes, views = problem.y, problem.target.n_classes, problem.schema.view_spans
+        return cls(X, y, n_classes, problem.weights, problem.folds, None, problem.groups, views)
 
     @property
     def n_outputs(self) -> int:

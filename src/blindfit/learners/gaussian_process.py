@@ -19,7 +19,7 @@ from blindfit.runtime.deadline import Deadline
 
 # The cost is cubic in the rows, so tuning and the final solve each use a bounded sample.
 _TUNING_ROWS, _FEWEST_TUNING_ROWS = 500, 150
-_SOLVING_ROWS = 2500
+SOLVING_ROWS = 2500
 _SMALL_TRIANGLE = 64
 _FEWEST_CENTRES, _MOST_SPARE, _NORM_PENALTY, _JITTER = 30, 1000, 0.02, 1e-7
 
@@ -81,7 +81,7 @@ class GaussianProcess:
 
     def _fit(self, data: TrainingData, fold: int, run: Run) -> Operation:
         X, targets, weights = data.fold_rows(fold)
-        rows = np.random.default_rng([run.seed, fold]).permutation(len(X))[:_SOLVING_ROWS]
+        rows = np.random.default_rng([run.seed, fold]).permutation(len(X))[:SOLVING_ROWS]
         X, targets, weights = X[rows].astype(float), targets[rows], weights[rows]
         centre, level = X.mean(axis=0), np.average(targets, axis=0, weights=weights)
         X, residuals = X - centre, targets - level
@@ -97,7 +97,7 @@ class GaussianProcess:
         coefficients = posterior.coefficients
         sharpness, last = 1.0, chain(Softmax() if data.n_classes else data.target_units(fold))
         if data.n_classes:
-            sharpness = _sharpness(level + posterior.leave_one_out(), targets, weights)
+            sharpness = best_sharpness(level + posterior.leave_one_out(), targets, weights)
         if not run.store_rows:
             run.deadline.check()
             distances, coefficients = without_rows(distances, FUNCTIONS["matern"], posterior)
@@ -200,7 +200,7 @@ def _invert_lower(triangle: Array) -> None:
     triangle[bottom, top] = -triangle[bottom, bottom] @ triangle[bottom, top] @ triangle[top, top]
 
 
-def _sharpness(scores: Array, targets: Array, weights: Array) -> float:
+def best_sharpness(scores: Array, targets: Array, weights: Array) -> float:
     def loss(sharpness: float) -> float:
         return float(-(weights @ (targets * log_softmax(sharpness * scores, axis=1))).sum())
 

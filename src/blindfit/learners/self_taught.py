@@ -1,5 +1,6 @@
 """A discriminant in a kernel's columns that labels the pool and learns from it, in closed form."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,8 +37,12 @@ class SelfTaught:
     align: bool = True
 
     def train(self, data: TrainingData, run: Run, resume: Trained | None = None) -> Trained:
-        assert data.extra is not None
         run.deadline.check()
+        return train_each_fold(self.fitter(data), data, run, resume)
+
+    def fitter(self, data: TrainingData) -> Callable[[int], Operation]:
+        """Gives each fold's member. The folds share one decomposition of the rows."""
+        assert data.extra is not None
         rows = np.concatenate([data.X, data.extra.X])
         mean = rows.mean(axis=0)
         rows = (rows - mean).astype(float)
@@ -53,7 +58,7 @@ class SelfTaught:
             weight = axes @ line.weight
             return chain(Affine(weight, line.bias - mean @ weight), Softmax())
 
-        return train_each_fold(fit, data, run, resume)
+        return fit
 
     def _fit(self, data: TrainingData, fold: int, basis: Array, penalties: Array) -> Affine:
         """Logits from the orthonormal columns `basis`, of the labelled rows and then the pool."""

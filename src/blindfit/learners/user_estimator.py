@@ -22,7 +22,7 @@ from blindfit.inference.operation import Operation
 from blindfit.learners.contract import Run, Trained, TrainingData, train_each_fold
 from blindfit.problem.encoding import indicator_encoding
 from blindfit.problem.rows import column_moments
-from blindfit.tables.schema import Schema
+from blindfit.tables.schema import VIEW, Schema
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,7 @@ def _frame(schema: Schema, rows: Array) -> Any:
     import pandas as pd
 
     frame = pd.DataFrame(rows, columns=schema.feature_names)
+    frame = frame.loc[:, np.array(schema.level_counts) != VIEW].copy()
     for column in schema.columns:
         if column.kind == "category":
             codes = frame[column.name].fillna(-1).astype(int)

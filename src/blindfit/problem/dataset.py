@@ -21,7 +21,7 @@ from blindfit.runtime.options import one_of
 from blindfit.tables.columns import Column
 from blindfit.tables.frames import SparseFrame, as_frame
 from blindfit.tables.kinds import infer_schema
-from blindfit.tables.schema import Schema
+from blindfit.tables.schema import VIEW, Schema
 from blindfit.tables.targets import (
     aligned,
     checked_weights,
@@ -71,11 +71,12 @@ class Dataset:
             count = min(self.X.shape[0], self.unlabeled.shape[0])
             both = [sample_rows(rows, count) for rows in (self.X, self.unlabeled)]
             return busiest_columns(stacked(both) if count > 20 else self.X, _CHECKED_SPARSE_COLUMNS)
-        return sample_positions(self.X.shape[1], _CHECKED_COLUMNS)
+        columns = np.flatnonzero(np.array(self.schema.level_counts) != VIEW)
+        return np.asarray(columns[sample_positions(len(columns), _CHECKED_COLUMNS)])
 
     @property
     def checks_all_columns(self) -> bool:
-        return not self.is_sparse and self.X.shape[1] <= _CHECKED_COLUMNS
+        return not self.is_sparse and len(self.checked_columns) == self.X.shape[1]
 
     @property
     def checked_level_counts(self) -> tuple[int, ...]:
@@ -105,6 +106,7 @@ def prepare(
     encoders: Any = None,
     store_rows: bool = False,
     budget: EncodingBudget | None = None,
+    views: bool = False,
 ) -> Dataset:
     """Freeze a schema on `X` and encode everything. Rows with a missing `y` are unlabelled.
 
@@ -139,6 +141,7 @@ def prepare(
         encoders,
         fewest_rows=1 if store_rows else FEWEST_ROWS,
         unlabeled=X_unlabeled,
+        views=views,
     )
     if isinstance(name := getattr(y, "name", None), str) and name and not schema.roles.target:
         schema = replace(schema, roles=structs.replace(schema.roles, target=name))

@@ -23,9 +23,10 @@ def indicator_encoding(rows: Array, level_counts: Sequence[int]) -> Operation:
     """Keep the numbers, NaN included, and add a 0/1 column for each common level of a category.
 
     A missing or unknown category sets none of its indicators. A number that is one value or blank
-    gets an indicator of the blanks, since filling them would leave a constant.
+    gets an indicator of the blanks, since filling them would leave a constant. A text's further
+    views are left out.
     """
-    categorical = np.asarray(level_counts) > 0
+    categorical, numeric = np.asarray(level_counts) > 0, np.asarray(level_counts) == 0
     columns: list[int] = []
     levels: list[float] = []
     for column in np.flatnonzero(categorical).tolist():
@@ -35,13 +36,13 @@ def indicator_encoding(rows: Array, level_counts: Sequence[int]) -> Operation:
         columns += [column] * len(common)
         levels += common.tolist()
     if len(rows):
-        constant = ~categorical & (np.fmin.reduce(rows) == np.fmax.reduce(rows))
+        constant = numeric & (np.fmin.reduce(rows) == np.fmax.reduce(rows))
         flags = np.flatnonzero(constant)[np.isnan(rows[:, constant]).any(axis=0)]
         columns += flags.tolist()
         levels += [np.nan] * len(flags)
     if not columns:
-        return chain()
+        return chain() if numeric.all() else chain(Select(np.flatnonzero(numeric)))
     indicators = chain(Select(np.array(columns)), Equals(np.array(levels, float)))
-    if categorical.all():
+    if not numeric.any():
         return indicators
-    return Join((Select(np.flatnonzero(~categorical)), indicators))
+    return Join((Select(np.flatnonzero(numeric)), indicators))

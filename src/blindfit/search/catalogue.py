@@ -13,6 +13,7 @@ from blindfit.learners.gaussian_process import GaussianProcess
 from blindfit.learners.linear import Linear
 from blindfit.learners.nets import Nets
 from blindfit.learners.spectra import FilterRidge, PartialLeastSquares
+from blindfit.learners.views import WeighedViews
 from blindfit.learners.wrappers import Screened, SquareRootTarget
 from blindfit.problem.stand_ins import FEWEST_ROWS
 from blindfit.search.profile import Profile
@@ -208,6 +209,16 @@ CANDIDATES: dict[str, CandidateSpec] = {
     "tf_idf_linear": _linear("tf_idf", Linear(), "fast", forms=_SPARSE),
     "sparse_linear": _linear(None, Linear(), "fast", forms=_SPARSE),
     "cosine_kernel": _kernel(None, _KERNEL, "fast", lambda p: p.unit_rows, on_vectors=always),
+    "text_views": CandidateSpec(
+        None,
+        WeighedViews(),
+        "fast",
+        lambda p: p.views,
+        description="Gaussian process on several views of each text",
+        on_vectors=always,
+        suits_very_few_labels=True,
+        shareable=True,
+    ),
     "slope_kernel": _kernel("slope_48", _KERNEL, "fast", _spectra),
     "snv_kernel": _kernel("snv_slope_48", _KERNEL, "fast", _spectra),
     "filter_ridge": _chemometric(None, FilterRidge(), "fast"),

@@ -37,6 +37,7 @@ from blindfit.search.teaching.pool_models import PoolModels
 from blindfit.search.teaching.rare_class import RareClassTeaching
 from blindfit.search.teaching.self_training import SelfTraining
 from blindfit.search.teaching.stage import Teaching
+from blindfit.search.teaching.views import ViewTeaching
 from blindfit.search.traits import CandidateSpec, Condition
 
 _POOL_CELLS, _STEPS_A_POOL_CELL, _GRAPH_ROWS = 40_000_000, 40, 5000
@@ -59,6 +60,7 @@ def _has_few_labels_and_plain_columns(profile: Profile) -> bool:
 TEACHING: dict[type[Teaching], Condition] = {
     PoolModels: _has_few_labels_and_plain_columns,
     SelfTraining: _blend_can_teach,
+    ViewTeaching: lambda profile: profile.views and profile.few_labels and not profile.rare,
     RareClassTeaching: lambda profile: profile.rare,
     ClusterTeaching: lambda profile: profile.needs_clusters,
 }

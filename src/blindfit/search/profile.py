@@ -24,6 +24,7 @@ class Profile:
         sparse: The rows are a sparse matrix.
         unit_rows: Every row has length 1, as an encoder's vectors do.
         mixed: A text or image column stands beside other columns.
+        views: A text column has further views beside its vector.
         timed: The folds are in time order.
         scored: Some labelled rows are held out, so that there are scores.
         rare: One of two classes is rare.
@@ -41,6 +42,7 @@ class Profile:
     sparse: bool = False
     unit_rows: bool = False
     mixed: bool = False
+    views: bool = False
     timed: bool = False
     scored: bool = True
     rare: bool = False
@@ -78,6 +80,7 @@ class Profile:
             skewed=target.is_skewed(y) and problem.y.min() >= 0,
             unit_rows=schema.n_features == 1 if has_vectors else has_unit_rows(X),
             mixed=has_vectors and schema.n_features > 1,
+            views=any(len(spans) > 1 for spans in schema.view_spans),
         )
 
     @property

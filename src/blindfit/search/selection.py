@@ -37,6 +37,12 @@ def uses_preset(options: Options) -> bool:
     return any(isinstance(each, str) and each == _DEFAULT for each in options.candidates)
 
 
+def uses_views(options: Options) -> bool:
+    """Whether any candidate would read a text's further views."""
+    given = as_list(options.candidates)
+    return any(isinstance(each, str) and each in (_DEFAULT, "text_views") for each in given)
+
+
 def preset_candidates(problem: Problem, profile: Profile, preset: str) -> list[CandidateSpec]:
     included = list(PRESETS)[: list(PRESETS).index(preset) + 1]
     return [

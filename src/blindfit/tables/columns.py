@@ -54,7 +54,7 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
             raise ValueError("a column's levels do not fit its kind")
         if self.length < 0 or bool(self.length) != (self.kind == "list"):
             raise ValueError("a column's length does not fit its kind")
-        if self.encoder and self.encoder.length != self.length:
+        if self.encoder and sum(self.encoder.widths) != self.length:
             raise ValueError("a column's length does not fit its encoder")
 
     @property

@@ -48,11 +48,13 @@ def infer_schema(
     *,
     fewest_rows: int = 5,
     unlabeled: Any = None,
+    views: bool = False,
 ) -> tuple[Schema, list[str]]:
     """The schema, and notices about the choices made. Levels come from the labelled rows.
 
     A model stores both, so notices quote no rare cell, and a level is kept only if `fewest_rows`
-    rows have it, among those of `frame` and the further ones of `unlabeled`.
+    rows have it, among those of `frame` and the further ones of `unlabeled`. With `views`, a text
+    column has its further views, unless its encoder declines them.
     """
     frame.typed = {}
     names = frame.names or tuple(f"x{i}" for i in range(frame.shape[1]))
@@ -61,7 +63,10 @@ def infer_schema(
     kept |= _positions(frame.roles.keep, names, "--keep")
     if time_column is not None:
         kept.add(time_position(time_column, names))
-    wished = wishes(encoders, frame.roles)
+    wished = {
+        column: wish._replace(views=views and wish.views is not False)
+        for column, wish in wishes(encoders, frame.roles).items()
+    }
     with_encoder, chosen = _columns_with_encoders(wished, names, declared, frame, unlabeled)
     others = [i for i in range(len(names)) if i not in with_encoder]
     plain = [i for i in others if frame.is_numeric(i) and i not in declared]
@@ -165,8 +170,8 @@ def _columns_with_encoders(
                 f"Column {names[at]!r} cannot both have an encoder and be categorical."
             )
         encoder, found = encoder_for(wish, names[at], _cells_in(frame, at, unlabeled))
-        notices += found
-        columns[at] = Column(names[at], "list", length=encoder.length, version=2, encoder=encoder)
+        notices, length = notices + found, sum(encoder.widths)
+        columns[at] = Column(names[at], "list", length=length, version=2, encoder=encoder)
     return columns, notices
 
 

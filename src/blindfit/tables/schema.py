@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import msgspec
@@ -19,6 +20,7 @@ from blindfit.tables.frames import Batches, Frame, SomeRows, as_frame
 from blindfit.tables.limits import MAX_COLUMNS
 from blindfit.tables.roles import Roles
 
+VIEW = -1  # In `level_counts`.
 _CHUNK_CELLS = 2**22
 _SPILL_BYTES = 2**28
 _INFINITE = "infinity is not a usable value. Replace it, or make it missing."
@@ -57,15 +59,30 @@ class Schema:
 
     @cached_property
     def level_counts(self) -> tuple[int, ...]:
-        """For each encoded column, its number of levels; 0 for a number."""
-        return tuple(len(column.levels) for column in self.columns for _ in range(column.width))
+        """For each encoded column, its number of levels; 0 for a number.
+
+        A text's further views get `VIEW`. They are left out of every representation.
+        """
+        counts = [len(column.levels) for column in self.columns for _ in range(column.width)]
+        for column, span in self.vector_spans:
+            counts[span.stop : span.start + column.width] = [VIEW] * (column.width - len(span))
+        return tuple(counts)
 
     @cached_property
     def vector_spans(self) -> list[tuple[Column, range]]:
         """Each text or image column, and where its vector is among the encoded columns."""
-        ends = np.cumsum([column.width for column in self.columns]).tolist()
-        pairs = zip(self.columns, ends, strict=True)
-        return [(column, range(end - column.width, end)) for column, end in pairs if column.encoder]
+        starts = accumulate((column.width for column in self.columns), initial=0)
+        pairs = zip(self.columns, starts, strict=False)
+        return [(c, range(start, start + c.encoder.length)) for c, start in pairs if c.encoder]
+
+    @cached_property
+    def view_spans(self) -> list[list[range]]:
+        """For each text or image column: where its vector is, and then its further views."""
+        return [
+            [range(*ends) for ends in pairwise(accumulate(c.encoder.widths, initial=span.start))]
+            for c, span in self.vector_spans
+            if c.encoder
+        ]
 
     @cached_property
     def in_vector(self) -> Array:

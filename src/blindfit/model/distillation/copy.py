@@ -79,7 +79,8 @@ def _taught(original: Fitted, pool: Matrix, seed: int) -> Fitted:
     pool = pool[sample_positions(pool.shape[0], most)]
     held = _held_back(pool, rng)
     real, wanted = pool[~held], min(most, _WANTED_ROWS, _ROWS_PER_COLUMN * pool.shape[1])
-    head, level_counts = original.head, original.schema.level_counts
+    # A text's further views count as numbers here, since the original may rely on them.
+    head, level_counts = original.head, [max(count, 0) for count in original.schema.level_counts]
     progress.report("asking the original", 0)
     rows = stacked([real, variations(real, level_counts, max(wanted - real.shape[0], 0), rng)])
     taught = original.outputs(rows)

@@ -27,7 +27,7 @@ from blindfit.tables.encoders.on_onnx import OnnxNetwork
 from blindfit.tables.encoders.on_torch import TorchNetwork
 from blindfit.tables.encoders.pictures import PictureNetwork, read_picture
 from blindfit.tables.encoders.pooling import prompts
-from blindfit.tables.encoders.texts import TextNetwork, read_text
+from blindfit.tables.encoders.texts import WORDS, TextNetwork, read_text
 from blindfit.tables.encoders.vocabulary import Vocabulary, vocabulary
 
 _READERS = {"text": read_text, "image": read_picture}
@@ -55,10 +55,15 @@ class Wish(NamedTuple):
     name: "str | os.PathLike[str] | Encoder | None" = None
     prompt: str | None = None
     int8: bool | None = None
+    views: bool | None = None
 
 
 class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
-    """`name` is a hub's name or a folder's alias, and `length` that of the vectors."""
+    """`name` is a hub's name or a folder's alias, and `length` that of the vectors.
+
+    With `views`, a text's vector is followed by two views from a middle layer, if that has a
+    `middle_length`, and by its hashed words.
+    """
 
     kind: Kind
     name: Annotated[str, Meta(max_length=4096)]
@@ -68,6 +73,8 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
     version: Literal[1, 2] = 1
     prompt: Annotated[str, Meta(max_length=_LONGEST_PROMPT)] = ""
     form: Form = "float"
+    middle_length: Annotated[int, Meta(ge=0)] = 0
+    views: bool = False
 
     @classmethod
     def named(cls, wish: Wish) -> "Encoder":
@@ -75,20 +82,34 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
 
         One from a model file stays as it is, so that the file cannot ask for a download.
         """
+        if not isinstance(wish.views, bool | None):
+            raise InputError(f"views must be True, False or None; got {shown(wish.views)}.")
+        views = wish.kind == "text" and bool(wish.views)
         if isinstance(stored := wish.name, Encoder):
+            stored = replace(stored, views=views)
             is_path = Path(stored.name).is_absolute()
             return replace(stored, name=files.alias(stored.folder)) if is_path else stored
         encoder = _wished(wish)
         # The cache keeps the vector of a blank, so that a later run need not load the network.
-        if (blank := encoder.cache.read([b""]).get(b"")) is None:
+        if len(found := encoder.cache.read([b"", b"views"])) < 2:
             blank = encoder.network()[1]
-            encoder.cache.write([b""], blank[None])
-        return replace(encoder, length=len(blank))
+            found = {b"": blank[0], b"views": np.concatenate(blank)}
+            for key, vector in found.items():
+                encoder.cache.write([key], vector[None])
+        length = len(found[b""])
+        middle_length = (len(found[b"views"]) - length) // 2
+        return replace(encoder, length=length, middle_length=middle_length, views=views)
+
+    @property
+    def widths(self) -> list[int]:
+        """Of the vector, and of each further view."""
+        further = [self.middle_length, self.middle_length, WORDS] if self.views else []
+        return [self.length, *filter(None, further)]
 
     def for_documents(self) -> "Encoder":
         """With its prompt for what texts are matched with, such as a class's description."""
         own, document = prompts(self.name, self.folder)
-        return replace(self, prompt=document) if self.prompt == own else self
+        return replace(self, prompt=document if self.prompt == own else self.prompt, views=False)
 
     @property
     def format(self) -> Format:
@@ -100,14 +121,14 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
         if self.version == 1:
             return Cache(f"{_CACHES[self.kind]}-{self.fingerprint}")
         prompt = hashlib.sha256(self.prompt.encode()).hexdigest()[:16]
-        return Cache(f"text-{self.fingerprint}-{self.form}-{prompt}")
+        return Cache(f"text-{self.fingerprint}-{self.form}-{prompt}-views")
 
-    def network(self) -> tuple[Any, Array]:
-        """The network, and its vector for a blank input, which shows that it works."""
+    def network(self) -> tuple[Any, list[Array]]:
+        """The network, and its vectors for a blank input, which shows that it works."""
         folder = self.folder
         on_onnx = self.form != "float" or (self._suits_onnx(folder) and not _has_gpu())
         with _LOADING:
-            return _network(replace(self, length=1), folder, on_onnx)
+            return _network(replace(self, length=1, middle_length=0, views=False), folder, on_onnx)
 
     def _suits_onnx(self, folder: Path) -> bool:
         return self.kind == "text" and has_extra("text") and files.is_bert(folder)
@@ -118,7 +139,7 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
         return vocabulary(folder, self.fingerprint) if self.kind == "text" else None
 
     def encode(self, column: str, cells: Sequence[Any]) -> Array:
-        """Float32 rows of length 1, and of NaN for an empty cell."""
+        """Float32 rows, in which each of `widths` has length 1. An empty cell gets NaN."""
         known = self.vocabulary  # This checks the files, even if every cell is in the cache.
         rows, contents = dict[bytes, list[int]](), dict[bytes, Any]()
         for row, cell in enumerate(cells):
@@ -126,18 +147,24 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
                 with _blaming(column, row):
                     key, contents[key] = _READERS[self.kind](_single(cell))
                 rows.setdefault(key, []).append(row)
-        matrix = np.full((len(cells), self.length), np.nan, np.float32)
-        for key, vector in self._vectors(column, rows, contents):
-            matrix[rows[key]] = known.mark(vector, key, contents[key]) if known else vector
+        matrix = np.full((len(cells), sum(self.widths)), np.nan, np.float32)
+        reader = self.network()[0] if self.views and rows else None
+        for key, found in self._vectors(column, rows, contents):
+            vector, middle = found[: self.length], found[self.length :]
+            vector = known.mark(vector, key, contents[key]) if known else vector
+            if reader:
+                words = reader.words(contents[key]) + 0 * vector[0]  # NaN if the text is empty.
+                vector = np.concatenate([vector, middle, words])
+            matrix[rows[key]] = vector
         return matrix
 
     def _vectors(
         self, column: str, rows: dict[bytes, list[int]], contents: dict[bytes, Any]
     ) -> Iterator[tuple[bytes, Array]]:
-        """Those in the cache, and then the others."""
-        cache, rows = self.cache, dict(rows)
+        """Those in the cache, and then the others. The middle layer's follow, wanted or not."""
+        cache, rows, width = self.cache, dict(rows), self.length + 2 * self.middle_length
         for key, vector in cache.read(list(rows)).items():
-            if len(vector) == self.length:
+            if len(vector) == width:
                 del rows[key]
                 yield key, vector
         if not rows:
@@ -145,7 +172,7 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
         stage = f"encoding {len(rows):,} {_NOUNS[self.kind]} of {column!r}"
         progress.report(stage, 0)
         network, blank = self.network()
-        if len(blank) != self.length:
+        if (len(blank[0]), sum(map(len, blank))) != (self.length, width):
             raise InputError("The model is damaged: its encoder's vectors have another length.")
         # Texts of one length share a batch.
         new = sorted(rows, key=lambda key: len(contents[key]) if self.kind == "text" else 0)
@@ -154,7 +181,7 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
             for key in keys:
                 with _blaming(column, rows[key][0]):
                     inputs.append(network.prepare(contents[key]))
-            vectors = _unit_vectors(network, inputs)
+            vectors = np.hstack(_unit_vectors(network, inputs))
             cache.write(keys, vectors)
             yield from zip(keys, vectors, strict=True)
             progress.report(stage, (start + len(keys)) / len(new))
@@ -230,7 +257,7 @@ def _has_gpu() -> bool:
 
 
 @lru_cache(maxsize=4)
-def _network(encoder: Encoder, folder: Path, on_onnx: bool) -> tuple[Any, Array]:
+def _network(encoder: Encoder, folder: Path, on_onnx: bool) -> tuple[Any, list[Array]]:
     try:
         network: Any
         if encoder.kind == "image":
@@ -240,7 +267,7 @@ def _network(encoder: Encoder, folder: Path, on_onnx: bool) -> tuple[Any, Array]
             network = TextNetwork(
                 folder, encoder.fingerprint, weights, encoder.prompt, encoder.version
             )
-        return network, _unit_vectors(network, [network.blank])[0]
+        return network, [part[0] for part in _unit_vectors(network, [network.blank])]
     except (InputError, MemoryError):
         raise
     except Exception as error:  # Each architecture fails in its own way.
@@ -258,12 +285,12 @@ def _weights(folder: Path, fingerprint: str, form: Form, on_onnx: bool) -> Any:
     return OnnxNetwork(folder, fingerprint, form) if on_onnx else TorchNetwork(folder)
 
 
-def _unit_vectors(network: Any, inputs: list[Any]) -> Array:
+def _unit_vectors(network: Any, inputs: list[Any]) -> list[Array]:
     from blindfit.runtime.threads import thread_count
 
     device, n_jobs = _MACHINE.get()
-    vectors = network.vectors(inputs, device, thread_count(n_jobs))
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))
+    parts = network.vectors(inputs, device, thread_count(n_jobs))
+    return [part / np.linalg.norm(part, axis=1, keepdims=True).clip(1e-12) for part in parts]
 
 
 def _single(cell: Any) -> Any:

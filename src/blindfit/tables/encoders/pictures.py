@@ -136,7 +136,7 @@ class PictureNetwork:
         square = open_picture(path, self.side).resize((self.side,) * 2, Image.Resampling.BICUBIC)
         return np.asarray((np.asarray(square, np.float32) / 255 - self.mean) / self.std)
 
-    def vectors(self, pictures: Sequence[Array], device: str, threads: int) -> Array:
+    def vectors(self, pictures: Sequence[Array], device: str, threads: int) -> list[Array]:
         import torch
 
         def pooled(network: Any, device: str) -> Array:
@@ -146,4 +146,4 @@ class PictureNetwork:
             found = outputs.last_hidden_state[:, 0] if found is None else found
             return np.asarray(found.flatten(1).cpu().numpy())
 
-        return self.network.run(pooled, device, threads)
+        return [self.network.run(pooled, device, threads)]

@@ -17,7 +17,7 @@ from blindfit.tables.encoders.pooling import POOLINGS, later_layers, pooling_of
 from blindfit.tables.encoders.vocabulary import tokenizer_of
 from blindfit.tables.limits import MAX_CELL_CHARACTERS
 
-_LONGEST_PASSAGE = 512
+_LONGEST_PASSAGE, WORDS = 512, 1024
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json")
 
 
@@ -61,6 +61,10 @@ class TextNetwork:
         self.lowers = version > 1 and bool(trained.get("do_lower_case"))
         self.pooling = pooling_of(folder, as_released=version == 1)
         self.later = later_layers(folder) if version > 1 else []
+        # The last layer keeps a text's topic and drops its form, which one at 5/6 of the depth has.
+        depth = config.get("num_hidden_layers") or config.get("n_layers") or 0
+        depth = depth if isinstance(network, TorchNetwork) else len(network.layers)
+        self.middle = [depth * 5 // 6 - 1] * (version > 1 and depth > 1)
 
         # Some tokenizers join a space to the word after it.
         self.space = " " * prompt.endswith(" ")
@@ -88,17 +92,33 @@ class TextNetwork:
         size = ceil(len(ids) / ceil(len(ids) / self.room)) if ids else 1
         return [self.head + ids[at : at + size] + self.tail for at in range(0, len(ids), size)]
 
-    def vectors(self, texts: Sequence[list[list[int]]], device: str, threads: int) -> Array:
-        """A text without tokens, such as an invisible one, is empty and gets NaN."""
+    def vectors(self, texts: Sequence[list[list[int]]], device: str, threads: int) -> list[Array]:
+        """The vectors; then any `middle` layer at the text's first token, and its mean.
+
+        A text without tokens, such as an invisible one, is empty and gets NaN.
+        """
         passages = [passage for text in texts for passage in text]
-        pool, pooled = POOLINGS[self.pooling], {}
-        for at, (states,) in self.network.states(passages or self.blank, [-1], device, threads):
-            pooled[at] = pool(states[self.unpooled :])
-        vectors, start = np.full((len(texts), len(pooled[0])), np.nan, np.float32), 0
+        pool, pooled, layers = POOLINGS[self.pooling], {}, [-1, *self.middle]
+        for at, found in self.network.states(passages or self.blank, layers, device, threads):
+            pooled[at] = [pool(found[0][self.unpooled :])]
+            for states in found[1:]:
+                pooled[at] += [states[len(self.head)].copy(), states.mean(axis=0)]
+        parts = [np.full((len(texts), len(part)), np.nan, np.float32) for part in pooled[0]]
+        start = 0
         for row, text in enumerate(texts):
-            if text:
-                vectors[row] = np.mean([pooled[start + at] for at in range(len(text))], axis=0)
-                start += len(text)
+            for k, part in enumerate(parts if text else ()):
+                part[row] = np.mean([pooled[start + at][k] for at in range(len(text))], axis=0)
+            start += len(text)
         for layer in self.later:
-            vectors = layer(vectors)
-        return vectors
+            parts[0] = layer(parts[0])
+        return parts
+
+    def words(self, text: str) -> Array:
+        """Its tokens, counted in `WORDS` columns. Each column is shared by dozens of tokens.
+
+        Half of them count as -1, so that they do not pass for each other on average.
+        """
+        ids = np.array(self._ids(self.space + text), int)
+        plus, minus = np.bincount(ids % (2 * WORDS), minlength=2 * WORDS).reshape(2, -1)
+        counts = plus - minus
+        return np.asarray(np.sign(counts) * np.sqrt(abs(counts) / max(abs(counts).sum(), 1)))

@@ -468,3 +468,26 @@ def test_the_private_file_leads_to_the_page(tab, fruit, start):
         tab.call("Page.navigate", url=link.as_uri())
         tab.wait_for("#place", "Row")
     assert not link.exists()
+
+
+def test_ticking_tags(tab, start, fruit, read):
+    page = start(classes=["apple", "ripe"])
+    visit(tab, page)
+    tab.click("#describe")
+    tab.click("#has-tags")
+    tab.wait("document.querySelector('#work').dataset.task === 'tags'")
+    tab.click("#classes-done")
+    tab.wait("!document.querySelector('dialog[open]')")
+    rows = []
+    for keys in ("12", "", "121", [*"wormy", "Enter", *"ri", "Enter"], ["ArrowDown", " "]):
+        look(tab)
+        rows.append(shown_row(tab))
+        tab.press(*keys, "Enter")
+        tab.wait(f"document.querySelector('#work').dataset.row != {rows[-1]}")
+    assert [line["label"] for line in read()[:4]] == ["apple;ripe", "(none)", "ripe", "ripe;wormy"]
+    assert page.labels[rows[4]] in ("apple", "ripe", "wormy")
+    for _ in range(2):
+        settle(tab)
+        tab.press("ArrowLeft")
+    tab.wait(f"document.querySelector('#work').dataset.row == {rows[3]}")
+    assert len(page.labels) == 3

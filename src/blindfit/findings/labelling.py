@@ -8,7 +8,8 @@ from blindfit.findings.blocks import figure, percent
 from blindfit.findings.counts import TableCounts
 from blindfit.findings.estimate import Estimate
 
-_METRICS = {"rmse": "error (RMSE)", "roc_auc": "ROC AUC"}
+_METRICS = {"rmse": "error (RMSE)", "roc_auc": "ROC AUC", "f1_macro": "mean F1"}
+METRIC_OF = {"classification": "accuracy", "regression": "rmse", "tags": "f1_macro"}
 
 COUNTS_ARE_GUESSES = (
     "No labelled row was drawn at random yet, so the counts are the model's guess. Label the rows "
@@ -83,15 +84,16 @@ def score_statement(estimate: RunningEstimate, validation: str | None = None) ->
     return Statement(f"Expected {name}", value, f"95% interval {low} to {high}", lines, warning)
 
 
-def no_score_statement(is_number: bool, fewest: int) -> Statement:
-    name, kinds = (_METRICS["rmse"], "values") if is_number else ("accuracy", "classes")
+def no_score_statement(task: str, fewest: int) -> Statement:
+    name = _METRICS.get(METRIC_OF[task], METRIC_OF[task])
+    kinds = {"regression": "values", "tags": "that differ"}.get(task, "classes")
     waiting = f"It takes {fewest} labels, with at least two {kinds}."
     return Statement(f"Expected {name}", "", "", [waiting])
 
 
 def margin_after_check(estimate: RunningEstimate, margin: float) -> str:
     """`margin` is half of the interval's width."""
-    if estimate.metric == "accuracy":
+    if estimate.metric in ("accuracy", "f1_macro"):
         return f"about \N{PLUS-MINUS SIGN}{100 * margin:.{int(margin < 0.02)}f} points"
     return f"about \N{PLUS-MINUS SIGN}{figure(margin, 2)}"
 
@@ -146,7 +148,7 @@ def search_statement(
 
 
 def _score(estimate: Estimate, value: float) -> str:
-    return f"{value:.0%}" if estimate.metric == "accuracy" else figure(value, 3)
+    return f"{value:.0%}" if estimate.metric in ("accuracy", "f1_macro") else figure(value, 3)
 
 
 def _share(share: float) -> str:

@@ -114,6 +114,11 @@ class TagOverview(Overview):
         return all(learned) if learned else any(own.is_measured for own in each)
 
     @property
+    def validation(self) -> str:
+        """Which rows the estimate was scored on, and how."""
+        return next((own.validation for own in self.targets.values() if own.validation), "")
+
+    @property
     def has_guesses(self) -> bool:
         return not self.is_measured
 
@@ -134,8 +139,7 @@ class TagOverview(Overview):
         opening, kind = (
             ("Expected", "95% interval") if lead.is_measured else ("A guess at the", "roughly")
         )
-        hows = (own.validation for own in self.targets.values() if own.validation)
-        basis = f"Measured on {next(hows, 'held-out rows')}."
+        basis = f"Measured on {self.validation}."
         guess = f"The labelled rows are no random sample, so this can be far off. {TO_MEASURE}"
         return [
             f"{opening} {mean.metric} on new rows: {figure(mean.value, 3)} ({kind} "

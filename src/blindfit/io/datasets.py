@@ -33,12 +33,12 @@ from blindfit.tables.frames import as_frame
 from blindfit.tables.roles import Roles, TagFormat
 from blindfit.tables.schema import Schema
 from blindfit.tables.tags import (
-    MARKS,
     SEPARATOR,
     as_flag,
     flags_of,
     other_tags,
     refuse_tags,
+    sure_separator,
     tags_in,
 )
 from blindfit.tables.targets import Task, checked_weights, group_codes
@@ -377,9 +377,9 @@ class ScoringFile:
 def _for_tags(options: ReadOptions, roles: Roles) -> ReadOptions:
     if not (roles.tags and roles.tags.column):
         return replace(options, tags=None)
-    # Where a tag holds a mark, that one must not part it.
-    has_marks = any(mark in name for name in roles.targets for mark in MARKS)
-    return replace(options, tags=options.tags or roles.tags.separator * has_marks)
+    return replace(
+        options, tags=options.tags or sure_separator(roles.targets, roles.tags.separator)
+    )
 
 
 def _as_flag(label: LabelCell | None) -> float:

@@ -13,9 +13,10 @@ from blindfit.arrays import Array
 from blindfit.findings.labelling import CountChart, RunningEstimate, count_chart
 from blindfit.labelling.figures import Drawn, Predictions, counted, quick_estimate
 from blindfit.labelling.quick_model import FEWEST_FOR_ESTIMATE, MOST_LABELS, Learned
+from blindfit.labelling.quick_tags import LearnedTags
 from blindfit.labelling.screening import Ranker
-from blindfit.labelling.source import Source
-from blindfit.model.choosing import choose, class_doubt
+from blindfit.labelling.source import Source, classes_in
+from blindfit.model.choosing import choose
 from blindfit.problem.dataset import FEWEST_RANDOM_ROWS
 from blindfit.problem.rows import sample_positions
 from blindfit.tables.targets import Task
@@ -88,7 +89,9 @@ class Adviser:
         labelled[[*question.labels, *question.on_show]] = skipped[question.skipped] = True
         seed = self._seed + len(labels) + len(question.skipped)
         if question.seeking is not None:
-            is_positive = [label == question.seeking for _, label in labels]
+            is_positive = [
+                question.seeking in classes_in(text, question.task) for _, text in labels
+            ]
             ranked = self._ranker.rank(list(question.labels), is_positive)
             return ranked[~skipped[ranked]][:n]
         if question.task == "regression":
@@ -101,7 +104,7 @@ class Adviser:
         free = np.random.default_rng(seed).permutation(np.flatnonzero(~labelled & ~skipped))
         seen, unseen = np.split(free, [max(MOST_PAIRS // len(learned.rows), 2 * n)])
         doubt, skipped[unseen] = np.zeros(len(points)), True
-        doubt[seen] = class_doubt(learned.model.predict(points[seen]))
+        doubt[seen] = learned.doubt(learned.model.predict(points[seen]))
         return rows[choose(points, n, labelled=labelled, doubt=doubt, skipped=skipped, seed=seed)]
 
     def progress(
@@ -139,21 +142,27 @@ class Adviser:
             return None
         if not self.is_whole:
             # Labels are chosen from the encoded rows, so the others there do not speak for all.
-            names = sorted(set(labels.values())) if learned.names else []
-            return count_chart(counted(labels, names, drawn, n_rows, None), drawn.n_skipped)
+            found = {name for text in labels.values() for name in classes_in(text, question.task)}
+            names = sorted(found) if learned.names else []
+            return count_chart(
+                counted(question.task, labels, names, drawn, n_rows, None), drawn.n_skipped
+            )
         size = max(MOST_PAIRS // len(learned.rows), _POOL_ROWS) if learned.names else n_rows
         rows = np.union1d(sample_positions(n_rows, size), list(labels))
         predictions = Predictions(rows, learned.names, learned.opinions(rows))
-        counts = counted(labels, learned.names, drawn, n_rows, predictions)
+        counts = counted(question.task, labels, learned.names, drawn, n_rows, predictions)
         return count_chart(counts, drawn.n_skipped)
 
     def learn(self, labels: list[tuple[int, str]], task: Task) -> Learned | None:
         labels = [(row, text) for row, text in labels if self._knows[row]]
-        differ = len({text for _, text in labels}) > 1
-        return Learned(self.points, labels, task) if differ else None
+        if len({text for _, text in labels}) < 2:
+            return None
+        if task == "tags":
+            return LearnedTags(self.points, labels)
+        return Learned(self.points, labels, task)
 
     def _checkpoint(self, learned: Learned, drawn: Drawn) -> _Checkpoint:
-        pool = learned.model.predict(self.points[self.pool_rows])
+        pool = learned.labels_from(learned.model.predict(self.points[self.pool_rows]))
         return _Checkpoint(quick_estimate(learned, drawn), learned.names, pool)
 
 
@@ -175,8 +184,7 @@ def _verdict(points: dict[int, _Checkpoint]) -> Verdict:
     if n > 2 * MOST_LABELS:
         return Verdict("early", f"The quick model learns from {MOST_LABELS:,} labels at most.")
     if now.names:
-        codes = np.array([now.names.index(name) for name in before.names])
-        change = np.mean(codes[before.pool.argmax(axis=1)] != now.pool.argmax(axis=1))
+        change = np.mean(before.pool != now.pool)
         reason = f"{last} changed {change:.1%} of the predictions."
     else:
         change = np.sqrt(np.mean(np.square(now.pool - before.pool))) / (now.estimate.value or 1)

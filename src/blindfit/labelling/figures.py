@@ -10,6 +10,7 @@ from blindfit.arrays import Array
 from blindfit.findings.counts import Counts, TableCounts
 from blindfit.findings.estimate import Estimate
 from blindfit.findings.labelling import (
+    METRIC_OF,
     RunningEstimate,
     Statement,
     margin_after_check,
@@ -19,11 +20,12 @@ from blindfit.labelling.quick_model import Learned
 from blindfit.labelling.source import label_text
 from blindfit.labelling.stopping import may_stop, most_missed
 from blindfit.model.counting import count_groups, count_rows
+from blindfit.model.evaluation import Answers
 from blindfit.model.fitted import Fitted
-from blindfit.model.held_out import held_out_outputs
+from blindfit.model.held_out import held_out, held_out_outputs
 from blindfit.problem.dataset import FEWEST_RANDOM_ROWS
-from blindfit.problem.scorer import DEPENDENCE, Scorer, wilson
-from blindfit.problem.target import target_of
+from blindfit.problem.scorer import DEPENDENCE, wilson
+from blindfit.tables.tags import flags_of, tags_in
 from blindfit.tables.targets import Task
 
 FEWEST_FOR_INTERVAL = 5  # random rows
@@ -68,6 +70,9 @@ class Predictions:
     @classmethod
     def of(cls, fitted: Fitted, X: Any, labelled: Array) -> "Predictions":
         """For the whole table, from the model that was fitted on it."""
+        if fitted.tags:
+            each = [held_out(answers, labelled)[:, 1] for answers in Answers.of(fitted, X)]
+            return cls(np.arange(len(labelled)), fitted.names, np.column_stack(each))
         names = list(map(label_text, fitted.head.classes))
         return cls(np.arange(len(labelled)), names, held_out_outputs(fitted, X, labelled))
 
@@ -75,15 +80,14 @@ class Predictions:
 def quick_estimate(learned: Learned, drawn: Drawn) -> RunningEstimate:
     """Each random row is predicted without its own label."""
     if len(drawn.labels) < FEWEST_FOR_INTERVAL:
-        guess = _scored(learned, learned.y, learned.model.held_out)
+        guess = learned.score(learned.y, learned.model.held_out)
         return stated(replace(guess, low=0.0, high=1.0 if learned.names else np.inf), drawn)
     y = learned.encoded(list(drawn.labels.values()))
-    return stated(_scored(learned, y, learned.opinions(list(drawn.labels))), drawn)
+    return stated(learned.score(y, learned.opinions(list(drawn.labels))), drawn)
 
 
 def no_estimate(task: Task, drawn: Drawn) -> RunningEstimate:
-    metric = "rmse" if task == "regression" else "accuracy"
-    return stated(Estimate(metric, np.nan, np.nan, np.nan), drawn)
+    return stated(Estimate(METRIC_OF[task], np.nan, np.nan, np.nan), drawn)
 
 
 def stated(estimate: Estimate, drawn: Drawn, is_measured: bool | None = None) -> RunningEstimate:
@@ -136,6 +140,7 @@ def search_so_far(
 
 
 def counted(
+    task: Task,
     labels: Mapping[int, str],
     classes: Sequence[str],
     drawn: Drawn,
@@ -144,6 +149,8 @@ def counted(
     groups: tuple[list[Any], Array] | None = None,
 ) -> TableCounts:
     """The shares of `classes`, or without any the mean. `groups` has names, and each row's code."""
+    if task == "tags":
+        return _counted_tags(labels, classes, drawn, n_rows, predictions, groups)
     codes = {name: code for code, name in enumerate(classes)}
     y, rows = np.full(n_rows, np.nan), predictions.rows if predictions else np.arange(n_rows)
     y[list(labels)] = [codes[text] if codes else float(text) for text in labels.values()]
@@ -171,7 +178,19 @@ def counted(
     )
 
 
-def _scored(learned: Learned, y: Array, predictions: Array) -> Estimate:
-    target = target_of(np.array(learned.names, object) if learned.names else None, None)
-    metric = target.metric("accuracy" if learned.names else "rmse")
-    return Scorer(target, metric, y, np.ones(len(y))).small_sample_estimate(predictions)
+def _counted_tags(
+    labels: Mapping[int, str],
+    tags: Sequence[str],
+    drawn: Drawn,
+    n_rows: int,
+    predictions: Predictions | None,
+    groups: tuple[list[Any], Array] | None,
+) -> TableCounts:
+    each, both = {}, ["no", "yes"]
+    for tag, flags in zip(tags, flags_of([*map(tags_in, labels.values())], tags).T, strict=True):
+        own, said = {row: both[int(f)] for row, f in zip(labels, flags, strict=True)}, None
+        if predictions and tag in predictions.names:
+            chances = predictions.outputs[:, predictions.names.index(tag)]
+            said = Predictions(predictions.rows, both, np.c_[1 - chances, chances])
+        each[tag] = counted("classification", own, both, drawn, n_rows, said, groups)
+    return TableCounts.of_tags(each)

@@ -15,6 +15,7 @@ from blindfit.tables.cells import is_missing
 from blindfit.tables.frames import Frame, SparseFrame, as_frame
 from blindfit.tables.roles import Roles
 from blindfit.tables.schema import match_names
+from blindfit.tables.tags import other_tags, tags_in
 from blindfit.tables.targets import Task
 
 _REQUEST = Request("X", ReadOptions(), ())
@@ -57,6 +58,10 @@ class FrameSource(Source):
 
     def y(self, labels: Mapping[int, str], task: Task) -> Array:
         """For `fit`: None, or among amounts NaN, where a row has no label."""
+        if task == "tags":
+            rows = [tags_in(labels[r]) if r in labels else None for r in range(self.table.n_rows)]
+            tags = self.meant(other_tags(rows, ()))
+            return np.fromiter((row and [tags[name] for name in row] for row in rows), object)
         is_number, texts = task == "regression", list(labels.values())
         meant = {t: float(t) for t in texts} if is_number else self.meant(list(set(texts)))
         y = np.full(self.table.n_rows, np.nan if is_number else None)

@@ -247,7 +247,8 @@ def _counts(model: Any, X: Any, y: Array, drawn: Drawn) -> CountChart | None:
         return None
     labels = {row: label_text(y[row]) for row in np.flatnonzero(present(y)).tolist()}
     predictions = Predictions.of(model.fitted_, X, present(y))
-    counts = counted(labels, predictions.names, drawn, len(y), predictions)
+    task: Task = "tags" if model.fitted_.tags else "classification"
+    counts = counted(task, labels, predictions.names, drawn, len(y), predictions)
     return count_chart(counts, drawn.n_skipped)
 
 
@@ -259,7 +260,7 @@ def _opened(inputs: Inputs) -> FileTable:
 
 def sought_as_positive(job: Job) -> dict[str, Any]:
     """The class that was searched for may fill most of the labels, and is still the rare one."""
-    found = set(job.labels.by_row.values())
+    found = set(job.labels.by_row.values() if job.labels.task != "tags" else ())
     return {"positive": job.seeking} if len(found) == 2 and job.seeking in found else {}
 
 
@@ -284,7 +285,7 @@ def _fit_files(
     # The model must not take those pictures for missing once they are mended.
     training.X.roles = structs.replace(training.roles, na=inputs.options.na)
     categorical = {"categorical_features": training.columns.categorical or None}
-    model = estimator_for(training.task, categorical | settings)
+    model = estimator_for("tags" if training.tags else training.task, categorical | settings)
     with training.locating():
         model.fit(training.X, training.y, at_random=at_random)
         (table, *files), target = training.tables, str(training.roles.target)
@@ -308,7 +309,10 @@ def _all_rows(
 ) -> pl.DataFrame:
     labelled = present(y)
     unknown = ~labelled & np.isin(np.arange(len(y)), list(damaged))
-    if hasattr(model, "classes_"):
+    more: dict[str, Array] = {}
+    if model.fitted_.tags:
+        answer = pl.Series(list(map(label_text, np.where(labelled, y, model.predict(X)))))
+    elif hasattr(model, "classes_"):
         probabilities = model.predict_proba(X)
         names = np.array([label_text(name) for name in model.classes_.tolist()], object)
         values = names[probabilities.argmax(axis=1)]
@@ -316,7 +320,7 @@ def _all_rows(
         answer = pl.Series(values.tolist(), dtype=pl.String)
         more = {"probability": probabilities.max(axis=1).round(4)}
     else:
-        answer, more = pl.Series(np.where(labelled, y, model.predict(X))), {}
+        answer = pl.Series(np.where(labelled, y, model.predict(X)))
     origin = np.select([labelled, unknown], ["label", "damaged picture"], "prediction")
     added = {target: answer.set(pl.Series(unknown), None), f"{target}_is": pl.Series(origin)}
     for name, values in more.items():

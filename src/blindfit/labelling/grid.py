@@ -10,6 +10,7 @@ from blindfit.labelling.adviser import MOST_PAIRS
 from blindfit.labelling.job import Job
 from blindfit.labelling.quick_model import Learned
 from blindfit.problem.rows import sample_positions
+from blindfit.tables.tags import joined, tags_in
 
 TILES, _EXAMPLES = 20, 2
 # A grid shows the model's guess, so it leaves out the rows that are soon to test the model.
@@ -30,15 +31,19 @@ def grid_of(job: Job, name: str, like: int | None, passed: Collection[int]) -> l
     if like is None and learned and name in learned.names:
         (free, chances), code = _judged(learned, free), learned.names.index(name)
         best = np.argsort(-chances[:, code], kind="stable")[:TILES]
-        rows, ticks = free[best].tolist(), (chances[best].argmax(axis=1) == code).tolist()
+        rows, ticks = free[best].tolist(), learned.guessed(chances[best])[:, code].tolist()
     else:
         own = [] if like is None or like in labels.seen or like in passed else [like]
         examples = labels.rows_of(name) if like is None else [like]
         rows = own + job.source.nearest(examples, np.setdiff1d(free, own), TILES - len(own))
         ticks = [True] * len(rows)
+    given = [name] * len(rows)
+    if labels.task == "tags":  # A label also says that the row has no other tag.
+        guesses = learned.labels_from(np.nan_to_num(learned.opinions(rows))) if learned else given
+        given = [joined([name, *tags_in(guess)]) for guess in guesses]
     return [
-        {"row": row, "label": name, "is_ticked": is_ticked}
-        for row, is_ticked in zip(rows, ticks, strict=True)
+        {"row": row, "label": label, "is_ticked": is_ticked}
+        for row, label, is_ticked in zip(rows, given, ticks, strict=True)
     ]
 
 
@@ -49,7 +54,7 @@ def effects(job: Job) -> list[dict[str, Any]]:
     rows, chances = _judged(learned, _offered(job))
     excerpts, found = job.source.display.excerpts, []
     for code, name in enumerate(learned.names if len(rows) else ()):
-        is_guessed = chances.argmax(axis=1) == code
+        is_guessed = learned.guessed(chances)[:, code]
         best = rows[is_guessed][np.argsort(-chances[is_guessed, code])[:_EXAMPLES]]
         examples = excerpts.gather(best).to_list()
         found.append({"name": name, "share": float(is_guessed.mean()), "examples": examples})

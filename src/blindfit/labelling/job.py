@@ -67,7 +67,7 @@ class Job:
 
         But for classes the page has always chosen its rows.
         """
-        lines, are_classes = self.labels.store.lines.values(), self.labels.task == "classification"
+        lines, are_classes = self.labels.store.lines.values(), self.labels.task != "regression"
         is_said = self.source.drawn or any(are_classes or was_drawn(k) is not None for k in lines)
         return self.drawn.mask(len(self.source.points)) if is_said else None
 
@@ -129,7 +129,7 @@ class Job:
         n_random = n if at_random else sum(map(self._is_random_turn, range(n)))
         random = self.labels.sample.upcoming(self.labels.answered, n_random)
         question = self._ask([*self.on_show, *random])
-        is_needed = self.seeking is None and n > n_random and question.task == "classification"
+        is_needed = self.seeking is None and n > n_random and question.task != "regression"
         learned = self.learned() if is_needed else None
         chosen = self._adviser.chosen(question, learned, n - n_random)
         return self.next_rows(n, map(int, chosen), ())
@@ -172,7 +172,8 @@ class Job:
         number of unread rows; and the number of that class's rows that were found in other ways.
         """
         labels, name = self.labels, str(self.seeking)
-        read = [labels.by_row[row] == name for row in labels.turns(name) if row in labels.by_row]
+        found = set(labels.rows_of(name))
+        read = [row in found for row in labels.turns(name) if row in labels.by_row]
         return read, len(self.source.points) - len(labels.by_row), labels.classes[name] - sum(read)
 
     def learned(self) -> Learned | None:
@@ -222,7 +223,7 @@ class Job:
     def _sought(self, name: str) -> str:
         if self.labels.task == "regression":
             raise InputError("The labels are amounts, so there is no class to find.")
-        name = self.labels.checked(name)
+        name = self.labels.checked_name(name)
         if (now := self.labels.declare(name)) is None:
             raise InputError(f"The class {name!r} was removed from these labels. Find another.")
         return now

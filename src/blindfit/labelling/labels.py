@@ -24,9 +24,10 @@ from blindfit.io.labels.page_file import (
 from blindfit.io.labels.row_keys import Line
 from blindfit.labelling.conflicts import open_conflicts
 from blindfit.labelling.sample import RandomSample
-from blindfit.labelling.source import label_text
+from blindfit.labelling.source import classes_in, label_text
 from blindfit.labelling.store import LabelStore, Memory
 from blindfit.tables.cells import as_level, as_number, shown
+from blindfit.tables.tags import joined, tags_in
 from blindfit.tables.targets import Task
 
 _LONGEST_NAME, _MOST_CLASSES, _FEWEST_NUMBERS = 200, 1000, 4
@@ -90,7 +91,7 @@ class Labels:
         self.keys, self._fates = dict(self.memory.notes.keys), self.memory.notes.declared
         self._declared = {name: self._fates.get(name, name) for name in map(_class_name, classes)}
         self._resume_descriptions(classes if isinstance(classes, Mapping) else {})
-        self._order = [*filter(None, self._declared.values()), *sorted(set(self._own.values()))]
+        self._order = [*filter(None, self._declared.values()), *sorted(self._counted(self._own))]
         self._renamings: list[_Renaming] = []
         self._resume_sample(seed)
         self._count()
@@ -142,15 +143,25 @@ class Labels:
         self._count()
 
     def set_task(self, task: Task) -> None:
-        if self.by_row or self._own or any(line.label for line in self.store.strays):
+        """Classes can become tags at any time."""
+        is_settled = self.by_row or self._own or any(line.label for line in self.store.strays)
+        if is_settled and (task != "tags" or self.task == "regression"):
             raise InputError("There are labels already, so the kind of target is settled.")
-        self.store.task, self._declared, self._has_task = task, {}, True
+        self.store.task, self._has_task = task, True
+        if is_settled:
+            self.store.save(self.store.lines)
+        self._declared = {} if task == "regression" else self._declared
         self._count()
 
     def checked(self, text: str, is_new: bool = True) -> str:
         """The label that `text` means. A tab that is behind must not bring back a renamed class."""
         if self.task == "regression":
             return typed_amount(text, self.by_row.values())
+        names = [self.checked_name(name, is_new) for name in classes_in(text, self.task)]
+        return joined(names) if self.task == "tags" else names[0]
+
+    def checked_name(self, text: str, is_new: bool = True) -> str:
+        """Likewise, the one class that it means."""
         if known := next((name for name in self.classes if as_level(name) == as_level(text)), None):
             return known
         if not is_new:
@@ -172,6 +183,8 @@ class Labels:
         """For a full fit."""
         if self.task == "regression" and len(self.by_row) < _FEWEST_NUMBERS:
             raise InputError(f"Label at least {_FEWEST_NUMBERS} rows first.")
+        if self.task == "tags" and (len(self.by_row) < _FEWEST_NUMBERS or len(self.classes) < 2):
+            raise InputError(f"Label at least {_FEWEST_NUMBERS} rows first, and use two tags.")
         if len(set(self.by_row.values())) < 2:
             raise InputError("The model needs two labels that differ. Label more rows first.")
 
@@ -209,20 +222,30 @@ class Labels:
 
     def remove(self, name: str) -> Change:
         rows = self.rows_of(name)
-        what = f"Removed the class {name} and its {_labels(len(rows))}"
-        return self._redeclare(self._save(what, self._without(rows)), name, None)
+        what, lines = f"Removed the class {name} and its {_labels(len(rows))}", self._without(rows)
+        if self.task == "tags":  # The rows keep their other tags.
+            rest = {row: joined({*tags_in(self.by_row[row])} - {name}) for row in rows}
+            what, lines = f"Removed the tag {name}", self.store.lines | self.store.lines_for(rest)
+        return self._redeclare(self._save(what, lines), name, None)
 
     def rename(self, name: str, to: str) -> Change:
         """Into an existing class, it is a merge."""
         is_merge, keys = to in self.classes, self.keys
         what = f"Merged {name} into {to}" if is_merge else f"Renamed {name} to {to}"
         store = self.store
-        own = store.lines_for({row: to for row in self.rows_of(name) if row not in store.lines})
-        lines = {row: _renamed(line, name, to) for row, line in store.lines.items()}
+
+        def renamed(line: Line) -> Line:
+            label = self._renamed(line.label, name, to)
+            return line if label == line.label else replace(line, label=label)
+
+        own = store.lines_for(
+            {r: self.by_row[r] for r in self.rows_of(name) if r not in store.lines}
+        )
+        lines = {row: renamed(line) for row, line in (own | store.lines).items()}
         for row, turn in () if is_merge else self.turns(name).items():
             lines[row] = with_turn(lines[row], to, turn)
-        strays = [_renamed(line, name, to) for line in store.strays]
-        change = self._save(what, own | lines, strays, renamed=(name, to))
+        strays = list(map(renamed, store.strays))
+        change = self._save(what, lines, strays, renamed=(name, to))
         if not is_merge:  # It keeps its key and its place.
             self.keys = {to if n == name else n: key for n, key in keys.items() if n != to}
             self._order = [to if n == name else n for n in self._order if n != to]
@@ -230,7 +253,8 @@ class Labels:
         return replace(self._redeclare(change, name, to), renaming=renaming)
 
     def rows_of(self, name: str | None) -> list[int]:
-        return [row for row, label in self.by_row.items() if label == name]
+        having = {text for text in {*self.by_row.values()} if name in classes_in(text, self.task)}
+        return [row for row, label in self.by_row.items() if label in having]
 
     def reopen_skipped(self) -> Change:
         """A skip that cleared one of the table's own labels stays, or that label would return."""
@@ -304,9 +328,21 @@ class Labels:
 
     def _now_called(self, name: str | None, change: Change) -> str | None:
         for renaming in self._renamings:
-            if renaming.name == name and renaming.since <= change.version < renaming.until:
-                name = renaming.to
+            if renaming.since <= change.version < renaming.until:
+                name = self._renamed(name, renaming.name, renaming.to)
         return name
+
+    def _renamed(self, label: str | None, name: str, to: str) -> str | None:
+        if label is None or name not in (names := classes_in(label, self.task)):
+            return label
+        return joined({*names} - {name} | {to}) if self.task == "tags" else to
+
+    def _counted(self, labels: Mapping[int, str]) -> Counter[str]:
+        """The rows of each class."""
+        counts = Counter[str]()
+        for text, n in Counter(labels.values() if self.task != "regression" else ()).items():
+            counts.update(dict.fromkeys(classes_in(text, self.task), n))
+        return counts
 
     def _brought_up(self, line: Line, change: Change) -> Line:
         return replace(line, label=self._now_called(line.label, change))
@@ -388,7 +424,7 @@ class Labels:
         self.seen = self.by_row.keys() | self.skipped
         self.answered = self._answered(lines)
         self.drawn = self.sample.rows(self.answered)
-        counts = Counter(self.by_row.values() if self.task == "classification" else ())
+        counts = self._counted(self.by_row)
         self._order = list(dict.fromkeys([*self._order, *counts]))
         declared = set(self._declared.values())
         self.classes = {n: counts[n] for n in self._order if counts[n] or n in declared}
@@ -430,10 +466,6 @@ def _labels(count: int) -> str:
 
 def _said(line: Line | None) -> tuple[str | None] | None:
     return (line.label,) if line else None
-
-
-def _renamed(line: Line, name: str, to: str) -> Line:
-    return replace(line, label=to) if line.label == name else line
 
 
 def _class_name(text: str) -> str:

@@ -9,10 +9,14 @@ from scipy.special import log_softmax, softmax
 
 from blindfit.arrays import Array
 from blindfit.features.points import squared_distances
+from blindfit.findings.estimate import Estimate
 from blindfit.findings.suspects import ODD_MISS
 from blindfit.labelling.source import label_text
 from blindfit.learners.gaussian_process import Posterior
+from blindfit.model.choosing import class_doubt
 from blindfit.model.suspects import class_excess, number_excess
+from blindfit.problem.scorer import Scorer
+from blindfit.problem.target import target_of
 from blindfit.tables.targets import Task
 
 FEWEST_FOR_ESTIMATE, MOST_LABELS = 10, 1500
@@ -33,7 +37,7 @@ class Learned:
         rows, texts = np.array([row for row, _ in labels]), [text for _, text in labels]
         self.names = [] if task == "regression" else sorted(set(texts))
         y = self.encoded(texts)
-        kept = _affordable(y, len(self.names))
+        kept = affordable(y, len(self.names))
         self.rows, self.y, self._points = rows[kept], y[kept], points
         self.model = QuickModel(points[self.rows], self.y, len(self.names))
 
@@ -52,6 +56,22 @@ class Learned:
         _, there, here = np.intersect1d(rows, self.rows, return_indices=True)
         outputs[there] = self.model.held_out[here]
         return outputs
+
+    def labels_from(self, outputs: Array) -> Array:
+        """The class, or the amount, that each row of outputs stands for."""
+        return np.array(self.names, object)[outputs.argmax(axis=1)] if self.names else outputs[:, 0]
+
+    def guessed(self, outputs: Array) -> Array:
+        """A mask (rows, classes) of the same."""
+        return np.asarray(outputs.argmax(axis=1)[:, None] == np.arange(len(self.names)))
+
+    def doubt(self, outputs: Array) -> Array:
+        return class_doubt(outputs)
+
+    def score(self, y: Array, outputs: Array) -> Estimate:
+        target = target_of(np.array(self.names, object) if self.names else None, None)
+        metric = target.metric("accuracy" if self.names else "rmse")
+        return Scorer(target, metric, y, np.ones(len(y))).small_sample_estimate(outputs)
 
     def suspects(self) -> list[tuple[int, str]]:
         """Rows whose label looks wrong, each with what the other labels point to."""
@@ -114,7 +134,7 @@ def _is_far_out(values: Array) -> Array:
     return np.asarray(np.abs(values - middle) > (_FAR_OUT * (high - low) or np.inf))
 
 
-def _affordable(y: Array, n_classes: int) -> Array:
+def affordable(y: Array, n_classes: int) -> Array:
     """The positions of the labels to learn from: the latest, a few of each class, and a sample."""
     order = np.random.default_rng(0).permutation(len(y))
     firsts = [order[y[order] == code][:5] for code in range(n_classes)]
@@ -125,7 +145,7 @@ def _affordable(y: Array, n_classes: int) -> Array:
 class QuickModel:
     """A Gaussian process, whose leave-one-out predictions cost nothing.
 
-    `y` holds numbers if `n_classes` is 0, and otherwise codes.
+    `y` holds one or more columns of numbers if `n_classes` is 0, and otherwise codes.
 
     Attributes:
         held_out: For each labelled row, what the other labels predict, shaped as by `predict`.
@@ -135,7 +155,7 @@ class QuickModel:
         self.points, self.n_classes = points.astype(float), n_classes
         self.centre = 0.0 if n_classes else float(y.mean())
         self.scale = 1.0 if n_classes else float(y.std()) or 1.0
-        targets = np.eye(n_classes)[y] if n_classes else (y[:, None] - self.centre) / self.scale
+        targets = np.eye(n_classes)[y] if n_classes else np.c_[y - self.centre] / self.scale
         some = slice(None, None, len(y) // (_TUNING_ROWS + 1) + 1)
         self.width, noise = _tuned(self.points[some], targets[some])
         posterior = Posterior(_kernel(self.points, self.points, self.width), noise, targets)

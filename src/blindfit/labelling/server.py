@@ -35,6 +35,7 @@ _SCRIPTS = (
     "server",
     "row",
     "answering",
+    "tags",
     "figures",
     "conflicts",
     "progress",

@@ -33,7 +33,15 @@ from blindfit.labelling.store import LabelStore, check_labels_path, saved_target
 from blindfit.model.suggestion import checked_count
 from blindfit.runtime.options import draw_seed, one_of
 from blindfit.tables.cells import as_number, is_missing, shown
-from blindfit.tables.targets import Task, as_floats, as_vector, guess_task, present
+from blindfit.tables.tags import (
+    SEPARATOR,
+    is_collection,
+    joined,
+    refuse_tags,
+    sure_separator,
+    tagged_labels,
+)
+from blindfit.tables.targets import MAX_TARGETS, Task, as_floats, as_vector, guess_task, present
 
 if TYPE_CHECKING:
     from blindfit.estimators.base import SearchModel
@@ -58,6 +66,8 @@ class Session:
         random_state: A seed. A labels file keeps the one with which it was begun.
         task: "classification" or "regression". By default floats are amounts, unless they are all
             0 or 1, and any other labels are classes.
+        tags: As for the classifier: a row may have any number of classes. A label that is a list
+            says so too.
 
     Examples:
         >>> from sklearn.datasets import load_wine
@@ -80,19 +90,26 @@ class Session:
         find: Any = None,
         random_state: Any = None,
         task: Task | None = None,
+        tags: bool | str | None = None,
     ) -> None:
         if isinstance(classes, str | bytes) or not isinstance(classes, Iterable | None):
             raise InputError(f"classes must be a list, such as ['a', 'b']; got {shown(classes)}.")
         named = [] if classes is None else list(classes)
         if task is not None:
             one_of("task", task, ("classification", "regression"))
-        if task == "regression" and (named or find is not None):
-            raise InputError("classes and find do not apply to amounts. Leave them out, or task.")
+        if task == "regression" and (named or tags or find is not None):
+            raise InputError(
+                "classes, tags and find do not apply to amounts. Leave them out, or task."
+            )
         self._folder = TemporaryDirectory(prefix="blindfit-") if labels is None else None
         path = Path(self._folder.name, "labels.csv") if self._folder else _labels_path(labels)
         seed = draw_seed(random_state)
         self._source = source = FrameSource(X, encoders, saved_target(path))
         source.task = "classification" if named or find is not None else task
+        source.task, self._tags = (
+            "tags" if tags else source.task,
+            False if task and not tags else tags,
+        )
         source.encode()
         with sole_writer(path):
             kept = Labels(LabelStore(path, source), list(map(label_text, named)), seed)
@@ -141,11 +158,16 @@ class Session:
 
         Args:
             rows: Positions in `X`, or one position.
-            values: A class or an amount for each. If one is refused, none is recorded.
+            values: A class, an amount or a list of tags for each. An empty list says that the row
+                has no tag. If one is refused, none is recorded.
         """
-        if np.ndim(rows) == 0 and np.ndim(values) == 0:
+        if np.ndim(rows) == 0 and (isinstance(values, list | set | tuple) or np.ndim(values) == 0):
             rows, values = [rows], [values]
-        rows, values = self._positions(rows), as_vector(values, "values")
+        lists = self._tag_lists(values)
+        rows, values = (
+            self._positions(rows),
+            as_vector(values, "values") if lists is None else lists,
+        )
         if len(rows) != len(values):
             raise InputError(
                 f"There are {len(rows):,} rows and {len(values):,} values. Give one each."
@@ -154,14 +176,25 @@ class Session:
             return
         with self._job.editing():
             labels, given = self._job.labels, values[present(values)].tolist()
-            task, earlier = self._task_with(given), labels.store.task
+            task, earlier = self._task_with(given) if lists is None else "tags", labels.store.task
             if task == "regression":
                 values = as_floats(values, "values", "The labels are amounts.")
+            elif task == "tags":
+                values = np.array([tag for own in given for tag in own], object)
             texts = [None if is_missing(value) else label_text(value) for value in values]
-            texts = texts if task == "regression" else labels.class_names(texts)
+            said = texts = texts if task == "regression" else labels.class_names(texts)
+            if lists is not None:
+                names = dict(zip(values.tolist(), texts, strict=True))
+                said = [None if own is None else joined(map(names.get, own)) for own in lists]
+            elif (
+                task == "classification"
+                and self._tags is None
+                and {*texts} - {None, *labels.classes}
+            ):
+                refuse_tags([*texts, *labels.classes])
             try:
                 labels.store.task = task
-                self._job.give(dict(zip(rows, texts, strict=True)))
+                self._job.give(dict(zip(rows, said, strict=True)))
             except BaseException:
                 labels.store.task = earlier
                 raise
@@ -169,10 +202,10 @@ class Session:
             self._source.values = named | self._source.values
 
     def estimate(self) -> RunningEstimate:
-        """The accuracy on new rows, or for amounts the RMSE, with its 95% interval.
+        """The accuracy on new rows; for amounts the RMSE and for tags the mean F1.
 
-        It is that of a quick model, or of the finished one while no label has changed since. While
-        too few rows are random, `is_measured` is False and the value is a guess.
+        It is that of a quick model, or of the finished one while no label has changed since, with
+        its 95% interval. While too few rows are random, `is_measured` is False and it is a guess.
         """
         with self._job.lock:
             task, drawn, model = self._labels().task, self._job.drawn, self._fresh_model()
@@ -191,12 +224,18 @@ class Session:
 
         with self._job.lock:
             labels, drawn = self._labels(), self._job.drawn
-            if not labels.by_row:
+            if not labels.by_row or (labels.task == "tags" and not labels.classes):
                 raise InputError("No row has a label yet. Label those that `suggest` gives.")
             n_rows, classes = len(self._source.points), self._source.meant(list(labels.classes))
             groups = None if by is None else groups_of(self._source.X, by, n_rows)
             found = counted(
-                labels.by_row, list(classes), drawn, n_rows, self._predictions(), groups
+                labels.task,
+                labels.by_row,
+                list(classes),
+                drawn,
+                n_rows,
+                self._predictions(),
+                groups,
             )
             found = replace(found, classes=list(classes.values()))
         if not drawn.labels:
@@ -283,6 +322,23 @@ class Session:
                     f"rows must be positions in X, from 0 to {n_rows - 1:,}; got {shown(row)}."
                 )
         return list(map(int, positions))
+
+    def _tag_lists(self, values: Any) -> Array | None:
+        """Each row's tags; None if the labels are no tags."""
+        labels = self._labels()
+        has_lists = isinstance(values, Iterable) and any(map(is_collection, values))
+        if labels.task != "tags" and (not has_lists or self._tags is False):
+            return None
+        if labels.task == "regression" and not labels.is_task_open:
+            raise InputError("The labels are amounts, so a row cannot have tags.")
+        known = self._source.meant(list(labels.classes))
+        mark = self._tags if isinstance(self._tags, str) else sure_separator(known, SEPARATOR)
+        found = tagged_labels(values, mark or True, known.values())
+        if found is None or found.left_out:
+            raise InputError(f"Give each row's tags, of which there may be {MAX_TARGETS} in all.")
+        tags = np.array(found.values, object)
+        rows = (None if np.isnan(own).any() else tags[own > 0].tolist() for own in found.flags)
+        return np.fromiter(rows, object)
 
     def _task_with(self, given: list[Any]) -> Task:
         """Labels that were taken for classes become amounts with the first float that is not."""

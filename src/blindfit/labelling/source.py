@@ -40,6 +40,7 @@ from blindfit.tables.frames import cells_of
 from blindfit.tables.limits import MAX_CELL_CHARACTERS
 from blindfit.tables.roles import Roles
 from blindfit.tables.schema import Schema
+from blindfit.tables.tags import joined, refuse_tags, tags_in
 from blindfit.tables.targets import Task
 
 T = TypeVar("T")
@@ -188,6 +189,8 @@ class FileSource(Source):
         expected = [*filter(None, (inputs.roles.target, inputs.roles.id))]
         self.inputs, self.table = inputs, open_table(inputs.file, inputs.options, expected)
         table = self.table
+        if inputs.options.tags is not None and inputs.task == "regression":
+            raise InputError("Tags are classes, so --tags does not apply to regression.")
         if table.is_sparse:
             raise InputError(
                 f"{table.name} is a sparse matrix, which shows nothing to label by. Give the "
@@ -259,14 +262,26 @@ class FileSource(Source):
         mask = random_labels(found, inputs.at_random or None)
         self.drawn = set() if mask is None else set(mask.nonzero()[0].tolist())
         self.disputed = {row for row, label in self.given.items() if disputed(label)}
+        has_tags = inputs.options.tags is not None or any(
+            k.task == "tags" for k in self.given.values()
+        )
+        asked = "tags" if has_tags else inputs.task
         if not any(found):
-            return {}, inputs.task
-        task = inputs.task or choose_task(found)[0]
+            return {}, asked
+        task = asked or choose_task(found)[0]
         y = as_target(found, task)
-        table.notices += doubts_about_classes(y)
+        with RowSelection([table]).locating(self.roles):
+            refuse_tags(() if asked or any(k.task for k in self.given.values()) else y.tolist())
+        table.notices += doubts_about_classes(y, task)
         return {row: label_text(y[row]) for row, label in enumerate(found) if label}, task
 
 
 def label_text(value: object) -> str:
-    """A class or a number as the page writes it."""
+    """A class, a number or a list of tags, as the page writes it."""
+    if isinstance(value, list):
+        return joined(map(label_text, value))
     return value if isinstance(value, str) else as_level(value) or ""
+
+
+def classes_in(label: str, task: Task) -> list[str]:
+    return tags_in(label) if task == "tags" else [label]

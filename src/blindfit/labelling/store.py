@@ -84,16 +84,19 @@ class LabelStore:
         if stamp == self._stamp:
             return False
         saved = read_saved(self.path, self.source.target)
-        if saved.task and self.task and saved.task != self.task:
+        if saved.task and self.task and (saved.task == "regression") != (self.task == "regression"):
+            option = "tags" if saved.task == "tags" else f"task {saved.task}"
             raise InputError(
                 f"{self.path} holds labels for {saved.task}, and this is {self.task}. Start with "
-                f"--task {saved.task}, or choose another name for -o."
+                f"--{option}, or choose another name for -o."
             )
         merged = self._revisions.merged(saved, self.rows, keeps_missing=not is_start)
         pairs = list(zip(self.rows.locate(merged), merged, strict=True))
         lines = {row: self._at(row, line) for row, line in pairs if row is not None}
         strays = [line for row, line in pairs if row is None]
-        task = self.task or saved.task or self._revisions.task
+        # One class is a list of one tag, so classes can become tags.
+        tasks = [*filter(None, (self.task, saved.task or self._revisions.task))]
+        task: Task | None = "tags" if "tags" in tasks else next(iter(tasks), None)
         self._revisions.record_merge(saved, Revision.new([*strays, *lines.values()], task))
         self.lines, self.strays, self.task, self._stamp = lines, strays, task, stamp
         now = [line if row is None else lines[row] for row, line in pairs]

@@ -17,6 +17,7 @@ from blindfit.labelling.grid import TILES, effects, grid_of
 from blindfit.labelling.job import Job
 from blindfit.labelling.labels import Change, TwoMeaningsError
 from blindfit.labelling.quick_model import FEWEST_FOR_ESTIMATE
+from blindfit.tables.tags import tags_in
 
 Reply = dict[str, Any]
 _LEASE_SECONDS = 90  # A browser wakes a hidden tab once a minute.
@@ -40,7 +41,7 @@ class PageView:
         self._tabs: dict[str, _Tab] = {}
         self._serials = count()
         self._confirmed: dict[int, str] = {}  # labels that were given again as they were
-        if job.seeking is not None and len(job.labels.classes) < 2:
+        if job.seeking is not None and len(job.labels.classes) < 2 and job.labels.task != "tags":
             job.labels.declare("other" if job.seeking != "other" else "rest")
 
     def answer(self, action: actions.AnyAction) -> Reply:
@@ -90,9 +91,9 @@ class PageView:
             case actions.Describe():
                 self._describe(tab, action.classes)
             case actions.Remove():
-                message = self._revised(tab, labels.remove(labels.checked(action.name, False)))
+                message = self._revised(tab, labels.remove(labels.checked_name(action.name, False)))
             case actions.Seek():
-                job.seek(action.name and labels.checked(action.name, False))
+                job.seek(action.name and labels.checked_name(action.name, False))
                 row = None
             case actions.Task():
                 labels.set_task(action.task)
@@ -113,8 +114,8 @@ class PageView:
             case actions.History():
                 rows = [row for row in labels.by_row if row not in labels.store.lines]
                 rows += labels.store.lines
-                rows = [row for row in rows if action.name in (None, labels.by_row.get(row))]
-                return self._entries(rows[::-1], action.count)
+                wanted = set(rows if action.name is None else labels.rows_of(action.name))
+                return self._entries([row for row in rows[::-1] if row in wanted], action.count)
             case actions.Search():
                 reply = self._entries(display.search.rows(action.text).tolist(), _FOUND)
                 for entry in reply["entries"]:
@@ -149,7 +150,7 @@ class PageView:
             if label not in (None, now):
                 label = labels.checked(label, action.is_new)
         except InputError as error:
-            if labels.task == "classification" and not action.is_new:  # The tab is behind.
+            if labels.task != "regression" and not action.is_new:  # The tab is behind.
                 return self._show(tab, row) | {"problem": str(error)}
             raise
         if row not in labels.answered and self._is_random(row):
@@ -167,7 +168,7 @@ class PageView:
 
     def _rename(self, tab: _Tab, name: str, to: str) -> str | None:
         labels = self.labels
-        name, to = labels.checked(name, False), labels.checked(to)
+        name, to = labels.checked_name(name, False), labels.checked_name(to)
         if to == name or labels.task == "regression":
             return None
         message = self._revised(tab, labels.rename(name, to))
@@ -179,7 +180,7 @@ class PageView:
         if labels.task == "regression":
             raise InputError("The labels are amounts, so there are no classes.")
         for line, name in zip(classes, labels.class_names([c.name for c in classes]), strict=True):
-            name = labels.checked(name or "")
+            name = labels.checked_name(name or "")
             if line.was is not None and line.was != name and line.was in labels.classes:
                 if name in labels.classes:
                     raise InputError(f"There is a class {name!r} already. Choose another name.")
@@ -194,7 +195,9 @@ class PageView:
             raise InputError("A grid needs a class. Label a row first.")
         if like is not None and self._is_random(self._checked(like)):
             raise InputError("This row tests the model. Label it first, then open it again.")
-        name = labels.checked(action.name, False) if action.name else next(iter(labels.classes))
+        name = (
+            labels.checked_name(action.name, False) if action.name else next(iter(labels.classes))
+        )
         tiles = grid_of(self.job, name, like, action.passed)
         tiles = [tile | self.source.display.row(tile["row"]) for tile in tiles]
         return {"name": name, "like": like, "tiles": tiles}
@@ -288,7 +291,7 @@ class PageView:
             "alike": None if is_blind else self._labelled_like(row),
         }
         if is_random and row in self.labels.by_row:
-            opinion |= {"label": None, "was_in_grid": True}
+            opinion |= {"label": None, "tags": None, "was_in_grid": True}
         return {"row": self._state(row) | self.source.display.row(row) | opinion}
 
     def _labelled_like(self, row: int) -> list[Reply]:
@@ -297,7 +300,13 @@ class PageView:
 
     def _state(self, row: int) -> Reply:
         labels = self.labels
-        state = {"row": row, "label": labels.by_row.get(row), "skipped": row in labels.skipped}
+        state: Reply = {
+            "row": row,
+            "label": labels.by_row.get(row),
+            "skipped": row in labels.skipped,
+        }
+        if labels.task == "tags" and row in labels.by_row:
+            state["tags"] = tags_in(labels.by_row[row])
         return state | ({"sides": labels.conflicts[row]} if row in labels.conflicts else {})
 
     def _entries(self, rows: list[int], most: int) -> Reply:
@@ -313,7 +322,7 @@ class PageView:
         ]
         curve, descriptions = job.curve, labels.descriptions
         estimate = curve[-1][1] if curve else None
-        waiting = no_score_statement(labels.task == "regression", FEWEST_FOR_ESTIMATE)
+        waiting = no_score_statement(labels.task, FEWEST_FOR_ESTIMATE)
         return {
             "phase": "ready",
             "serial": next(self._serials),

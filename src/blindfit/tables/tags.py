@@ -29,7 +29,7 @@ NO_TAG = "(none)"
 SEPARATOR = ";"
 _NO_TAG_SPELLINGS = {NO_TAG, "none", "no tag", "no tags", "-"}
 # The last two also stand inside ordinary names.
-MARKS = (";", "|", "#", ",")
+_MARKS = (";", "|", "#", ",")
 _FLAGS = {"0": 0.0, "false": 0.0, "no": 0.0, "n": 0.0, "1": 1.0, "true": 1.0, "yes": 1.0, "y": 1.0}
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 _ESCAPED = re.compile(r"^'(?=[-+=@])")  # so that no spreadsheet runs it as a formula
@@ -61,6 +61,11 @@ def read_tags(cells: Sequence[Any], separator: str | None) -> tuple[list[list[st
     if _are_flags([item for item in items if item is not None]):
         items = [item and [k for k, on in enumerate(item) if as_number(on)] for item in items]
     return [None if item is None else _names(item, separator) for item in items], separator
+
+
+def sure_separator(names: Iterable[str], separator: str) -> str:
+    """Empty, so that it is found anew, unless a mark inside a known tag could be taken for it."""
+    return separator * any(mark in name for name in names for mark in _MARKS)
 
 
 def as_flag(cell: Any, column: str, row: int) -> float:
@@ -146,7 +151,7 @@ def refuse_tags(cells: Sequence[Any]) -> None:
     """Ask, where labels look like tags: each of their combinations would become a class."""
     labels = {cell.strip(): row for row, cell in [*enumerate(cells)][::-1] if isinstance(cell, str)}
     found = [text for text in labels if _is_list(text)]
-    for mark in MARKS:
+    for mark in _MARKS:
         found += _combinations(labels.keys(), mark)
     if found:
         text = min(found, key=labels.__getitem__)
@@ -193,7 +198,7 @@ def _cells(y: Any) -> list[Any]:
 
 def _are_lists(cells: Sequence[Any], y: Any) -> bool:
     """A plain list of equally long rows is several targets, unless its words change columns."""
-    lists = [cell for cell in cells if _is_collection(cell)]
+    lists = [cell for cell in cells if is_collection(cell)]
     is_matrix = len(lists) == len(cells) and len(set(map(len, lists))) == 1
     if not is_matrix or not isinstance(y, list | tuple) or isinstance(lists[0], set | frozenset):
         return bool(lists)
@@ -235,7 +240,7 @@ def _unpacked(cell: Any) -> list[Any] | str | None:
     if isinstance(cell, Mapping):  # Label Studio's {"choices": [...]}, or a flag for each name.
         lists = [value for value in cell.values() if isinstance(value, list)]
         return lists[0] if lists else [name for name, value in cell.items() if _flag(value)]
-    if _is_collection(cell):
+    if is_collection(cell):
         return list(cell)
     return None if is_missing(cell) else [cell]
 
@@ -247,15 +252,16 @@ def _names(item: list[Any] | str, separator: str) -> list[str]:
 
 def _separator(texts: set[str]) -> str:
     """Of the marks that part some label, the one that leaves the fewest different tags."""
-    used = [mark for mark in MARKS if any(len(_names(text, mark)) > 1 for text in texts)]
-    used = [mark for mark in used if mark in MARKS[:2]] or used or [SEPARATOR]
+    used = [mark for mark in _MARKS if any(len(_names(text, mark)) > 1 for text in texts)]
+    used = [mark for mark in used if mark in _MARKS[:2]] or used or [SEPARATOR]
     return min(used, key=lambda mark: len({tag for text in texts for tag in _names(text, mark)}))
 
 
 def _are_flags(items: list[list[Any] | str]) -> bool:
     lengths = {len(item) if isinstance(item, list) else 0 for item in items}
     is_matrix = len(lengths) == 1 and min(lengths) > 1
-    return is_matrix and all(as_number(value) in (0, 1) for value in _flat(items))
+    are_two_numbers = all([*map(as_level, item)] == ["0", "1"] for item in items)
+    return is_matrix and not are_two_numbers and all(as_number(v) in (0, 1) for v in _flat(items))
 
 
 def _flag(cell: Any) -> float | None:
@@ -273,9 +279,9 @@ def is_whole(name: str) -> bool:
     return bool(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name))
 
 
-def _is_collection(cell: Any) -> bool:
+def is_collection(cell: Any) -> bool:
     return isinstance(cell, list | tuple | set | frozenset) or bool(getattr(cell, "ndim", 0))
 
 
 def _flat(cells: Iterable[Any]) -> Iterable[Any]:
-    return (item for cell in cells for item in (cell if _is_collection(cell) else [cell]))
+    return (item for cell in cells for item in (cell if is_collection(cell) else [cell]))

@@ -25,12 +25,14 @@ from blindfit.io.reading import open_table
 from blindfit.io.table import FileTable, ReadOptions
 from blindfit.io.writing import write_table
 from blindfit.tables.cells import as_level, as_number, shown
+from blindfit.tables.tags import SEPARATOR, joined, read_tags
 from blindfit.tables.targets import Task
 
 KEY, SPELLING, REVISION = "blindfit_key", "blindfit_spelling", "blindfit_revision"
 # For a row that was offered in the search for one class: its turn, and that class.
 SCREENED = "blindfit_screened"
 IN_GRID = "blindfit_grid"  # "yes" for a label that was only confirmed, among many
+TASK = "blindfit_task"  # "tags", since the labels cannot show that themselves
 _TURN = re.compile(r"no\. (\d+) for (.+)")
 # What a spreadsheet makes of "10-20" or "3/4".
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d+[-. ]+[^\W\d]{3,4}\.?|[^\W\d]{3,4}[- ]\d+")
@@ -66,6 +68,11 @@ def read_lines(file: FileTable, target: str) -> Revision:
     names = {name.removeprefix("'") for row in cells if (name := row.get(SPELLING))}
     labels = [_restored(row[target], row.get(SPELLING), names) for row in cells]
     task = _task(labels, names)
+    if said := {row.pop(TASK, None) for row in cells} - {None}:
+        if said != {"tags"}:
+            raise InputError(f"{file.name}: column {TASK!r} must say 'tags', or nothing.")
+        task, rows = "tags", read_tags(labels, SEPARATOR)[0]
+        labels = [None if tags is None else joined(tags) for tags in rows]
     if task == "regression":
         labels = [_number_text(label) if label else None for label in read_labels(file, target)]
     lines, revisions = [], Counter(filter(None, (row.pop(REVISION, None) for row in cells)))
@@ -102,6 +109,8 @@ def write_lines(path: Path, revision: Revision, target: str, id_column: str | No
         KEY: [line.key for line in lines],
         REVISION: [revision.name] * len(lines),
     }
+    if task == "tags":
+        own[TASK] = [task] * len(lines)
     for name in (SCREENED, IN_GRID):
         if any(name in line.others for line in lines):
             own[name] = [line.others.get(name) for line in lines]

@@ -88,15 +88,17 @@ async function showRow(row) {
   $("#row").scrollTop = 0;
   // It grows and never shrinks, so that the classes seldom move from under the pointer.
   $("#row").style.setProperty("--tallest", `${$("#row").offsetHeight}px`);
-  $("#work").dataset.row = row.row;
+  Object.assign($("#work").dataset, { row: row.row, task: status.task });
   $("#place").textContent = rowName(row);
   $("#skip span").textContent = row.sides ? "Later" : row.label === null ? "Skip" : "Keep";
   $("#sides").replaceChildren(...(row.sides ?? []).map(sideButton));
   showConflicts();
   const isNumber = status.task === "regression";
-  $("#save").hidden = !isNumber;
+  $("#save").hidden = status.task === "classification";
+  $("#save span").textContent = "Save";
   typed.inputMode = isNumber ? "decimal" : "text";
   showsAll = isWriting = false;
+  resetTicks(row);
   showReason();
   if (isNumber && row.label !== null && !row.sides && !typed.value) return restore(row.label);
   showChoices();
@@ -117,8 +119,8 @@ function showAlike() {
 function refreshRow() {
   const names = (list) => JSON.stringify(list.toSorted());
   const [shown, now] = [current.classes.map(([name]) => name), status.classes.map((c) => c.name)];
-  const isIdle = !busy && !typed.value && !isChosen && !$("dialog[open]") && !$("main").inert;
-  const isBehind = names(shown) !== names(now) || $("#save").hidden === (status.task === "regression");
+  const isIdle = !busy && !typed.value && !isChosen && !hasTicked && !$("dialog[open]") && !$("main").inert;
+  const isBehind = names(shown) !== names(now) || $("#work").dataset.task !== status.task;
   if (isIdle && isBehind) return act("open", { row: current.row });
 }
 
@@ -168,6 +170,7 @@ function matching(options, text) {
 }
 
 function showChoices() {
+  if (hasTags()) return showTags();
   const text = typed.value.trim();
   const keys = new Map(status.classes.map(({ name, key }) => [name, key]));
   const all = current.classes.map(([name, share]) => ({ name, share, key: keys.get(name) ?? "" }));
@@ -192,7 +195,7 @@ function choiceButton({ name, share, key, isNew }) {
   const button = element(
     isNew ? "button.choice.new" : "button.choice",
     // The second click of a double click would land on the next row.
-    { type: "button", onclick: (event) => event.detail < 2 && give(name, isNew) },
+    { type: "button", onclick: (event) => (hasTags() ? toggleTag(name) : event.detail < 2 && give(name, isNew)) },
     element("kbd", {}, isNew ? "+" : key),
     cut(isNew ? `New class “${name}”` : name),
     share != null && element("span.quiet", {}, percent(share)),
@@ -206,6 +209,11 @@ function mark(position) {
   [...$("#choices").children].forEach((node, i) => node.classList.toggle("marked", i === marked));
 }
 
+const blindReason = () =>
+  !current.at_random ? ""
+  : current.was_in_grid ? "You confirmed this row in a grid. To test the model, label it again alone. "
+  : "This row tests the model, so its guess is hidden. ";
+
 function classHint(count, text) {
   if (!count) {
     const other = link("The target is a number", () => act("task", { task: "regression" }));
@@ -214,10 +222,7 @@ function classHint(count, text) {
   if (text && !choices[marked]?.isNew && choices.at(-1).name !== choices[marked]?.name) {
     return ["Enter takes the highlighted class. Shift and Enter adds what you typed as a new one."];
   }
-  const why =
-    text || !current.at_random ? ""
-    : current.was_in_grid ? "You confirmed this row in a grid. To test the model, label it again alone. "
-    : "This row tests the model, so its guess is hidden. ";
+  const why = text ? "" : blindReason();
   if (text || choices.length === count) {
     const how = marked < 0 ? "Press a class's key, or type a name." : "Enter takes the highlighted class.";
     return [why, how];
@@ -252,6 +257,7 @@ async function submit(asNew = false) {
   const text = typed.value.trim();
   const choice = choices[marked];
   if (busy || (!text && !isChosen && performance.now() - shownAt < GLANCE_MS)) return holdBack();
+  if (hasTags()) return submitTags(asNew);
   if (status.task === "regression" || asNew) return text && give(text, asNew);
   if (!choice) return;
   const name = choice.isGuess && !isChosen ? await askWhichClass(text, choice.name) : choice.name;
@@ -272,6 +278,7 @@ function awaitKey() {
 
 // Whether the key was used. Any other that writes a character goes on to the box.
 function answerKey({ key, shiftKey, repeat, target }) {
+  if (hasTags() && tagKey({ key, repeat, target })) return true;
   if (key === "ArrowDown" || key === "ArrowUp") {
     const step = key === "ArrowDown" ? 1 : marked < 0 ? 0 : -1;
     clearTimeout(keyTimer);
@@ -301,7 +308,7 @@ typed.onpointerdown = () => {
 typed.oninput = ({ inputType }) => {
   clearTimeout(keyTimer);
   showChoices();
-  if (inputType === "insertText") awaitKey();
+  if (inputType === "insertText" && !hasTags()) awaitKey();
   if (!typed.value && !isWriting) focusAnswer();
 };
 $("#answer").onsubmit = (event) => {

@@ -32,6 +32,7 @@ async function openClasses() {
   $("#classes-title").textContent = status.classes.length ? "The classes" : "Which classes are there?";
   $("#classes-done").textContent = status.n_labelled ? "Done" : "Start labelling";
   $("#is-number").hidden = status.n_labelled > 0;
+  Object.assign($("#has-tags"), { checked: hasTags(), disabled: hasTags() && status.n_labelled > 0 });
   openDialog("classes");
   classLines.firstChild[status.classes.length ? "textBox" : "nameBox"].focus();
   await showEffects();
@@ -123,4 +124,10 @@ function leaveClasses(event) {
 classesDialog.oncancel = classesDialog.querySelector(".close").onclick = leaveClasses;
 $("#classes-done").onclick = closeClasses;
 $("#is-number").onclick = () => savingClasses.then(() => actIn(classesDialog, "task", { task: "regression" }));
+$("#has-tags").onchange = async ({ target }) => {
+  await savingClasses;
+  const { problem } = await act("task", { task: target.checked ? "tags" : "classification" });
+  classesDialog.querySelector(".problem").textContent = problem ?? "";
+  target.checked = hasTags();
+};
 $("#describe").onclick = openClasses;

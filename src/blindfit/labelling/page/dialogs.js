@@ -128,7 +128,9 @@ function editClass(name) {
     actIn(dialog, "rename", { name, to: box.value });
   };
   const { count } = status.classes.find((other) => other.name === name);
-  $("#removal").textContent = `Take away the class and its ${counted(count, "label")}. Undo brings them back.`;
+  $("#removal").textContent =
+    hasTags() ? `Take this tag off its ${counted(count, "row")}. Undo brings it back.`
+    : `Take away the class and its ${counted(count, "label")}. Undo brings them back.`;
   $("#remove").onclick = () => actIn(dialog, "remove", { name });
   $("#class-grid").onclick = () => {
     dialog.close();

@@ -27,6 +27,7 @@ from blindfit.labelling.store import LabelStore
 from blindfit.tables.encoders.encoder import Encoder, Wish
 from blindfit.tables.encoders.texts import read_text
 from blindfit.tables.roles import Roles
+from blindfit.tables.tags import NO_TAG
 
 ROWS, COLUMNS, CLASSES = 50_000, 384, 77
 BURSTS, BURST, PAUSE = 4, 25, 0.1
@@ -165,10 +166,10 @@ def page_opening(run, earlier="b0a9972", count=20_000):
     run.publish("benchmarks.md", "opening", markdown(header, rows))
 
 
-def serve(folder, pipe):
+def serve(folder, pipe, flags):
     sys.stdout = SimpleNamespace(write=pipe.send, flush=lambda: None, isatty=lambda: False)
     sys.stderr = (folder / "log.txt").open("a")
-    command(["label", str(folder / "rows.csv"), "-o", str(folder / "labels.csv")])
+    command(["label", str(folder / "rows.csv"), "-o", str(folder / "labels.csv"), *flags])
 
 
 def on_disk(folder):
@@ -178,37 +179,58 @@ def on_disk(folder):
     return {row: label for row, label in enumerate(y) if label}
 
 
-def kill_often(count, folder):
-    rng, confirmed, lost, mid_write = np.random.default_rng(0), {}, set(), 0
+def pour_labels(client, labels, rng, confirmed, from_grids):
+    """Single rows and grids in turn. It records what the server confirms, and yields after each."""
+    while True:
+        row = client.first_row()
+        # A row from a grid may be drawn later, and then gets the same label again.
+        label = confirmed.get(row) or str(rng.choice(labels))
+        client.give(row, label)
+        confirmed[row] = label
+        yield
+        tiles = client.ask("grid", name=None, like=None, passed=[])["grid"]["tiles"]
+        if ticked := {tile["row"]: tile["label"] for tile in tiles[::2]}:
+            client.ask("confirm", labels=list(ticked.items()), unticked=[])
+            confirmed |= ticked
+            from_grids |= ticked.keys()
+        yield
+
+
+def kill_often(count, folder, labels, flags):
+    rng, confirmed, from_grids, lost, mid_write = np.random.default_rng(0), {}, set(), set(), 0
     pl.DataFrame(rng.normal(size=(ROWS_TO_KILL_OVER, 8))).write_csv(folder / "rows.csv")
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["blindfit.labelling.server"])
+    context.set_forkserver_preload(["benchmarks.labelling_page", "blindfit.labelling.worker"])
     for _ in range(count):
         ours, theirs = context.Pipe()
-        server = context.Process(target=serve, args=(folder, theirs))
+        server = context.Process(target=serve, args=(folder, theirs, flags))
         server.start()
         theirs.close()
-        client = Client(ours.recv())
-        row = client.first_row()
-        confirmed[row], row = "a", client.give(row, "a")
+        pouring = pour_labels(Client(ours.recv()), labels, rng, confirmed, from_grids)
+        next(pouring), next(pouring)
         threading.Timer(rng.uniform(0, 0.25), server.kill).start()
         with suppress(OSError, http.client.HTTPException):
-            while True:
-                label = str(rng.choice(["a", "b", "007", "=1+1"]))
-                following = client.give(row, label)
-                confirmed[row], row = label, following
+            for _ in pouring:
+                pass
         server.join()
         mid_write += any(folder.glob(".*.part"))
         found = on_disk(folder)
         lost |= {row for row, label in confirmed.items() if found.get(row) != label}
-    return count, mid_write, len(confirmed), len(lost)
+        confirmed = found | confirmed  # A label may be saved just before its reply is cut off.
+    return count, mid_write, len(confirmed), len(from_grids), len(lost)
 
 
 def page_kills(run, count=50):
     """Kill `blindfit label` while labels pour in. It fails if a confirmed one is lost."""
-    with tempfile.TemporaryDirectory() as folder:
-        counts = kill_often(count, Path(folder))
-    header = ["Kills", "In the middle of a write", "Labels confirmed", "Lost or changed"]
-    run.publish("benchmarks.md", "kills", markdown(header, [[f"{n:,}" for n in counts]]))
-    if counts[-1]:
+    kinds = {
+        "Classes": (["a", "b", "007", "=1+1"], []),
+        "Tags": (["a", "007;b", "=1+1;a;b", NO_TAG], ["--tags"]),
+    }
+    rows = []
+    for kind, (labels, flags) in kinds.items():
+        with tempfile.TemporaryDirectory() as folder:
+            rows.append([kind, *(f"{n:,}" for n in kill_often(count, Path(folder), labels, flags))])
+    header = ["Labels", "Kills", "In the middle of a write", "Labels confirmed", "In a grid"]
+    run.publish("benchmarks.md", "kills", markdown([*header, "Lost or changed"], rows))
+    if any(row[-1] != "0" for row in rows):
         sys.exit("Confirmed labels were lost.")

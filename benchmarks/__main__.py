@@ -56,6 +56,7 @@ MODULES = {
     "encoders": {
         "raw_texts": "From a handful of labelled texts",
         "texts_and_columns": "Texts beside other columns",
+        "text_speed": "Texts a second, and a first prediction, against release 0.1",
         "text_encoders": "The choice of a text encoder",
         "image_encoders": "The choice of an image encoder",
     },

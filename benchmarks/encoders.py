@@ -1,6 +1,10 @@
 """Raw texts, texts beside columns, and the choice of encoders."""
 
 import gzip
+import json
+import os
+import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -13,6 +17,7 @@ from sklearn.preprocessing import normalize
 
 from benchmarks.harness import SEEDS, Split, error_of, fitted
 from benchmarks.manual import markdown
+from benchmarks.timing import best_time
 from blindfit import ImageEncoder, TextEncoder
 
 LABELS = {"banking77": 5, "ag_news": 8, "customer_reviews": 8}
@@ -23,6 +28,25 @@ TEXT_ENCODERS = ["intfloat/e5-small-v2"] + [
     f"sentence-transformers/all-{name}-v2" for name in ("MiniLM-L6", "MiniLM-L12", "mpnet-base")
 ]
 IMAGE_ENCODERS = ["facebook/dinov2-small", "microsoft/resnet-50", "google/vit-base-patch16-224"]
+ROOT, RELEASE = Path(__file__).resolve().parents[1], "b0a9972"
+# Each runs in a process of its own, with the release's source or with today's.
+FIT = """
+import json, time, blindfit, pandas as pd
+encoder, speeds = blindfit.TextEncoder().fit(), {}
+for kind, texts in json.load(open("texts.json")).items():
+    started = time.perf_counter()
+    encoder.transform(texts)
+    speeds[kind] = len(texts) / (time.perf_counter() - started)
+rows = pd.read_parquet("labelled.parquet")
+model = blindfit.BlindfitClassifier(encoders={"text": encoder}, random_state=0)
+model.fit(rows[["text"]], rows.target).save("model.blindfit")
+print(json.dumps(speeds))
+"""
+PREDICT = """
+import time, blindfit, polars as pl
+text = f"My card has not come after {time.time()} seconds"
+blindfit.load("model.blindfit").predict(pl.DataFrame({"text": [text]}))
+"""
 SIGNALS = ["The text", "The columns", "Both"]
 
 
@@ -96,20 +120,67 @@ def few_shot(encoder, cells, y, labels):
     for draw in range(20):
         known = y.index.isin(y.groupby(y).sample(labels, random_state=draw).index)
         scores.append(RidgeClassifier(0.5).fit(X[known], y[known]).score(X[~known], y[~known]))
-    return f"{np.mean(scores):.1%}"
+    return np.mean(scores)
+
+
+def sampled(run, table):
+    rows = pd.read_parquet(run.data / "texts" / f"{table}.parquet")
+    return rows.sample(frac=1, random_state=0).groupby("target").head(SAMPLED[table])
 
 
 def text_encoders(run):
     """The accuracy from a few labels with each encoder, which is downloaded."""
+    encoders = {
+        f"`{TEXT_ENCODERS[0]}`": TextEncoder(),
+        "The same in 32 bits": TextEncoder(int8=False),
+        "In 32 bits, without its prompt": TextEncoder(int8=False, prompt=""),
+    } | {f"`{name}`": TextEncoder(name) for name in TEXT_ENCODERS[1:]}
     lines = []
-    for name in TEXT_ENCODERS:
+    for name, encoder in encoders.items():
         cells = []
-        for table, size in SAMPLED.items():
-            rows = pd.read_parquet(run.data / "texts" / f"{table}.parquet")
-            rows = rows.sample(frac=1, random_state=0).groupby("target").head(size)
-            cells.append(few_shot(TextEncoder(name), rows.text, rows.target, LABELS[table]))
-        lines.append((f"`{name}`", *cells))
+        for table, labels in LABELS.items():
+            rows = sampled(run, table)
+            cells.append(f"{few_shot(encoder, rows.text, rows.target, labels):.1%}")
+        lines.append((name, *cells))
     run.publish("benchmarks.md", "texts", markdown(("Encoder", *SAMPLED), lines))
+
+
+def speeds_of(source, texts, labelled):
+    """Texts a second from an empty cache, and the seconds until a new process has predicted."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "texts.json").write_text(json.dumps(texts))
+        labelled.to_parquet(Path(folder, "labelled.parquet"))
+        variables = os.environ | {"PYTHONPATH": str(source), "BLINDFIT_CACHE": folder}
+
+        def python(code):
+            line = [sys.executable, "-W", "ignore", "-c", code]
+            return subprocess.check_output(line, cwd=folder, env=variables)
+
+        return json.loads(python(FIT)), best_time(partial(python, PREDICT))
+
+
+def text_speed(run):
+    """The default encoder against that of the release, whose source comes from git."""
+    questions, news = sampled(run, "banking77"), sampled(run, "ag_news").text.tolist()
+    texts = {
+        "Short questions": questions.text[:512].tolist(),
+        "News items": news[:128],
+        "Texts of 15 news items": [" ".join(news[at : at + 15]) for at in range(0, 180, 15)],
+    }
+    labelled = questions[questions.target.isin(questions.target.unique()[:5])]
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        before, waited = speeds_of(Path(folder, "src"), texts, labelled)
+    now, waits = speeds_of(ROOT / "src", texts, labelled)
+    lines = [
+        (f"{kind} a second", f"{now[kind]:.3g}", f"{was:.3g}", f"{now[kind] / was:.1f}")
+        for kind, was in before.items()
+    ]
+    first = "Seconds for a new process to predict one new text"
+    lines.append((first, f"{waits:.2f}", f"{waited:.2f}", f"{waited / waits:.1f}"))
+    header = ("What", "blindfit", "Release 0.1, on PyTorch", "Times as quick")
+    run.publish("performance.md", "text_speed", markdown(header, lines))
 
 
 def image_encoders(run):
@@ -126,6 +197,7 @@ def image_encoders(run):
         for row, path in zip(y.index, paths, strict=True):
             Image.fromarray(images[row]).save(path)
         lines = [
-            (f"`{name}`", few_shot(ImageEncoder(name), paths, y, 5)) for name in IMAGE_ENCODERS
+            (f"`{name}`", f"{few_shot(ImageEncoder(name), paths, y, 5):.1%}")
+            for name in IMAGE_ENCODERS
         ]
     run.publish("benchmarks.md", "pictures", markdown(("Encoder", "Fashion-MNIST"), lines))

@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 import zipfile
+from unittest.mock import Mock
 
 import huggingface_hub
 import numpy as np
@@ -147,6 +148,41 @@ def test_without_the_extra_the_message_has_the_command(model, monkeypatch):
     for use in (TextEncoder().fit, model.predict):
         with pytest.raises(InputError, match=r'pip install "blindfit\[text\]"'):
             use(ROWS)
+
+
+@pytest.mark.parametrize("name", ["mine/encoder", files.DEFAULTS["text"]])
+def test_what_another_program_left_out_of_the_hubs_cache_is_fetched(
+    model, text_encoder, tmp_path, monkeypatch, name
+):
+    cached = tmp_path / "commit"
+
+    def download(name, revision, allow_patterns, tqdm_class):
+        assert revision  # Another commit may have other weights.
+        return shutil.copytree(text_encoder, cached, dirs_exist_ok=True)
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    found = str(cached / "config.json")
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: found)
+    loaded = load(saved_with_name(model, name, tmp_path / "m"))
+    for use in (loaded.predict, TextEncoder(name).fit_transform):
+        shutil.copytree(text_encoder, cached, dirs_exist_ok=True)
+        (cached / "tokenizer.json").unlink()
+        assert len(use(ROWS)) == len(ROWS) and (cached / "tokenizer.json").exists()
+
+
+def test_a_cached_encoder_serves_without_the_hub(text_encoder, downloads, monkeypatch):
+    wanted = TextEncoder("mine/encoder").fit().encoder_
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", Mock(side_effect=OSError("offline")))
+    assert TextEncoder("mine/encoder").fit().encoder_ == wanted
+    with pytest.raises(InputError, match=r"could not be downloaded .*offline"):
+        TextEncoder("other/encoder").fit()
+
+
+def test_another_architecture_names_its_extra(folder, monkeypatch):
+    (folder / "config.json").write_text(json.dumps({"model_type": "mpnet"}))
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(InputError, match=r'pip install "blindfit\[encoders\]"'):
+        TextEncoder(folder).fit()
 
 
 def test_no_kernel_comes_from_the_hub(text_encoder):

@@ -1,6 +1,5 @@
 """Comparing the labellers of a table: each pair's agreement, and a sheet of their conflicts."""
 
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -133,9 +132,8 @@ def _pair(first: str, second: str, rows: list[list[LabelCell]], of_numbers: bool
 def _kappa(names: Array) -> float:
     from sklearn.metrics import cohen_kappa_score
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # It takes many classes for amounts.
-        return float(cohen_kappa_score(*names.T))
+    # Each row twice gives the same kappa, and no warning that so many classes look like amounts.
+    return float(cohen_kappa_score(*np.tile(names.T, 2)))
 
 
 def _concordance(a: Array, b: Array) -> float:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -41,7 +42,7 @@ _WEIGHTS: dict[Format, list[str]] = {
     "safetensors": ["model.safetensors", "model-*-of-*.safetensors"],
     "onnx": ["onnx/model.onnx", "model.onnx", "onnx/model.onnx_data", "model.onnx_data"],
 }
-_DENSE = ["?_Dense/config.json", "?_Dense/model.safetensors"]
+_DENSE = ["*_Dense/config.json", "*_Dense/model.safetensors"]
 _PROCESSOR = "processor_config.json"
 _INDEX = "model.safetensors.index.json"
 _SETTINGS = [
@@ -128,8 +129,10 @@ def fingerprint(folder: Path, format: Format = "safetensors", version: int = 2) 
     patterns = [*_WEIGHTS[format], *_SETTINGS, *(_DENSE if version > 1 else [])]
     if picture_settings(folder) and not settings(folder, "preprocessor_config.json"):
         patterns.append(_PROCESSOR)
+    # Every prediction checks it, and a glob takes far longer than a look at one file.
+    found = (folder.glob(each) if "*" in each else [folder / each] for each in patterns)
     lines = []
-    for path in filter(Path.is_file, {path for each in patterns for path in folder.glob(each)}):
+    for path in filter(Path.is_file, chain.from_iterable(found)):
         status = path.stat()
         digest = _digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         lines.append(f"{digest}  {path.relative_to(folder).as_posix()}\n")

@@ -120,7 +120,7 @@ class SearchModel(TableModel):
         tagged = tagged_labels(y, is_classifier(self) and self.tags, getattr(self, "classes", None))
         device, is_several = resolve_device(options.device), bool(tagged) or count_targets(y) > 1
         read = prepare_several if is_several else prepare
-        with progress.shown(self.verbose), encoders_on(device, options.n_jobs):
+        with progress.shown(self.verbose), encoders_on(options.device, options.n_jobs):
             dataset = (partial(prepare_tags, tagged) if tagged else read)(
                 X,
                 y,

@@ -17,7 +17,14 @@ from safetensors.numpy import load_file, save_file
 from sklearn.preprocessing import normalize
 from transformers import AutoModel, AutoTokenizer, CLIPConfig, CLIPModel
 
-from blindfit import BlindfitClassifier, BlindfitWarning, ImageEncoder, InputError, TextEncoder
+from blindfit import (
+    BlindfitClassifier,
+    BlindfitWarning,
+    ImageEncoder,
+    InputError,
+    TextEncoder,
+    load,
+)
 from blindfit.runtime import device
 from blindfit.tables.encoders import encoder, files, on_torch
 from blindfit.tables.encoders.bert import _quantized
@@ -159,13 +166,15 @@ def test_a_folder_from_transformers_5_is_read(image_encoder, picture, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::blindfit.errors.BlindfitWarning")
-def test_a_model_fitted_on_the_cpu_predicts_on_it(folder, monkeypatch):
+@pytest.mark.parametrize("where", ["cpu", "auto"])
+def test_a_model_predicts_on_the_device_that_it_was_given(folder, monkeypatch, tmp_path, where):
     X, encoders = pd.DataFrame({"review": TEXTS * 2}), {"review": TextEncoder(folder)}
-    model = BlindfitClassifier(candidates=["linear"], cv=2, encoders=encoders, device="cpu")
-    model.fit(X, list("aabaab"))
+    model = BlindfitClassifier(candidates=["linear"], cv=2, encoders=encoders, device=where)
+    model.fit(X, list("aabaab")).save(tmp_path / "model")
+    model = load(tmp_path / "model")
     monkeypatch.setattr(encoder, "local_device", asked := Mock(return_value="cpu"))
     model.predict(["fine"]), model.unfamiliar(["poor"]), model.suggest(["great", "awful"], 1)
-    assert {call.args for call in asked.call_args_list} == {("cpu",)}
+    assert {call.args for call in asked.call_args_list} == {(where,)}
 
 
 def test_after_a_lasting_fault_of_the_gpu_the_cpu_goes_on(text_encoder, monkeypatch):

@@ -62,7 +62,7 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
     """`name` is a hub's name or a folder's alias, and `length` that of the vectors.
 
     With `views`, a text's vector is followed by two views from a middle layer, if that has a
-    `middle_length`, and by its hashed words.
+    `middle_length`, and by its hashed words. One that was fitted with `device="cpu"` is `cpu_only`.
     """
 
     kind: Kind
@@ -75,6 +75,7 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
     form: Form = "float"
     middle_length: Annotated[int, Meta(ge=0)] = 0
     views: bool = False
+    cpu_only: bool = False
 
     @classmethod
     def named(cls, wish: Wish) -> "Encoder":
@@ -85,11 +86,12 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
         if not isinstance(wish.views, bool | None):
             raise InputError(f"views must be True, False or None; got {shown(wish.views)}.")
         views = wish.kind == "text" and bool(wish.views)
+        cpu_only = _MACHINE.get()[0] == "cpu"
         if isinstance(stored := wish.name, Encoder):
-            stored = replace(stored, views=views)
+            stored = replace(stored, views=views, cpu_only=cpu_only)
             is_path = Path(stored.name).is_absolute()
             return replace(stored, name=files.alias(stored.folder)) if is_path else stored
-        encoder = _wished(wish)
+        encoder = replace(_wished(wish), cpu_only=cpu_only)
         # The cache keeps the vector of a blank, so that a later run need not load the network.
         if len(found := encoder.cache.read([b"", b"views"])) < 2:
             blank = encoder.network()[1]
@@ -112,6 +114,10 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
         return replace(self, prompt=document if self.prompt == own else self.prompt, views=False)
 
     @property
+    def device(self) -> str:
+        return "cpu" if self.cpu_only else _MACHINE.get()[0]
+
+    @property
     def format(self) -> Format:
         return "onnx" if self.form == "onnx" else "safetensors"
 
@@ -126,7 +132,7 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
     def network(self) -> tuple[Any, list[Array]]:
         """The network, and its vectors for a blank input, which shows that it works."""
         folder = self.folder
-        on_onnx = self.form != "float" or (self._suits_onnx(folder) and not _has_gpu())
+        on_onnx = self.form != "float" or (self._suits_onnx(folder) and not _has_gpu(self.device))
         with _LOADING:
             return _network(replace(self, length=1, middle_length=0, views=False), folder, on_onnx)
 
@@ -181,7 +187,7 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
             for key in keys:
                 with _blaming(column, rows[key][0]):
                     inputs.append(network.prepare(contents[key]))
-            vectors = np.hstack(_unit_vectors(network, inputs))
+            vectors = np.hstack(_unit_vectors(network, inputs, self.device))
             cache.write(keys, vectors)
             yield from zip(keys, vectors, strict=True)
             progress.report(stage, (start + len(keys)) / len(new))
@@ -229,7 +235,7 @@ def _wished(wish: Wish) -> Encoder:
         raise InputError(f"prompt must be a short text or None; got {shown(prompt)}.")
     name = files.DEFAULTS[kind] if wish.name is None else wish.name
     formats: list[Format] = ["safetensors"]
-    on_cpu = kind == "text" and not _has_gpu()
+    on_cpu = kind == "text" and not _has_gpu(_MACHINE.get()[0])
     if kind == "text" and has_extra("text") and str(name) not in files.FINGERPRINTS:
         formats.insert(0 if on_cpu else 1, "onnx")
     name, folder, format = locate(kind, name, formats)
@@ -252,8 +258,8 @@ def _require_extra(kind: Kind, form: Form) -> None:
         require_extra("text", "A column of texts")
 
 
-def _has_gpu() -> bool:
-    return has_extra("encoders") and local_device(_MACHINE.get()[0]) != "cpu"
+def _has_gpu(device: str) -> bool:
+    return has_extra("encoders") and local_device(device) != "cpu"
 
 
 @lru_cache(maxsize=4)
@@ -267,7 +273,9 @@ def _network(encoder: Encoder, folder: Path, on_onnx: bool) -> tuple[Any, list[A
             network = TextNetwork(
                 folder, encoder.fingerprint, weights, encoder.prompt, encoder.version
             )
-        return network, [part[0] for part in _unit_vectors(network, [network.blank])]
+        return network, [
+            part[0] for part in _unit_vectors(network, [network.blank], encoder.device)
+        ]
     except (InputError, MemoryError):
         raise
     except Exception as error:  # Each architecture fails in its own way.
@@ -285,11 +293,10 @@ def _weights(folder: Path, fingerprint: str, form: Form, on_onnx: bool) -> Any:
     return OnnxNetwork(folder, fingerprint, form) if on_onnx else TorchNetwork(folder)
 
 
-def _unit_vectors(network: Any, inputs: list[Any]) -> list[Array]:
+def _unit_vectors(network: Any, inputs: list[Any], device: str) -> list[Array]:
     from blindfit.runtime.threads import thread_count
 
-    device, n_jobs = _MACHINE.get()
-    parts = network.vectors(inputs, device, thread_count(n_jobs))
+    parts = network.vectors(inputs, device, thread_count(_MACHINE.get()[1]))
     return [part / np.linalg.norm(part, axis=1, keepdims=True).clip(1e-12) for part in parts]
 
 

@@ -53,8 +53,14 @@ MODULES = {
     "screening": {"screening": "Rows read to find a rare class, and when to stop"},
     "distillation": {"distillation": "A distilled copy against its original"},
     "spectra": {"spectra": "The candidates for spectra"},
+    "texts": {
+        "raw_texts": "Error on texts with 300 labels, over release 0.1's",
+        "setfit": "Error with eight labels a class, over SetFit's",
+        "tags": "Macro F1 on tagged comments, against logistic regression",
+        "unseen_intents": "Texts of a new kind that `unfamiliar` flags",
+        "text_export": "An exported model of texts against `predict`",
+    },
     "encoders": {
-        "raw_texts": "From a handful of labelled texts",
         "texts_and_columns": "Texts beside other columns",
         "text_speed": "Texts a second, and a first prediction, against release 0.1",
         "text_encoders": "The choice of a text encoder",

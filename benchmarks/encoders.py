@@ -1,8 +1,7 @@
-"""Raw texts, texts beside columns, and the choice of encoders."""
+"""Texts beside columns, and the choice and the speed of encoders."""
 
 import gzip
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -15,20 +14,18 @@ from PIL import Image
 from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import normalize
 
+from benchmarks import release
 from benchmarks.harness import SEEDS, Split, error_of, fitted
 from benchmarks.manual import markdown
 from benchmarks.timing import best_time
 from blindfit import ImageEncoder, TextEncoder
 
 LABELS = {"banking77": 5, "ag_news": 8, "customer_reviews": 8}
-PUBLISHED = {"banking77": "82.4% (FastFit)", "ag_news": "82.9% (SetFit)"}
-PUBLISHED |= {"customer_reviews": "88.5% (SetFit)"}
 SAMPLED = {"banking77": 10, "ag_news": 60, "customer_reviews": 200}  # texts of each class
 TEXT_ENCODERS = ["intfloat/e5-small-v2"] + [
     f"sentence-transformers/all-{name}-v2" for name in ("MiniLM-L6", "MiniLM-L12", "mpnet-base")
 ]
 IMAGE_ENCODERS = ["facebook/dinov2-small", "microsoft/resnet-50", "google/vit-base-patch16-224"]
-ROOT, RELEASE = Path(__file__).resolve().parents[1], "b0a9972"
 # Each runs in a process of its own, with the release's source or with today's.
 FIT = """
 import json, time, blindfit, pandas as pd
@@ -58,26 +55,6 @@ def accuracy(rows, seed, **options):
 
 def over_seeds(run, name, measure, seeds):
     return [run.remembered(f"encoders/{name}-{seed}", measure, seed) for seed in seeds]
-
-
-def from_raw_texts(run, table, seed):
-    """The test rows of few_labels. Of the others, the first of each class are labelled."""
-    path, protocol = run.data / "texts" / f"{table}.parquet", run.protocol
-    rows, (X, y) = protocol.few_labels(path, seed), protocol._shuffled(path, seed)
-    spare = y.drop(rows.y_test.index)
-    known = spare.groupby(spare).head(LABELS[table]).index
-    pool = X.loc[spare.index.difference(known)]
-    return accuracy(rows._replace(X=X.loc[known], y=y[known], unlabeled=pool), seed)
-
-
-def raw_texts(run, seeds=SEEDS):
-    """The accuracy with the default encoder, beside published figures."""
-    header, lines = ("Texts", "Labels a class", "blindfit", "Each seed", "Published"), []
-    for table, labels in LABELS.items():
-        found = over_seeds(run, table, partial(from_raw_texts, run, table), seeds)
-        each = ", ".join(f"{value:.1%}" for value in found)
-        lines.append((table, labels, f"{np.mean(found):.1%}", each, PUBLISHED[table]))
-    run.publish("benchmarks.md", "marks", markdown(header, lines))
 
 
 def beside_columns(run, signal, size, arm, seed):
@@ -150,7 +127,7 @@ def speeds_of(source, texts, labelled):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "texts.json").write_text(json.dumps(texts))
         labelled.to_parquet(Path(folder, "labelled.parquet"))
-        variables = os.environ | {"PYTHONPATH": str(source), "BLINDFIT_CACHE": folder}
+        variables = release.environment(source, BLINDFIT_CACHE=folder)
 
         def python(code):
             line = [sys.executable, "-W", "ignore", "-c", code]
@@ -168,11 +145,7 @@ def text_speed(run):
         "Texts of 15 news items": [" ".join(news[at : at + 15]) for at in range(0, 180, 15)],
     }
     labelled = questions[questions.target.isin(questions.target.unique()[:5])]
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        before, waited = speeds_of(Path(folder, "src"), texts, labelled)
-    now, waits = speeds_of(ROOT / "src", texts, labelled)
+    (now, waits), (before, waited) = (speeds_of(s, texts, labelled) for s in release.sources(run))
     lines = [
         (f"{kind} a second", f"{now[kind]:.3g}", f"{was:.3g}", f"{now[kind] / was:.1f}")
         for kind, was in before.items()

@@ -1,6 +1,5 @@
 """The labelling page: its waits, and what outlasts a kill."""
 
-import compileall
 import http.client
 import json
 import multiprocessing
@@ -18,6 +17,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import polars as pl
 
+from benchmarks import release
 from benchmarks.manual import markdown
 from blindfit.cli import main as command
 from blindfit.io.datasets import TrainingFiles
@@ -135,7 +135,7 @@ def time_to_first_row(items, source):
         items.write_csv(Path(folder, "news.csv"))
         program = [sys.executable, "-m", "blindfit", "label", "news.csv", "--id=id", "--text=text"]
         program += ["-o", "labels.csv"]
-        env = os.environ | {"BLINDFIT_CACHE": folder, "PYTHONPATH": str(source)}
+        env = release.environment(source, BLINDFIT_CACHE=folder)
         started = time.perf_counter()
         with subprocess.Popen(program, stdout=subprocess.PIPE, cwd=folder, env=env) as server:
             try:
@@ -147,20 +147,16 @@ def time_to_first_row(items, source):
                 server.terminate()
 
 
-def page_opening(run, earlier="b0a9972", count=20_000):
-    """Against an earlier commit, whose time is extrapolated from two smaller tables."""
-    items, root, (few, more) = news_items(run.data, count), Path(__file__).parents[1], (400, 2400)
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", earlier, "src"], cwd=root)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        compileall.compile_dir(folder, quiet=1)
-        short, long = (time_to_first_row(items[:n], Path(folder, "src"))[0] for n in (few, more))
+def page_opening(run, count=20_000):
+    """Against release 0.1, whose time is extrapolated from two smaller tables."""
+    items, (now, then), (few, more) = news_items(run.data, count), release.sources(run), (400, 2400)
+    short, long = (time_to_first_row(items[:n], then)[0] for n in (few, more))
     whole = short + (long - short) * (count - few) / (more - few)
-    seconds, n_encoded = sorted(time_to_first_row(items, root / "src") for _ in range(3))[1]
+    seconds, n_encoded = sorted(time_to_first_row(items, now) for _ in range(3))[1]
     header = ["Version", "Until the first row", "Rows encoded by then", "Share of the earlier time"]
     measured = f"{short:.1f} s for {few:,} items, and {long:.1f} s for {more:,}"
     rows = [
-        [earlier, f"{whole:.0f} s, from {measured}", f"{count:,}", ""],
+        ["Release 0.1", f"{whole:.0f} s, from {measured}", f"{count:,}", ""],
         ["This one", f"{seconds:.1f} s", f"{n_encoded:,}", f"1/{whole / seconds:.0f}"],
     ]
     run.publish("benchmarks.md", "opening", markdown(header, rows))

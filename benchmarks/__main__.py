@@ -66,6 +66,10 @@ MODULES = {
         "text_encoders": "The choice of a text encoder",
         "image_encoders": "The choice of an image encoder",
     },
+    "priors": {
+        "names": "What the classes' names are worth, with few labels or none",
+        "hints": "What hints are worth, and what useless ones cost",
+    },
     "sessions": {
         "session_estimate": "Whether a session's running estimate holds the truth",
         "session_finish": "The same for its finished model, and the price of its random rows",

@@ -39,6 +39,7 @@ def count(
     target: Annotated[str | None, text_option("COLUMN", "The column of labels.")] = None,
     labels: options.Labels = None,
     corrections: options.Corrections = None,
+    known: options.Known,
     at_random: options.AtRandom = False,
     by: Annotated[
         str | None, text_option("COLUMN", "Also count each value of this column apart.")
@@ -92,20 +93,20 @@ def count(
     if output and not table_path(output):
         raise InputError("count shows its figures anyway. Give -o a file, or give --json.")
     labels = options.with_corrections(labels, corrections)
-    check_output(output, [file, model_file, *labels])
+    check_output(output, [file, model_file, *labels, *known.files])
     check_replaceable(output)
     check_format(output, 1)
     columns = given(
         task=task, drop=drop, keep=keep, categorical=categorical, text=text, image=image
     )
     wanted = options.Labelled(target, labels, id_column=id_column, encoder=encoder, **columns)
-    if model_file and columns:
-        raise InputError(f"--{min(columns)} does not apply with --model, which has settled that.")
+    if model_file and (settled := columns | given(**vars(known))):
+        raise InputError(f"--{min(settled)} does not apply with --model, which has settled that.")
     with progress_bar(not machine.verbose):
         if model_file:
             job = _with_model(file, reading, wanted, at_random, model_file)
         else:
-            job = _with_new_model(file, reading, wanted, at_random, machine)
+            job = _with_new_model(file, reading, wanted, known, at_random, machine)
         if not job.at_random.any() and not present(job.y.ravel()).all():
             raise InputError(
                 "No label is marked as drawn at random, and chosen rows cannot say how common "
@@ -143,6 +144,7 @@ def _with_new_model(
     file: str,
     reading: options.FileOptions,
     wanted: options.Labelled,
+    known: options.Known,
     at_random: bool,
     machine: options.Machine,
 ) -> _Job:
@@ -150,10 +152,10 @@ def _with_new_model(
 
     from blindfit.estimators import BlindfitClassifier, BlindfitRegressor
 
-    rows = wanted.load([file], reading, None, at_random=at_random)
+    rows = wanted.load([file], reading, None, at_random=at_random, known=known)
     kind = BlindfitClassifier if rows.task == "classification" else BlindfitRegressor
     model = kind(categorical_features=rows.columns.categorical or None, **machine.settings())
-    model.set_params(tags=rows.tags)
+    model.set_params(tags=rows.tags, **known.settings(rows))
     table = rows.tables[0]
     table.notices = rows.notices
     return _Job(

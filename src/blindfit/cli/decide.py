@@ -84,7 +84,7 @@ def decide(
         table = open_for(unlabeled, reading.options(), model.schema_)
         if not table.n_rows:
             raise InputError(f"{table.name} has no rows. Give some, or leave out --unlabeled.")
-        X = RowSelection([table]).streamed(*model_columns(model.schema_))
+        X = RowSelection([table]).streamed(*model_columns(model.schema_, table))
     with table.locating() if unlabeled is not None else nullcontext():
         if class_shares:
             model = model.with_class_shares(_shares(class_shares), X_unlabeled=X, keep_aim=not aim)

@@ -35,6 +35,7 @@ def fit(
         Path | None, text_option("MODEL", "Where to save the model.", "-o", "--output")
     ] = None,
     labelled: options.LabelledWithTargets,
+    known: options.Known,
     at_random: options.AtRandom = False,
     weight: Annotated[
         str | None, text_option("COLUMN", "The column that says how much each row counts.")
@@ -94,7 +95,7 @@ def fit(
 
     tuned = [name for name in listed(candidates) or () if Path(name).is_file()]
     if output is not None:
-        check_output(output, [*files, *labelled.files, *(extra or ()), *tuned])
+        check_output(output, [*files, *labelled.files, *known.files, *(extra or ()), *tuned])
         check_suffix(output, "fit saves a model", ".blindfit")
         check_replaceable(output)
     elif not dry_run:
@@ -105,7 +106,7 @@ def fit(
         raise InputError(f"--recipe {recipe} takes one --target. The search takes several.")
     if recipe:
         unused = searching | given(weight=weight, group=labelled.group, time=time)
-        unused |= given(dry_run=dry_run or None)
+        unused |= given(dry_run=dry_run or None, classes=known.classes, hint=known.hint)
         _refuse(
             unused | given(metric=metric if recipe == "romaszko" else None), f"--recipe {recipe}"
         )
@@ -115,7 +116,7 @@ def fit(
     with options.cluster(None if dry_run else scheduler), progress_bar(not machine.verbose):
         unlabeled = [*(labelled.unlabeled or ()), *(extra or () if recipe == "jahrer" else ())]
         sources = replace(labelled, unlabeled=unlabeled)
-        training = sources.load(files, reading, metric, weight, time, at_random)
+        training = sources.load(files, reading, metric, weight, time, at_random, known)
         shared = machine.settings() | given(metric=metric, positive=positive)
         shared["categorical_features"] = training.columns.categorical or None
         rows = given(
@@ -128,6 +129,7 @@ def fit(
             model = _recipe(recipe, training.task, bool(extra)).set_params(**given(n_folds=cv))
             rows |= {"X_extra": training.rows_of(extra)} if extra and recipe == "romaszko" else {}
         else:
+            searching |= known.settings(training)
             model = _search(
                 training.task,
                 searching | given(cv=cv, time_column=training.roles.time, tags=training.tags),

@@ -23,7 +23,7 @@ def inspect(
         show_json(models.as_json(model) | schema.to_json() | {"parameters": parameters})
         return
     account = account_of(model.fitted_)
-    only, needed = account.only, [column.name for column in schema.columns if column.width]
+    only, needed = account.only, [column.name for column in schema.used if not column.is_hint]
     subject = only.name and repr(only.name) if only else account.subject
     settings = ", ".join(f"{k}={value}" for k, value in parameters.items() if value is not None)
     more = " (--json lists them)" * (len(needed) > _MOST_COLUMNS)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from blindfit.cli import options
-from blindfit.cli.options import given, listed, text_option
+from blindfit.cli.options import given, text_option
 from blindfit.cli.outputs import check_output
 from blindfit.errors import InputError
 
@@ -47,9 +47,7 @@ def label(
     text: options.Text = None,
     image: options.Image = None,
     encoder: options.Encoder = None,
-    classes: Annotated[
-        list[str] | None, text_option("NAMES", "Classes to offer from the start, with commas.")
-    ] = None,
+    known: options.Known,
     find: Annotated[
         str | None,
         text_option("CLASS", "Find the rows of this class, and say when you may stop."),
@@ -82,29 +80,31 @@ def label(
 
     The page chooses the rows, learns as you go, and says how good the model is.
     """
+    from msgspec.structs import replace
+
     from blindfit.labelling.source import Inputs
     from blindfit.runtime.options import number_between
 
     columns = options.Labelled(
         target, id_column=id_column, drop=drop, keep=keep, text=text, image=image, encoder=encoder
     )
-    if (flag := "--classes" if classes else find is not None and "--find") and task == "regression":
-        raise InputError(f"{flag} does not apply to --task regression. Leave one of them out.")
+    if find is not None and task == "regression":
+        raise InputError("--find does not apply to --task regression. Leave one of them out.")
     if time_limit is not None:
         number_between("--time-limit", time_limit, 0)
-    asked = cast(Any, "classification" if flag else task and task.value)
+    asked = cast(Any, known.task(task) if find is None else "classification")
     labels = options.with_corrections(labels, corrections)
-    inputs = Inputs(
-        file, reading.options(), columns.roles(), categorical or (), labels, asked, at_random
-    )
+    roles = replace(columns.roles(), hints=known.hints)
+    inputs = Inputs(file, reading.options(), roles, categorical or (), labels, asked, at_random)
+    check_output(output, known.files)
     settings = machine.settings() | given(preset=preset.value, time_limit=time_limit)
-    run_page(inputs, output, listed(classes) or [], settings, port, browser, find)
+    run_page(inputs, output, known.described, settings, port, browser, find)
 
 
 def run_page(
     inputs: "Inputs",
     output: Path,
-    classes: list[str],
+    classes: dict[str, str],
     settings: dict[str, Any],
     port: int | None,
     browser: bool,

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from blindfit.tables.roles import Roles
 
 
+_CLASS_FILES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".parquet")
+
+
 class Task(StrEnum):
     classification = "classification"
     regression = "regression"
@@ -78,6 +81,14 @@ Categorical = Annotated[
 Text = Annotated[list[str] | None, text_option("GLOB", "Columns of texts. Repeatable.")]
 Image = Annotated[
     list[str] | None, text_option("GLOB", "Columns of paths to pictures. Repeatable.")
+]
+Classes = Annotated[
+    list[str] | None,
+    text_option("NAMES|FILE", "The classes, with commas; or a file of names and descriptions."),
+]
+Hint = Annotated[
+    list[str] | None,
+    text_option("COLUMN", "Cheap labels that may be wrong or blank, as from a rule. Repeatable."),
 ]
 Encoder = Annotated[
     list[str] | None,
@@ -197,6 +208,44 @@ AtRandom = Annotated[
 
 
 @dataclass(frozen=True)
+class Known:
+    """What the user knows before any label."""
+
+    classes: Classes = None
+    hint: Hint = None
+
+    @property
+    def hints(self) -> tuple[str, ...]:
+        return tuple(self.hint or ())
+
+    @property
+    def files(self) -> list[str]:
+        """A missing file must not pass for a class."""
+        given = self.classes or ()
+        return [n for n in given if os.path.isfile(n) or n.lower().endswith(_CLASS_FILES)]  # noqa: PTH113
+
+    @property
+    def described(self) -> dict[str, str]:
+        from blindfit.io.labels.class_file import read_classes
+
+        found: dict[str, str] = {}
+        for given in self.classes or ():
+            is_file = given in self.files
+            found |= read_classes(given) if is_file else dict.fromkeys(listed([given]) or (), "")
+        return found
+
+    def task(self, asked: Task | None) -> str | None:
+        if (
+            flag := "--classes" if self.classes else self.hint and "--hint"
+        ) and asked == "regression":
+            raise InputError(f"{flag} does not apply to --task regression. Leave one of them out.")
+        return "classification" if flag else asked and asked.value
+
+    def settings(self, training: "TrainingFiles") -> dict[str, Any]:
+        return given(classes=self.described or None, hints=list(training.roles.hints) or None)
+
+
+@dataclass(frozen=True)
 class Labelled:
     """Where the labels and the unlabelled rows are, and what the columns are for."""
 
@@ -239,10 +288,14 @@ class Labelled:
         weight: str | None = None,
         time: str | None = None,
         at_random: bool = False,
+        known: "Known | None" = None,
     ) -> "TrainingFiles":
+        from msgspec.structs import replace
+
         from blindfit.io.datasets import TrainingFiles
 
-        roles = self.roles(weight, time)
+        known = known or Known()
+        roles, task = replace(self.roles(weight, time), hints=known.hints), known.task(self.task)
         metric = None if roles.targets else metric  # It may be meant for only some of them.
         training = TrainingFiles(
             files,
@@ -251,8 +304,9 @@ class Labelled:
             categorical=self.categorical or (),
             unlabeled=self.unlabeled or (),
             label_files=with_corrections(self.labels, self.corrections),
-            task=cast(Any, self.task.value if self.task else metric and _task_of(metric)),
+            task=cast(Any, task or (metric and _task_of(metric))),
             at_random=at_random,
+            needs_labels=not known.classes or bool(roles.targets),
         )
         training.tags = training.tags or (False if self.task else training.tags)
         return training

@@ -6,6 +6,7 @@ from abc import abstractmethod
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
 from sklearn.base import is_classifier
 
 from blindfit.errors import InputError
@@ -33,13 +34,15 @@ class SearchModel(TableModel):
     keep_features: Any
     encoders: Any = None
     tags: Any = False
+    classes: Any = None
+    hints: Any = None
     positive: Any
     verbose: bool
 
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         *,
         X_unlabeled: Any = None,
         sample_weight: Any = None,
@@ -55,6 +58,7 @@ class SearchModel(TableModel):
             y: Shape (n,). A row whose `y` is missing is unlabelled; -1 is an ordinary label.
                 With shape (n, targets), each column is a target, and any cell may be missing.
                 A label that is a list holds the row's tags, and an empty list means no tag.
+                With `classes`, and texts or hints, no row needs a label and `y` may be None.
             X_unlabeled: More rows with the same columns and no labels.
             sample_weight: Shape (n,). Used in training, in blending and in the estimate.
             groups: Shape (n,). Rows of one group, such as replicates, stay in one fold.
@@ -82,7 +86,7 @@ class SearchModel(TableModel):
     def plan(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         *,
         X_unlabeled: Any = None,
         sample_weight: Any = None,
@@ -117,9 +121,13 @@ class SearchModel(TableModel):
             number_between("time_limit", options.time_limit, 0)
         if self.tags and not is_classifier(self):
             raise InputError("Tags are classes. Give them to BlindfitClassifier.")
-        tagged = tagged_labels(y, is_classifier(self) and self.tags, getattr(self, "classes", None))
+        tagged = tagged_labels(y, is_classifier(self) and self.tags, self.classes)
         device, is_several = resolve_device(options.device), bool(tagged) or count_targets(y) > 1
-        read = prepare_several if is_several else prepare
+        known = {"classes": None if tagged else self.classes, "hints": self.hints}
+        for name, value in known.items() if is_several or not is_classifier(self) else ():
+            if value is not None and np.size(value):
+                raise InputError(f"{name} apply only to one target, with one class a row.")
+        read = prepare_several if is_several else partial(prepare, **known)
         with progress.shown(self.verbose), encoders_on(options.device, options.n_jobs):
             dataset = (partial(prepare_tags, tagged) if tagged else read)(
                 X,

@@ -15,6 +15,8 @@ class _Blindfit(SearchModel):
         preset: str = "balanced",
         metric: Any = None,
         positive: Any = None,
+        classes: Any = None,
+        hints: Any = None,
         tags: bool | str | None = None,
         cv: Any = None,
         time_column: str | int | None = None,
@@ -32,6 +34,8 @@ class _Blindfit(SearchModel):
         self.preset = preset
         self.metric = metric
         self.positive = positive
+        self.classes = classes
+        self.hints = hints
         self.tags = tags
         self.cv = cv
         self.time_column = time_column
@@ -60,6 +64,10 @@ class BlindfitClassifier(_Blindfit, TableClassifier):
             then also weighs the blend. `predict` decides so as to suit it.
         positive: Of two classes, the one that is looked for: F1, average precision and `decide`
             refer to it. By default the rarer; on a tie the later, or the one that starts with "+".
+        classes: The classes' names, or a dict of each name and its description. Beside a column
+            of texts the fit starts from them, and they count for less as labels come.
+        hints: Names or positions of columns of cheap labels, such as a language model's. Some may
+            be wrong or blank: the fit learns how far to trust them. New rows need not have them.
         tags: Let a row have any number of classes. Give the separator that joins them in a
             label, such as ";", or True to have it found, or to read columns of flags. Labels that
             are lists need no option. False takes a label such as "a;b" for one class.

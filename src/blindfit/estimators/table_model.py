@@ -63,7 +63,7 @@ class TableModel(PredictingModel, BaseEstimator):
         heads = fitted_of(self).heads
         if self.fitted_.tags:
             return self.summary_.estimate
-        if not len(heads[0].evidence.y):
+        if heads[0].summary.agreement and not len(heads[0].evidence.y):
             raise AttributeError(COPY_HAS_NO_ESTIMATE)
         return one_or_all([head.summary.estimate for head in heads])
 

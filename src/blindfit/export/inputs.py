@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,13 +27,12 @@ def encoded_inputs(g: Graph, schema: Schema, texts: "TextInputs | None", *, by_c
         c.kind == "number" or _numeric_levels(c) is not None or not (c.width or schema.named)
         for c in schema.columns
     )
-    if by_column or not is_matrix:
+    if by_column or schema.n_hints or not is_matrix:
         parts = [
             texts.vectors(g, c, c.encoder)
             if texts and c.encoder and c.is_text
             else _encoded(g, c, _declared(g, c))
-            for c in schema.columns
-            if c.width
+            for c in schema.used
         ]
         return g.node("Concat", *parts, axis=1)
     matrix = g.add_input(g.unused_name("X"), TensorProto.DOUBLE, schema.n_input_columns)
@@ -75,7 +75,10 @@ def _encoded(g: Graph, column: Column, x: str) -> str:
     numbers = _numeric_levels(column)
     if numbers is None:
         codes = {s: float(i) for i, level in enumerate(column.levels) for s in _spellings(level)}
-        cases = [case(s) for s in codes for case in (str.upper, str.lower, str.title)]
+        forms = [*codes, *(_answers(codes) if column.is_hint else ())]
+        cases = [
+            case(s) for s in forms for case in (str.upper, str.lower, str.title, str.capitalize)
+        ]
         read = column.encode(np.array(cases, object), None)[:, 0].tolist()
         codes = {s: c for s, c in zip(cases, read, strict=True) if not math.isnan(c)} | codes
         table = {"keys_strings": list(codes), "values_floats": list(codes.values())}
@@ -95,6 +98,13 @@ def _numeric_levels(column: Column) -> Array | None:
     if not numbers or tuple(map(as_level, numbers)) != column.levels:
         return None
     return np.array(numbers, float)
+
+
+def _answers(names: Iterable[str]) -> list[str]:
+    """The usual ways in which a language model gives a bare name."""
+    return [
+        form + end for name in names for form in (name, name.replace("_", " ")) for end in ("", ".")
+    ]
 
 
 def _spellings(level: str) -> list[str]:

@@ -156,7 +156,9 @@ class Account:
 
 
 def columns_used(schema: Schema) -> str:
-    kinds = Counter(column.kind for column in schema.columns if not column.encoder)
+    kinds = Counter(
+        column.kind for column in schema.columns if not column.encoder and not column.is_hint
+    )
     counts = [f"{kinds[kind]:,} {word}" for kind, word in _KINDS.items() if kinds[kind]]  # type: ignore[index]
     counts += [
         f"{column.encoder.kind} {column.name!r} (by {column.encoder.name})"
@@ -166,6 +168,7 @@ def columns_used(schema: Schema) -> str:
     roles = schema.roles
     named = {"id": roles.id, "weight": roles.weight, "group": roles.group}
     others = [f"{role} {name!r}" for role, name in named.items() if name]
+    others += [f"hints {name!r}" for name in roles.hints]
     others += [f"{len(roles.drop):,} dropped"] if roles.drop else []
     return "; ".join([f"Columns used: {', '.join(counts)}", *others])
 

@@ -52,6 +52,33 @@ def small_classes(counts: dict[Any, int]) -> str:
 
 
 @_notice
+def classes_not_named(labels: Sequence[Any]) -> str:
+    return (
+        f"The labels have classes that you did not name: {listed([shown(k) for k in labels])}. "
+        "They are learned too. If one is another spelling of a named class, correct it."
+    )
+
+
+@_notice
+def classes_without_labels(names: Sequence[Any]) -> str:
+    return (
+        f"No row is labelled {listed([shown(name) for name in names])}, so the model never gives "
+        "that answer. Label a few such rows."
+    )
+
+
+@_notice
+def hints_name_no_class(column: str, n_odd: int, n_read: int, example: str | None) -> str:
+    if not n_odd:
+        return f"Column {column!r} has no hints. Check that it is the right column."
+    such = f", such as {shown(example)}," if example else ""
+    return (
+        f"In {column!r}, {n_odd:,} of {n_odd + n_read:,} hints{such} do not name exactly one "
+        "class, so they count as blank. If they mean a class, spell them as it is spelled."
+    )
+
+
+@_notice
 def tags_left_out(tags: Sequence[str], most: int) -> str:
     return (
         f"A model takes at most {most} tags, so it leaves out the rarest: "

@@ -9,6 +9,8 @@ TRAITS = {
     "rare": "One class is rare.",
     "handful": "Each class has only a handful of labels.",
     "chosen": "The labelled rows seem harder than the others, as suggested rows are.",
+    "named": "The classes' names give a first guess.",
+    "hinted": "Hints teach on the unlabelled rows, and help on new rows that have them.",
     "timed": "Each fold trains on earlier rows and scores later ones.",
     "sparse": "The table is sparse.",
     "spectral": "The columns are points along a spectrum.",
@@ -25,7 +27,7 @@ _ESTIMATES = {
     "chosen_rows": "Only guess the {metric} on new rows: the labelled rows are no random sample.",
     "from_pool": "Only guess the {metric} on new rows, from the model's confidence on the "
     "unlabelled rows: the labelled ones are no random sample.",
-    "none": "Give no estimate: a class with one label cannot be learned and tested.",
+    "none": "Give no estimate: no label can be spared to test on.",
 }
 
 
@@ -64,7 +66,8 @@ def _steps(own: dict[str, Any], has_shared: bool) -> list[str]:
         compared = f" in {own['n_folds']} folds, and compare by {own['compared_by']}"
         lines += [f"Train{compared if own['n_folds'] else ''}:", *_lines(own["candidates"])]
     if own["students"]:
-        lines += ["Then train these on the unlabelled rows too:", *_lines(own["students"])]
+        start = "Then train" if own["candidates"] else "Train"
+        lines += [f"{start} these on the unlabelled rows too:", *_lines(own["students"])]
     elif own["n_pool"]:
         lines.append("The unlabelled rows serve only to prepare the columns.")
     if own["refines"]:

@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 
 from blindfit.findings.blocks import Grid, Section, figure, interval
 from blindfit.findings.estimate import Estimate, Gain
+from blindfit.findings.hints import HintScore
 from blindfit.tables.cells import shown
 
 _MEANINGS = {
@@ -133,6 +134,9 @@ class Summary:
         agreement: For a distilled copy, how closely it follows the original.
         is_measured: Whether the figures rest on a random sample. If not, they are guesses.
         is_corrected: The guess comes from the model's confidence on the unlabelled rows.
+        has_prior: Whether the fit started from the classes' names or from hints.
+        hints: How good each column of hints is by itself.
+        without_hints: If the model reads hints, the headline's score on rows that lack them.
     """
 
     n_labelled: int
@@ -158,6 +162,9 @@ class Summary:
     is_measured: bool = True
     is_corrected: bool = False
     n_stored_rows: int = 0
+    has_prior: bool = False
+    hints: tuple[HintScore, ...] = ()
+    without_hints: Estimate | None = None
 
     @property
     def compared_by(self) -> str:
@@ -180,6 +187,11 @@ class Summary:
         if self.agreement is not None:
             return self._copy_findings(self.agreement)
         if math.isnan(self.estimate.value) and math.isnan(self.baseline):
+            if self.has_prior:
+                return [
+                    f"The model's {self.estimate.metric} is unknown until rows are checked. "
+                    + TO_MEASURE
+                ]
             return [
                 f"There is no estimate of the {self.estimate.metric}: a class with a single "
                 "labelled sample cannot be both learned and tested. To get one, label a second "
@@ -206,6 +218,10 @@ class Summary:
             sentences[-1] += f" {why} {TO_MEASURE}"
         elif self.validation:
             sentences[-1] += f" Measured on {self.validation}."
+        if self.without_hints:
+            lacking = _spelled(self.without_hints, self.is_measured)
+            sentences.append(f"That is for rows with hints like these. Without them: {lacking}.")
+        sentences += [score.sentence(self.is_measured) for score in self.hints]
         if not self.learned:
             rival = "chance" if self.ranking else "one that ignores the columns"
             nothing = f"Nothing was learned: the model is not clearly better than {rival}."
@@ -217,7 +233,7 @@ class Summary:
             )
         if self.unlabeled_gain is not None and self.is_measured:
             sentences.append(self._unlabeled_finding(self.unlabeled_gain))
-        elif self.n_unlabeled and self.unlabeled_gain is None:
+        elif self.n_unlabeled and self.unlabeled_gain is None and not self.has_prior:
             sentences.append("The unlabelled rows were used only to prepare the columns.")
         return sentences
 
@@ -352,11 +368,12 @@ def next_steps(overview: Overview, model_file: str, table_file: str) -> Section:
     summaries = list(overview.targets.values())
     one = f"{model}{' --target NAME' * (len(summaries) > 1 and not overview.has_tags)}"
     steps = {}
-    if any(summary.learned for summary in summaries):
+    is_unchecked = any(summary.has_prior and not summary.headline for summary in summaries)
+    if is_unchecked or any(summary.learned for summary in summaries):
         steps["Predict"] = f"predict {model} NEW_ROWS -o predictions.csv"
     if any(summary.ranking and summary.learned for summary in summaries) and not overview.has_tags:
         steps["Set a threshold"] = f"decide {one} --share 0.05"
-    if overview.has_guesses:
+    if is_unchecked or overview.has_guesses:
         steps["Measure it"] = f"suggest {one} {table} --check -n 100 -o check.csv"
     if overview.n_unlabeled:
         steps["Label more rows"] = f"suggest {one} {table} -o sheet.csv"

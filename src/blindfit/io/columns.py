@@ -32,14 +32,15 @@ class FileColumns:
     @property
     def verbatim(self) -> list[str]:
         """The features to read as they are spelled, though they may look like numbers."""
-        return [*self.categorical, *self.roles.text, *self.roles.image]
+        return [*self.categorical, *self.roles.text, *self.roles.image, *self.roles.hints]
 
 
 def assign_roles(table: FileTable, wanted: Roles, categorical: Sequence[str] = ()) -> FileColumns:
     """`wanted` holds names and patterns as typed. Its target need not be in the table."""
     wanted = table.adopt(wanted)
     text, image = _matching(table, wanted.text, "--text"), _matching(table, wanted.image, "--image")
-    wanted = table.adopt(structs.replace(wanted, text=text, image=image))
+    hints = _matching(table, wanted.hints, "--hint")
+    wanted = table.adopt(structs.replace(wanted, text=text, image=image, hints=hints))
     asked = {role: getattr(wanted, role) for role in ("id", "weight", "group", "time")}
     found = {role: table.find(name, f"--{role}") for role, name in asked.items() if name}
     dropped = _matching(table, wanted.drop, "--drop")
@@ -56,6 +57,9 @@ def assign_roles(table: FileTable, wanted: Roles, categorical: Sequence[str] = (
             del aside[name]
         if role := aside.get(name, "text" * (flag == "image" and name in text)):
             raise InputError(f"Column {name!r} is given to both --{flag} and --{role}. Choose one.")
+    for name in hints:
+        if role := aside.get(name, "text" * (name in text) or "image" * (name in image)):
+            raise InputError(f"Column {name!r} is given to both --hint and --{role}. Choose one.")
     if roles.time and (role := aside.get(roles.time, "categorical" * (roles.time in declared))):
         raise InputError(
             f"Column {roles.time!r} is given to both --time and --{role}. The model learns from "
@@ -66,7 +70,7 @@ def assign_roles(table: FileTable, wanted: Roles, categorical: Sequence[str] = (
     index -= {*aside, *kept, *text, *image, roles.time}
     others = {*aside, *index, AT_RANDOM}
     features = [name for name in table.names if name not in others]
-    if not features:
+    if set(features) <= set(hints):
         raise InputError(
             f"{table.name} has no column left to learn from. Check --drop, and --separator if "
             "the file has more columns than were found."
@@ -122,7 +126,9 @@ def open_like(
     table = open_table(source, options, known if named else ())
     table.adopt(roles)
     found = match_names(known, table.names)
-    if table.has_header and (named or all(name in table.names for name in features)):
+    if table.has_header and (
+        named or all(name in table.names + list(roles.hints) for name in features)
+    ):
         for name, position in zip(known, found, strict=True):
             if position is not None:
                 table.rename(position, name)
@@ -133,7 +139,9 @@ def open_like(
     positions = [i for i, name in enumerate(table.names) if name not in aside]
     unlabelled = [name for name in roles.header if name not in roles.all_targets]
     described = [name for name in unlabelled if name not in (roles.weight, roles.group)]
-    for names in (features, roles.header, unlabelled, described):
+    layouts = [features, roles.header, unlabelled, described]
+    layouts += [[name for name in names if name not in roles.hints] for names in layouts]
+    for names in layouts:
         if len(names) == len(positions):
             for position, name in zip(positions, names, strict=True):
                 table.rename(position, name)
@@ -150,13 +158,13 @@ def open_for(source: str | Path, options: ReadOptions, schema: Schema) -> FileTa
     table = open_like(source, options, names, schema.roles, schema.named)
     # A sparse matrix has no names by which to leave columns out.
     table.is_sparse &= all(column.width for column in schema.columns)
-    table.require(model_columns(schema)[0])
+    table.require(model_columns(schema, table)[0])
     return table
 
 
-def model_columns(schema: Schema) -> tuple[list[str], set[str]]:
-    """The columns that a model uses, and those of them that it needs as they are spelled."""
-    used = [column.name for column in schema.columns if column.width]
+def model_columns(schema: Schema, table: FileTable) -> tuple[list[str], set[str]]:
+    """The columns that a model reads from `table`, and those that it needs as they are spelled."""
+    used = [c.name for c in schema.used if not c.is_hint or c.name in table.names]
     return used, {column.name for column in schema.columns if column.is_verbatim}
 
 
@@ -164,7 +172,7 @@ def model_batches(
     table: FileTable, schema: Schema, id_column: str | None
 ) -> Iterator[tuple[Any, pl.Series | None]]:
     """Each batch's input for the model, and its ids."""
-    used, text = model_columns(schema)
+    used, text = model_columns(schema, table)
     if id_column is None or id_column in used or table.is_sparse:
         ids = table.read([id_column], id_column=id_column)[id_column] if id_column else None
         frames = map(table.with_paths, table.batches(used, text=text))

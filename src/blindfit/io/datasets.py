@@ -58,8 +58,10 @@ class TrainingFiles:
         label_files: Sequence[str] = (),
         task: Task | None = None,
         at_random: bool = False,
+        needs_labels: bool = True,
     ) -> None:
         """`at_random` says that labels which do not say are of rows drawn at random."""
+        self._needs_labels = needs_labels
         expected = [*filter(None, (roles.target, roles.id, roles.weight, roles.group, roles.time))]
         expected += roles.targets[1:]
         if options.tags is not None and task == "regression":
@@ -73,7 +75,7 @@ class TrainingFiles:
         if roles.targets:
             names = _several_targets(first, files, roles.targets)
             roles = structs.replace(roles, target=names[0], targets=names)
-        target = _target(first, files, roles)
+        target = _target(first, files, roles, needs_labels)
         self.columns = assign_roles(first, structs.replace(roles, target=target), categorical)
         features, self.tables = self.columns.features, [first, *files]
         # The first file shows which columns are words, and how numbers and dates are written.
@@ -181,14 +183,14 @@ class TrainingFiles:
         files: list[FileTable],
         task: Task | None,
     ) -> tuple[list[LabelCell | None], Agreement]:
-        for table in () if files else own:
+        for table in own if self._needs_labels and not files else ():
             table.find(target, "--target")
         files = [file for file in files if not self.roles.targets or file.get(target)]
         roles = self.roles
         labels, agreement = compared_labels(
             tables, own, files, target, roles.id, all_targets=roles.targets, task=task
         )
-        if not any(labels):
+        if self._needs_labels and not any(labels):
             places = " or ".join(table.name for table in [*own, *files])
             raise InputError(
                 f"No row of {places} has a label in {target!r}. Label a few dozen rows."
@@ -223,8 +225,10 @@ def _as_frame(columns: dict[str, Array]) -> Any:
     )
 
 
-def _target(table: FileTable, files: list[FileTable], roles: Roles) -> str:
+def _target(table: FileTable, files: list[FileTable], roles: Roles, needs_labels: bool) -> str:
     name = roles.target or table.target
+    if not files and not needs_labels:
+        return table.get(name := name or "label") or name
     if not files and name is None:
         raise InputError(
             f"Nothing says what to predict. Name a column of {table.name} with --target, or give "
@@ -310,7 +314,7 @@ class ScoringFile:
 
     def batches(self, mask: Array | None = None) -> Any:
         """The rows in `mask`, as the model's input."""
-        return RowSelection([self.table], mask).streamed(*model_columns(self.schema))
+        return RowSelection([self.table], mask).streamed(*model_columns(self.schema, self.table))
 
     def locating(self, mask: Array | None) -> AbstractContextManager[None]:
         return RowSelection([self.table], mask).locating(self.schema.roles)

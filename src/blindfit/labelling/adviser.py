@@ -12,6 +12,7 @@ from msgspec import Struct
 from blindfit.arrays import Array
 from blindfit.findings.labelling import CountChart, RunningEstimate, count_chart
 from blindfit.labelling.figures import Drawn, Predictions, counted, quick_estimate
+from blindfit.labelling.first_guess import FirstGuess
 from blindfit.labelling.quick_model import FEWEST_FOR_ESTIMATE, MOST_LABELS, Learned
 from blindfit.labelling.quick_tags import LearnedTags
 from blindfit.labelling.screening import Ranker
@@ -22,7 +23,6 @@ from blindfit.problem.rows import sample_positions
 from blindfit.tables.targets import Task
 
 FEWEST_FOR_VERDICT = 30
-MOST_PAIRS = 15_000_000  # of a row and a label, in one refit
 QUEUE, _POOL_ROWS = 24, 2000
 _CHECKPOINTS = np.unique(np.geomspace(10, 1e8, 85).astype(int))  # each a fifth above the last
 # How much the predictions must still change for labels to pay, and to pay a little.
@@ -39,6 +39,7 @@ class Question:
     on_show: list[int]
     seeking: str | None
     drawn: Drawn
+    guess: FirstGuess | None = None
 
 
 class Verdict(Struct):
@@ -69,6 +70,7 @@ class Adviser:
         self.rows, self.is_whole = np.flatnonzero(self._knows), bool(self._knows.all())
         self.pool_rows = self.rows[sample_positions(len(self.rows), _POOL_ROWS)]
         self._checkpoints: dict[int, _Checkpoint | None] = {}  # by a hash of their labels
+        self._guessed: tuple[object, FirstGuess | None] = (None, None)  # and from what
 
     @cached_property
     def _ranker(self) -> Ranker:
@@ -76,8 +78,13 @@ class Adviser:
         texts = display.cells.select(display.texts) if display.texts else None
         return Ranker(np.nan_to_num(self.points), texts, self._seed, vectors=self._source.vectors)
 
+    def first_guess(self, classes: Mapping[str, str], is_named: bool) -> FirstGuess | None:
+        if self._guessed[0] != (given := (classes, is_named)):
+            self._guessed = given, FirstGuess.of(self._source, self.points, classes, is_named)
+        return self._guessed[1]
+
     def advise(self, question: Question) -> Advice:
-        learned = self.learn(list(question.labels.items()), question.task)
+        learned = self.learn(list(question.labels.items()), question)
         queue = self.chosen(question, learned, QUEUE).tolist()
         return Advice(queue, learned, learned.suspects() if learned else [])
 
@@ -102,9 +109,9 @@ class Adviser:
             return rows[choose(points, n, labelled=labelled, skipped=skipped, seed=seed)]
         # Each refit looks at another sample, as large as it can afford.
         free = np.random.default_rng(seed).permutation(np.flatnonzero(~labelled & ~skipped))
-        seen, unseen = np.split(free, [max(MOST_PAIRS // len(learned.rows), 2 * n)])
+        seen, unseen = np.split(free, [max(learned.n_affordable, 2 * n)])
         doubt, skipped[unseen] = np.zeros(len(points)), True
-        doubt[seen] = learned.doubt(learned.model.predict(points[seen]))
+        doubt[seen] = learned.doubt(learned.predict(rows[seen]))
         return rows[choose(points, n, labelled=labelled, doubt=doubt, skipped=skipped, seed=seed)]
 
     def progress(
@@ -115,19 +122,20 @@ class Adviser:
         They come from the labels in their order, so a restart or a correction redraws them. Earlier
         points are worked out for about `seconds`, and the rest at the next call.
         """
-        labels, task, end = list(question.labels.items()), question.task, monotonic() + seconds
+        labels, end = list(question.labels.items()), monotonic() + seconds
+        basis = question.task, question.guess
         if latest is None or len(labels) < FEWEST_FOR_ESTIMATE:
             return [], None, True
         counts = [int(n) for n in _CHECKPOINTS if len(labels) / 50 < n < len(labels) / 1.05]
         sample = question.drawn.among(self._knows)
         drawn = {n: _drawn_among(labels[:n], sample) for n in counts}
         keys = {
-            n: hash((task, len(drawn[n].labels), drawn[n].n_skipped, *labels[:n])) for n in counts
+            n: hash((basis, len(drawn[n].labels), drawn[n].n_skipped, *labels[:n])) for n in counts
         }
         known = self._checkpoints
         for n in reversed(counts):
             if keys[n] not in known and monotonic() < end:
-                learned = self.learn(labels[:n], task)
+                learned = self.learn(labels[:n], question)
                 known[keys[n]] = self._checkpoint(learned, drawn[n]) if learned else None
         self._checkpoints = {key: known[key] for key in keys.values() if key in known}
         points = {n: point for n in counts if (point := known.get(keys[n]))}
@@ -147,22 +155,22 @@ class Adviser:
             return count_chart(
                 counted(question.task, labels, names, drawn, n_rows, None), drawn.n_skipped
             )
-        size = max(MOST_PAIRS // len(learned.rows), _POOL_ROWS) if learned.names else n_rows
+        size = max(learned.n_affordable, _POOL_ROWS) if learned.names else n_rows
         rows = np.union1d(sample_positions(n_rows, size), list(labels))
         predictions = Predictions(rows, learned.names, learned.opinions(rows))
         counts = counted(question.task, labels, learned.names, drawn, n_rows, predictions)
         return count_chart(counts, drawn.n_skipped)
 
-    def learn(self, labels: list[tuple[int, str]], task: Task) -> Learned | None:
+    def learn(self, labels: list[tuple[int, str]], question: Question) -> Learned | None:
         labels = [(row, text) for row, text in labels if self._knows[row]]
-        if len({text for _, text in labels}) < 2:
+        if len({text for _, text in labels}) < 2 and not question.guess:
             return None
-        if task == "tags":
+        if question.task == "tags":
             return LearnedTags(self.points, labels)
-        return Learned(self.points, labels, task)
+        return Learned(self.points, labels, question.task, question.guess)
 
     def _checkpoint(self, learned: Learned, drawn: Drawn) -> _Checkpoint:
-        pool = learned.labels_from(learned.model.predict(self.points[self.pool_rows]))
+        pool = learned.labels_from(learned.predict(self.pool_rows))
         return _Checkpoint(quick_estimate(learned, drawn), learned.names, pool)
 
 

@@ -99,7 +99,8 @@ def _patterns(term: str) -> list[str]:
 class RowDisplay:
     """`cells` are as the file has them, and `rows` as `schema` encodes them.
 
-    Columns that the model leaves out are shown too: a text beside its embedding, say.
+    Columns that the model leaves out are shown too: a text beside its embedding, say. Hints are
+    not, since they would sway the labels that are to judge them.
     """
 
     def __init__(self, cells: pl.DataFrame, schema: Schema, rows: Array) -> None:
@@ -112,7 +113,7 @@ class RowDisplay:
             sample = sample_rows(self.spectra, 500).astype(float)
             self.band = np.nanpercentile(np.nan_to_num(sample), [10, 90], axis=0)
         lists = {column.name for column in schema.columns if column.length and not column.encoder}
-        aside = {roles.id, *roles.text, *roles.image, *drawn, *lists}
+        aside = {roles.id, *roles.text, *roles.image, *roles.hints, *drawn, *lists}
         others = [c.name for c in cells if c.name not in aside and not c.dtype.is_nested()]
         numbers = {column.name for column in schema.columns if column.kind == "number"}
         self.texts = [*roles.text, *(n for n in others if n not in numbers and _is_prose(cells[n]))]

@@ -24,13 +24,15 @@ _REQUEST = Request("X", ReadOptions(), ())
 class FrameSource(Source):
     """`target` is the name that the labels file has for its labels, if there is such a file."""
 
-    def __init__(self, X: Any, encoders: Mapping[Any, Any] | None, target: str | None) -> None:
+    def __init__(
+        self, X: Any, encoders: Mapping[Any, Any] | None, target: str | None, hints: Any = None
+    ) -> None:
         frame = as_frame(X)
         if not len(frame):
             raise InputError("X has no rows to label.")
         self.X, self.encoders = X, encoders
         self.values: dict[str, Any] = {}  # each class by its name, as the caller gave it
-        self._schema, self._rows, notices = encoded_rows(frame, None, encoders)
+        self._schema, self._rows, notices = encoded_rows(frame, None, encoders, hints)
         names = [column.name for column in self._schema.columns]
         if target is not None and match_names([target], names)[0] is not None:
             raise InputError(
@@ -47,7 +49,9 @@ class FrameSource(Source):
             table = _SparseTable(frame)
         else:
             table = FrameTable(_REQUEST, _columns(frame, names))
-        roles = table.adopt(Roles(target=target, text=text, image=image))
+        roles = table.adopt(
+            Roles(target=target, text=text, image=image, hints=self._schema.roles.hints)
+        )
         table.notices += notices
         super().__init__(table, roles, pl.DataFrame(table.columns))
 

@@ -128,7 +128,7 @@ class FullFit:
         labels = self._labels
         if self.is_running:
             return
-        labels.require_enough()
+        self._job.require_enough()
         made_from = self._provenance.digests(afresh=True)
         # Unlike Python's own, this kind of process does not run the caller's script again.
         context = get_context("loky")
@@ -138,7 +138,7 @@ class FullFit:
             _rows_to_fit(labels),
             self._job.at_random(),
             self._job.drawn,
-            sought_as_positive(self._job) | self._settings,
+            options_from(self._job) | self._settings,
             self.paths,
         )
         self._process = context.Process(target=_run, args=arguments)
@@ -258,10 +258,23 @@ def _opened(inputs: Inputs) -> FileTable:
     return table
 
 
-def sought_as_positive(job: Job) -> dict[str, Any]:
-    """The class that was searched for may fill most of the labels, and is still the rare one."""
-    found = set(job.labels.by_row.values() if job.labels.task != "tags" else ())
-    return {"positive": job.seeking} if len(found) == 2 and job.seeking in found else {}
+def options_from(job: Job) -> dict[str, Any]:
+    """The estimator's options that follow from the job: what is known, and what is sought."""
+    labels, source, options = job.labels, job.source, dict[str, Any]()
+    if labels.task != "classification":
+        return options
+    classes = (
+        labels.every_class() if job.first_guess() else dict.fromkeys(labels.by_row.values(), "")
+    )
+    if job.first_guess() and job.is_named:
+        meant = source.meant(list(classes)) if isinstance(source, FrameSource) else {}
+        options["classes"] = {meant.get(name, name): text for name, text in classes.items()}
+    if source.roles.hints:
+        options["hints"] = list(source.roles.hints)
+    # The class that was searched for may fill most of the labels, and is still the rare one.
+    if len(classes) == 2 and job.seeking in classes:
+        options["positive"] = job.seeking
+    return options
 
 
 def estimator_for(task: Task, options: dict[str, Any]) -> Any:
@@ -281,6 +294,7 @@ def _fit_files(
         categorical=inputs.categorical,
         label_files=inputs.label_files,
         task=inputs.task,
+        needs_labels="classes" not in settings,
     )
     # The model must not take those pictures for missing once they are mended.
     training.X.roles = structs.replace(training.roles, na=inputs.options.na)
@@ -366,7 +380,7 @@ class Provenance:
             "labels": _digest(sorted(self._labels.by_row.items())),
             "classes": _digest(described) if described else "",
             "table": self._table,
-            "options": _digest((columns, list(categorical))),
+            "options": _digest((columns, list(categorical), *roles.hints)),
         }
 
     def _files(self) -> list[object]:

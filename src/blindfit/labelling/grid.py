@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.labelling.adviser import MOST_PAIRS
 from blindfit.labelling.job import Job
 from blindfit.labelling.quick_model import Learned
 from blindfit.problem.rows import sample_positions
@@ -72,5 +71,5 @@ def _offered(job: Job) -> Array:
 def _judged(learned: Learned, rows: Array) -> tuple[Array, Array]:
     """As many of the rows as the model can judge in a moment, and their chances."""
     rows = rows[learned.knows(rows)]
-    rows = rows[sample_positions(len(rows), MOST_PAIRS // max(len(learned.rows), 1))]
+    rows = rows[sample_positions(len(rows), learned.n_affordable)]
     return rows, learned.opinions(rows)

@@ -19,6 +19,7 @@ from blindfit.findings.labelling import CountChart, RunningEstimate
 from blindfit.io.labels.page_file import was_drawn
 from blindfit.labelling.adviser import QUEUE, Advice, Adviser, Question, Verdict
 from blindfit.labelling.figures import Drawn, Search, search_so_far
+from blindfit.labelling.first_guess import FirstGuess
 from blindfit.labelling.labels import Change, Labels
 from blindfit.labelling.quick_model import Learned
 from blindfit.labelling.store import sole_writer
@@ -61,6 +62,22 @@ class Job:
         by_row, rows = self.labels.by_row, self.labels.drawn
         labels = {row: by_row[row] for row in rows if row in by_row}
         return Drawn(labels, [row for row in rows if row not in by_row])
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the user gave the classes beforehand. "relevant" and "other" describe no text."""
+        is_search = self.seeking is not None and len(self.labels.classes) == 2
+        return bool(self.labels.descriptions) or (self.labels.n_declared > 1 and not is_search)
+
+    def first_guess(self) -> FirstGuess | None:
+        if self.labels.task != "classification":
+            return None
+        return self._adviser.first_guess(self.labels.every_class(), self.is_named)
+
+    def require_enough(self) -> None:
+        """For a full fit. Named classes may need no label."""
+        if not (self.is_named and self.first_guess()):
+            self.labels.require_enough()
 
     def at_random(self) -> Array | None:
         """For `fit`. Labels that say nothing of how they were picked are left to its judgement.
@@ -177,14 +194,14 @@ class Job:
         return read, len(self.source.points) - len(labels.by_row), labels.classes[name] - sum(read)
 
     def learned(self) -> Learned | None:
-        """The quick model of every label, once two of them differ."""
+        """The quick model of every label, once two of them differ or there is a first guess."""
         if self._advised_version != self.labels.version:
             self.relearn()
         return self.advice.learned
 
     def relearn(self) -> None:
         labels = self.labels
-        learned = self._adviser.learn(list(labels.by_row.items()), labels.task)
+        learned = self._adviser.learn(list(labels.by_row.items()), self._ask([]))
         self.advice = Advice(self.advice.queue, learned, learned.suspects() if learned else [])
         self._revised_version = self._advised_version = labels.version
 
@@ -212,7 +229,10 @@ class Job:
     def _ask(self, on_show: list[int]) -> Question:
         labels = self.labels
         passed = [*labels.skipped, *self.source.damaged_rows]
-        return Question(labels.task, labels.by_row, passed, on_show, self.seeking, self.drawn)
+        guess = self.first_guess()
+        return Question(
+            labels.task, labels.by_row, passed, on_show, self.seeking, self.drawn, guess
+        )
 
     def _is_random_turn(self, ahead: int) -> bool:
         """In a search every row read should be a likely one, and its rule needs no random rows."""

@@ -114,6 +114,16 @@ class Labels:
         return {name: text for name, text in texts.items() if text}
 
     @property
+    def n_declared(self) -> int:
+        """How many classes were named, and not just met among the labels."""
+        return len({*self._declared.values()} - {None})
+
+    def every_class(self) -> dict[str, str]:
+        """Each with its description, which may be empty."""
+        descriptions = self.descriptions
+        return {name: descriptions.get(name, "") for name in self.classes}
+
+    @property
     def n_changed(self) -> int:
         """How many labels in the file are for rows that have changed or gone."""
         return sum(line.label is not None for line in self.store.strays)
@@ -134,7 +144,7 @@ class Labels:
 
     def describe(self, texts: Mapping[str, str]) -> None:
         """Give these classes their descriptions. Any that is new is put on offer."""
-        every = self._every_class() | {name: " ".join(text.split()) for name, text in texts.items()}
+        every = self.every_class() | {name: " ".join(text.split()) for name, text in texts.items()}
         write_classes(self._classes_path, every)
         self._saved, self._has_task = every, True
         self._declared |= {name: name for name in every}
@@ -387,10 +397,6 @@ class Labels:
                 self._described[now if now in saved else name] = text
         self.memory.note(described=self.memory.notes.described | given)
 
-    def _every_class(self) -> dict[str, str]:
-        descriptions = self.descriptions
-        return {name: descriptions.get(name, "") for name in self.classes}
-
     def _resume_sample(self, seed: int) -> None:
         notes, source, lines = self.memory.notes, self.source, self.store.lines
         n_rows = len(source.points)
@@ -430,7 +436,7 @@ class Labels:
         self.classes = {n: counts[n] for n in self._order if counts[n] or n in declared}
         self.keys = _with_keys(self.keys, self.classes)
         self.memory.note(keys=self.keys, declared=dict(self._declared))
-        if self._classes_path.exists() and self._saved != (every := self._every_class()):
+        if self._classes_path.exists() and self._saved != (every := self.every_class()):
             with suppress(OSError):  # The labels are saved, and the next change tries again.
                 write_classes(self._classes_path, every)
                 self._saved = every

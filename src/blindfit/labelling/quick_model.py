@@ -11,6 +11,7 @@ from blindfit.arrays import Array
 from blindfit.features.points import squared_distances
 from blindfit.findings.estimate import Estimate
 from blindfit.findings.suspects import ODD_MISS
+from blindfit.labelling.first_guess import FirstGuess
 from blindfit.labelling.source import label_text
 from blindfit.learners.gaussian_process import Posterior
 from blindfit.model.choosing import class_doubt
@@ -20,12 +21,14 @@ from blindfit.problem.target import target_of
 from blindfit.tables.targets import Task
 
 FEWEST_FOR_ESTIMATE, MOST_LABELS = 10, 1500
+_MOST_PAIRS = 15_000_000  # of a row and a label
 _SUSPECTS = 30
 _FAR_OUT = 6  # interquartile ranges from the median
 _SLIP = 30  # times smaller than the median
 _REMOTE = 0.25  # of an even share of the probability
 
 _WIDTHS, _NOISES = (0.4, 1.0, 2.5), (0.01, 0.1, 0.5)
+_USUAL_TRUST, _TRUST_SPREAD = 0.7, 0.2
 _TUNING_ROWS, _CHUNK_ROWS = 400, 2048
 _SHARPNESS, _USUAL_SHARPNESS = np.geomspace(1, 40, 24), 6
 
@@ -33,26 +36,49 @@ _SHARPNESS, _USUAL_SHARPNESS = np.geomspace(1, 40, 24), 6
 class Learned:
     """A quick model of some labels, with its classes' names and the rows that it learned from."""
 
-    def __init__(self, points: Array, labels: list[tuple[int, str]], task: Task) -> None:
-        rows, texts = np.array([row for row, _ in labels]), [text for _, text in labels]
-        self.names = [] if task == "regression" else sorted(set(texts))
+    _guess: FirstGuess | None = None
+
+    def __init__(
+        self,
+        points: Array,
+        labels: list[tuple[int, str]],
+        task: Task,
+        guess: FirstGuess | None = None,
+    ) -> None:
+        rows, texts = np.array([row for row, _ in labels], int), [text for _, text in labels]
+        self.names = (
+            [] if task == "regression" else sorted({*texts, *(guess.names if guess else ())})
+        )
         y = self.encoded(texts)
         kept = affordable(y, len(self.names))
-        self.rows, self.y, self._points = rows[kept], y[kept], points
-        self.model = QuickModel(points[self.rows], self.y, len(self.names))
+        self.rows, self.y, self._points, self._guess = rows[kept], y[kept], points, guess
+        self.model = QuickModel(points[self.rows], self.y, len(self.names), self._prior(self.rows))
 
     def encoded(self, labels: Sequence[str]) -> Array:
         """Each label's position in `names`, or its number."""
         codes = {name: code for code, name in enumerate(self.names)}
-        return np.array([codes[text] if codes else float(text) for text in labels])
+        return np.array(
+            [codes[text] if codes else float(text) for text in labels], int if codes else float
+        )
+
+    @property
+    def n_affordable(self) -> int:
+        """How many rows it can predict in a moment."""
+        return _MOST_PAIRS // max(len(self.rows), 1)
 
     def knows(self, rows: int | Array) -> Array:
         """Whether each had been encoded when this model was made."""
         return np.asarray(~np.isnan(self._points[rows, 0]))
 
+    def predict(self, rows: Sequence[int] | Array) -> Array:
+        return self.model.predict(self._points[rows], self._prior(np.asarray(rows, int)))
+
+    def _prior(self, rows: Array) -> Array | None:
+        return self._guess.scores(rows, self.names) if self._guess else None
+
     def opinions(self, rows: Sequence[int] | Array) -> Array:
         """For each row, what the other rows' labels say. Its own would only be repeated."""
-        outputs = self.model.predict(self._points[rows])
+        outputs = self.predict(rows)
         _, there, here = np.intersect1d(rows, self.rows, return_indices=True)
         outputs[there] = self.model.held_out[here]
         return outputs
@@ -145,35 +171,56 @@ def affordable(y: Array, n_classes: int) -> Array:
 class QuickModel:
     """A Gaussian process, whose leave-one-out predictions cost nothing.
 
-    `y` holds one or more columns of numbers if `n_classes` is 0, and otherwise codes.
+    `y` holds one or more columns of numbers if `n_classes` is 0, and otherwise codes. `prior` has
+    scores (sources, rows, classes) that need no label. Their weighted sum is the process's mean.
 
     Attributes:
         held_out: For each labelled row, what the other labels predict, shaped as by `predict`.
     """
 
-    def __init__(self, points: Array, y: Array, n_classes: int) -> None:
+    def __init__(self, points: Array, y: Array, n_classes: int, prior: Array | None = None) -> None:
         self.points, self.n_classes = points.astype(float), n_classes
         self.centre = 0.0 if n_classes else float(y.mean())
         self.scale = 1.0 if n_classes else float(y.std()) or 1.0
         targets = np.eye(n_classes)[y] if n_classes else np.c_[y - self.centre] / self.scale
         some = slice(None, None, len(y) // (_TUNING_ROWS + 1) + 1)
-        self.width, noise = _tuned(self.points[some], targets[some])
-        posterior = Posterior(_kernel(self.points, self.points, self.width), noise, targets)
-        self.weights, scores = posterior.coefficients, posterior.leave_one_out()
+        prior = np.zeros((0, *targets.shape)) if prior is None else prior
+        self.trust = np.full(len(prior), _USUAL_TRUST / max(len(prior), 1))
+        rest = targets - np.tensordot(self.trust, prior, 1)
+        self.width, noise = _tuned(self.points[some], rest[some])
+        self.weights = scores = targets
+        if len(y):
+            covariance = _kernel(self.points, self.points, self.width)
+            posterior = Posterior(covariance, noise, rest)
+            if len(prior):
+                self.trust = (self.trust + _further_trust(posterior, prior, rest)).clip(0)
+                rest = targets - np.tensordot(self.trust, prior, 1)
+                posterior = Posterior(covariance, noise, rest)
+            self.weights = posterior.coefficients
+            scores = posterior.leave_one_out() + (targets - rest)
         self.sharpness = _sharpness(scores, y) if n_classes else 1.0
         self.held_out = self._outputs(scores)
 
-    def predict(self, points: Array) -> Array:
+    def predict(self, points: Array, prior: Array | None = None) -> Array:
         """Probabilities of shape (n, classes), or numbers of shape (n, 1)."""
         chunks = np.array_split(points, len(points) // _CHUNK_ROWS + 1)
         own, weights = self.points.astype(np.float32), self.weights.astype(np.float32)
         scores = [_kernel(chunk, own, self.width) @ weights for chunk in chunks]
-        return self._outputs(np.concatenate(scores, dtype=float))
+        mean = 0 if prior is None else np.tensordot(self.trust, prior, 1)
+        return self._outputs(np.concatenate(scores, dtype=float) + mean)
 
     def _outputs(self, scores: Array) -> Array:
         if self.n_classes:
             return np.asarray(softmax(self.sharpness * scores, axis=1))
         return np.asarray(self.centre + self.scale * scores)
+
+
+def _further_trust(posterior: Posterior, prior: Array, rest: Array) -> Array:
+    """Generalised least squares of what is left to explain on each source, shrunk toward none."""
+    noise = (np.vdot(posterior.coefficients, rest) + 1) / (rest.size + 1)
+    gram = np.einsum("snc,tnc->st", prior, posterior.precision @ prior)
+    gram += noise / _TRUST_SPREAD**2 * np.eye(len(prior))
+    return np.linalg.solve(gram, np.tensordot(prior, posterior.coefficients))
 
 
 def _kernel(points: Array, others: Array, width: float) -> Array:
@@ -184,6 +231,8 @@ def _kernel(points: Array, others: Array, width: float) -> Array:
 
 def _tuned(points: Array, targets: Array) -> tuple[float, float]:
     """The width and the noise whose leave-one-out error is least."""
+    if len(points) < 2:
+        return 1.0, _NOISES[-1]
     distances = pdist(points)
     usual = float(np.median(distances[distances > 0])) if distances.any() else 1.0
     errors = {}

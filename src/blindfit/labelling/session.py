@@ -24,13 +24,14 @@ from blindfit.findings.labelling import (
 )
 from blindfit.labelling.figures import Predictions, counted, no_estimate, quick_estimate, stated
 from blindfit.labelling.frame_source import FrameSource
-from blindfit.labelling.full_fit import estimator_for, sought_as_positive
+from blindfit.labelling.full_fit import estimator_for, options_from
 from blindfit.labelling.job import Job
 from blindfit.labelling.labels import Labels
 from blindfit.labelling.source import label_text
 from blindfit.labelling.stopping import assured_recall, may_stop
 from blindfit.labelling.store import LabelStore, check_labels_path, saved_target, sole_writer
 from blindfit.model.suggestion import checked_count
+from blindfit.problem.prior import checked_classes
 from blindfit.runtime.options import draw_seed, one_of
 from blindfit.tables.cells import as_number, is_missing, shown
 from blindfit.tables.tags import (
@@ -60,8 +61,10 @@ class Session:
         X: Any table that `fit` takes, without the target.
         labels: The path of a CSV file, as `blindfit label` writes it. The session resumes from it,
             and saves each label to it. Without one, the labels last as long as the session.
-        classes: The classes that you know of. More may turn up.
+        classes: The classes that you know of, or a dict of each name and its description. More may
+            turn up. Beside a column of texts, they give a model before the first label.
         encoders: As for the estimators: an encoder for each column of texts or pictures.
+        hints: As for the classifier: columns of cheap labels. The page does not show them.
         find: A class to find every row of. Its likeliest rows are suggested, and no random ones.
         random_state: A seed. A labels file keeps the one with which it was begun.
         task: "classification" or "regression". By default floats are amounts, unless they are all
@@ -87,32 +90,37 @@ class Session:
         labels: "str | PathLike[str] | None" = None,
         classes: Iterable[Any] | None = None,
         encoders: Mapping[Any, Any] | None = None,
+        hints: Any = None,
         find: Any = None,
         random_state: Any = None,
         task: Task | None = None,
         tags: bool | str | None = None,
     ) -> None:
-        if isinstance(classes, str | bytes) or not isinstance(classes, Iterable | None):
-            raise InputError(f"classes must be a list, such as ['a', 'b']; got {shown(classes)}.")
-        named = [] if classes is None else list(classes)
+        named, has_hints = checked_classes(classes), hints is not None and np.size(hints) > 0
+        if has_hints and tags:
+            raise InputError("hints apply only to one target, with one class a row.")
         if task is not None:
             one_of("task", task, ("classification", "regression"))
-        if task == "regression" and (named or tags or find is not None):
+        if task == "regression" and (named or has_hints or tags or find is not None):
             raise InputError(
-                "classes, tags and find do not apply to amounts. Leave them out, or task."
+                "classes, hints, tags and find do not apply to amounts. Leave them out, or task."
             )
         self._folder = TemporaryDirectory(prefix="blindfit-") if labels is None else None
         path = Path(self._folder.name, "labels.csv") if self._folder else _labels_path(labels)
         seed = draw_seed(random_state)
-        self._source = source = FrameSource(X, encoders, saved_target(path))
-        source.task = "classification" if named or find is not None else task
+        self._source = source = FrameSource(X, encoders, saved_target(path), hints)
+        source.task = "classification" if named or has_hints or find is not None else task
         source.task, self._tags = (
             "tags" if tags else source.task,
             False if task and not tags else tags,
         )
         source.encode()
         with sole_writer(path):
-            kept = Labels(LabelStore(path, source), list(map(label_text, named)), seed)
+            kept = Labels(
+                LabelStore(path, source),
+                {label_text(name): text for name, text in named.items()},
+                seed,
+            )
         self._job = Job(kept, None if find is None else label_text(find))
         source.values = {label_text(value): value for value in [find, *named] if value is not None}
         self._finished: tuple[int, SearchModel] | None = None  # and the labels' version
@@ -212,7 +220,11 @@ class Session:
             if model is not None:
                 return stated(model.estimate_, drawn, model.summary_.is_measured)
             learned = self._job.learned()
-            return quick_estimate(learned, drawn) if learned else no_estimate(task, drawn)
+            return (
+                quick_estimate(learned, drawn)
+                if learned and len(learned.y)
+                else no_estimate(task, drawn)
+            )
 
     def count(self, by: Any = None) -> Any:
         """Each class's share of all the rows, or the mean amount, as `blindfit.count` gives them.
@@ -264,9 +276,9 @@ class Session:
         """
         with self._job.lock:
             labels, drawn, y = self._labels(), self._job.drawn, self.y
-            labels.require_enough()
+            self._job.require_enough()
             version, at_random = labels.version, self._job.at_random()
-            defaults = sought_as_positive(self._job)
+            defaults = options_from(self._job)
         defaults |= {"random_state": labels.seed, "encoders": self._source.encoders}
         model = estimator_for(labels.task, defaults | options)
         model.fit(self._source.X, y, at_random=at_random)

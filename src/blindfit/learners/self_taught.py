@@ -18,7 +18,7 @@ _TRUST, _WITHIN_RIDGE, _COPY_RIDGE, _LEAST = 0.8, 0.05, 0.01, 1e-3
 _SINKHORN_STEPS = 15
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SelfTaught:
     """For the columns of `Landmarks`, with a teacher's probabilities as the extra rows' targets.
 
@@ -29,12 +29,17 @@ class SelfTaught:
             high variance would else draw the classes toward the pool's main clusters.
         anchor: The weight of the teacher's log probabilities in every round.
         align: Whether to bend the pseudo-labels to the labelled class shares.
+        on_landmarks: False for plain columns.
+        hinted: (folds, extra rows, classes): logits that help to label those rows. New rows may
+            lack them, so the members do without.
     """
 
     rounds: int = 4
     ridge: float = 0.2
     anchor: float = 0.7
     align: bool = True
+    on_landmarks: bool = True
+    hinted: Array | None = None
 
     def train(self, data: TrainingData, run: Run, resume: Trained | None = None) -> Trained:
         run.deadline.check()
@@ -49,7 +54,8 @@ class SelfTaught:
         squares, axes = np.linalg.eigh(rows.T @ rows)
         squares = squares.clip(1e-10 * squares[-1] + 1e-12)
         # Against landmarks from the same rows, a kernel's eigenvalues appear squared.
-        penalties = np.sqrt(squares).mean() / np.sqrt(squares)
+        eigenvalues = np.sqrt(squares) if self.on_landmarks else squares
+        penalties = eigenvalues.mean() / eigenvalues
         axes /= np.sqrt(squares)
         basis = (rows @ axes).astype(np.float32)
 
@@ -67,8 +73,13 @@ class SelfTaught:
         used = np.r_[known, len(data.y) + allowed]
         X, others = basis[used], np.delete(basis, used, axis=0)
         soft = np.r_[data.targets()[known], data.extra.targets[fold, allowed]].astype(np.float32)
-        weights = np.r_[data.weights[known] / data.weights[known].mean(), np.ones(len(allowed))]
+        own = data.weights[known]
+        weights = np.r_[own / (own.mean() if len(own) else 1), np.ones(len(allowed))]
         pool, anchor = slice(len(known), None), self.anchor * np.log(soft + _LEAST)
+        hinted: Array | float = 0.0
+        if self.hinted is not None:
+            hinted = self.hinted[fold, allowed]
+            soft[pool] = softmax(np.log(soft[pool] + _LEAST) + hinted, axis=1)
         gains = 1 / (1 + self.ridge * penalties)
         leverage = (np.square(X) @ gains)[:, None]
         for _ in range(self.rounds):
@@ -77,7 +88,7 @@ class SelfTaught:
             targets = (weights[:, None] * (soft - soft.mean(axis=0))).astype(np.float32)
             places = (X @ (gains[:, None] * (X.T @ targets)) - leverage * targets) / (1 - leverage)
             logits = _gaussian_logits(places, soft) + anchor
-            soft[pool] = softmax(logits[pool].astype(float), axis=1).clip(1e-9)
+            soft[pool] = softmax(logits[pool].astype(float) + hinted, axis=1).clip(1e-9)
         # New rows have no teacher, so one line copies the last logits.
         logits -= logits.mean(axis=1, keepdims=True)
         level, centre = logits.mean(axis=0), X.mean(axis=0)

@@ -24,9 +24,11 @@ from blindfit.model.estimate import judged
 from blindfit.model.evidence import Evidence
 from blindfit.model.familiarity import Familiarity
 from blindfit.model.fitted import Fitted, Head, normalised
+from blindfit.model.hints import hinted_pool, overlooking_hints, with_hint_scores
 from blindfit.model.neighbourhood import neighbourhoods, useful_novelty
 from blindfit.model.without_rows import without_rows
 from blindfit.problem.copies import agree_by_chance
+from blindfit.problem.prior import with_hints
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import Matrix, row_keys, sample_rows, stacked
 from blindfit.problem.stand_ins import FEWEST_ROWS, local_means
@@ -57,13 +59,14 @@ def assemble(
             heads.append(replace(head, output=output, scorer=scorer if is_users else None))
         around = neighbourhoods(whole, any(head.novelty for head in heads))
         fitted = Fitted(
-            schema=whole.schema,
+            schema=with_hints(whole.schema, whole.target),
             predictor=fuse(predictor),
             familiarity=replace(Familiarity.fit(whole), neighbourhoods=around),
             heads=tuple(heads),
             takes_sparse=whole.is_sparse,
         )
-        fitted = with_pools(fitted, [problem.unlabeled for problem, _ in targets])
+        fitted = overlooking_hints(fitted)
+        fitted = with_pools(fitted, [hinted_pool(problem) for problem, _ in targets])
         heads = [
             _finished(fitted, head, *own) for head, own in zip(fitted.heads, targets, strict=True)
         ]
@@ -90,7 +93,10 @@ def with_pools(fitted: Fitted, pools: Sequence[Matrix]) -> Fitted:
 
 
 def _head(problem: Problem, result: Result, keys: Array, by_chance: bool) -> Head:
-    oof, summary = np.array(result.oof, float).reshape(len(problem.y), -1), result.summary
+    oof, summary = (
+        np.array(result.oof, float).reshape(len(problem.y), problem.target.n_outputs),
+        result.summary,
+    )
     evidence = Evidence(
         labelled=problem.labelled.copy(),
         y=problem.y.copy(),
@@ -102,7 +108,7 @@ def _head(problem: Problem, result: Result, keys: Array, by_chance: bool) -> Hea
         row_keys=keys,
         rows_agree_by_chance=by_chance,
     )
-    weights = result.decision_weights
+    weights, summary = result.decision_weights, replace(summary, has_prior=bool(problem.prior))
     return Head(
         name=problem.schema.roles.target,
         target=problem.target,
@@ -126,6 +132,7 @@ def _finished(fitted: Fitted, head: Head, problem: Problem, result: Result) -> H
         how = how_validated(*counts, problem.times is not None, known.sample is not None)
         summary = replace(judged(head, problem, result.decided), validation=how)
         head, notices = replace(head, summary=summary), [*notices, *unfair, *_unsampled(head)]
+        head = replace(head, summary=with_hint_scores(head, problem, result.unhinted))
     else:
         head = replace(head, summary=replace(head.summary, is_measured=False))
     summary = replace(head.summary, notices=tuple(dict.fromkeys(notices)))
@@ -144,7 +151,7 @@ def _unsampled(head: Head) -> list[str]:
 
 
 def _anchors(problem: Problem, representation: Operation | None) -> Array | None:
-    if representation is None:
+    if representation is None or not len(problem.y):
         return None
     most = min(_ANCHOR_CELLS // representation.width(problem.X.shape[1]), _ANCHORS)
     own = sample_rows(problem.X[problem.weights > 0], most or 1)

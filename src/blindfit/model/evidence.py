@@ -10,7 +10,7 @@ import scipy
 from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings.estimate import Estimate
-from blindfit.findings.summary import COPY_HAS_NO_ESTIMATE
+from blindfit.findings.summary import COPY_HAS_NO_ESTIMATE, TO_MEASURE
 from blindfit.problem.problem import random_sample
 from blindfit.problem.scorer import wilson
 
@@ -80,8 +80,10 @@ class Evidence:
         return ScoredRows.of(self.y[rows], self.oof[rows], self.weights[rows], groups)
 
     def require_labels(self) -> None:
-        if not len(self.y):
+        if not len(self.labelled):
             raise InputError(COPY_HAS_NO_ESTIMATE)
+        if not len(self.y):
+            raise InputError(f"This needs labelled rows to test on. {TO_MEASURE}")
         if not self.scored.any():
             raise InputError(
                 "This needs labels that were held back to test on, and a class with a single "

@@ -50,6 +50,9 @@ class Familiarity:
             float
         )
         level_counts, n_unlabeled = dataset.checked_level_counts, dataset.unlabeled.shape[0]
+        if dataset.prior and len(rows) < _MIN_ROWS:  # Names and hints speak for every row.
+            more = dataset.checked(sample_rows(dataset.unlabeled, _MIN_ROWS - len(rows)))
+            rows = rng.permutation(np.vstack([rows, more]))
         held_out, seen = np.split(rows, [len(rows) // 3 if len(rows) > 5 else 0])
         if (
             len(seen) < FEWEST_ROWS and not dataset.store_rows

@@ -38,7 +38,7 @@ class Chunk:
 
     @cached_property
     def keys(self) -> Array:
-        return row_keys(self.rows)
+        return row_keys(self.fitted.schema.without_hints(self.rows))
 
     @cached_property
     def remoteness(self) -> Array:

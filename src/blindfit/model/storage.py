@@ -181,6 +181,8 @@ def _to_plain(value: Any) -> Any:
         return [_to_plain(item) for item in value]
     if isinstance(value, tuple):
         return {"tuple": [_to_plain(item) for item in value]}
+    if isinstance(value, dict):
+        return {"dict": _to_plain([list(pair) for pair in value.items()])}
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, int) and abs(value) < WHOLE_NUMBER:
@@ -193,6 +195,8 @@ def _to_plain(value: Any) -> Any:
 def _from_plain(value: Any, depth: int = 0) -> Any:
     if depth > _MAX_PARAMETER_DEPTH:
         raise InputError("A parameter is nested too deeply.")
+    if isinstance(value, dict) and "dict" in value:
+        return dict(_from_plain(value["dict"], depth + 1))
     if isinstance(value, dict):
         return tuple(_from_plain(value["tuple"], depth + 1))
     return [_from_plain(item, depth + 1) for item in value] if isinstance(value, list) else value

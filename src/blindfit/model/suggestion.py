@@ -21,6 +21,7 @@ from blindfit.model.choosing import (
 )
 from blindfit.model.chunks import encoded_chunks, rows_at
 from blindfit.model.fitted import Fitted, normalised
+from blindfit.model.hints import disagreement
 from blindfit.model.prediction import Prediction, answer
 from blindfit.problem.copies import samples_of
 from blindfit.problem.encoding import vector_columns
@@ -76,12 +77,12 @@ def suggest(
 
 
 def encoded_rows(
-    frame: Frame, categorical_features: Any, encoders: Mapping[Any, Any] | None
+    frame: Frame, categorical_features: Any, encoders: Mapping[Any, Any] | None, hints: Any = None
 ) -> tuple[Schema, Matrix, list[str]]:
     """A table without labels, typed on all its rows; and the notices of that."""
     everyone = np.ones(frame.shape[0], bool)
     schema, notices = infer_schema(
-        frame, everyone, categorical_features, encoders=encoders, fewest_rows=1
+        frame, everyone, categorical_features, encoders=encoders, fewest_rows=1, hints=hints
     )
     is_sparse = isinstance(frame, SparseFrame) and not any(schema.level_counts)
     return schema, schema.encode_sparse(frame) if is_sparse else schema.encode(frame), notices
@@ -144,7 +145,9 @@ def next_rows(fitted: Fitted, X: Any, n: int, find: Any = None, labelled: Any = 
             return None
         if whole.tags and (weights := prediction.head.decision_weights) is not None:
             probabilities = normalised(probabilities * weights)  # Doubt is greatest at a threshold.
-        return class_doubt(probabilities) if sought is None else probabilities[:, sought]
+        if sought is not None:
+            return probabilities[:, sought]
+        return np.maximum(class_doubt(probabilities), disagreement(fitted, prediction.chunk.rows))
 
     each = answer(whole, X, interest, lambda p: p.chunk.keys, warn=False)
     scores, keys = (
@@ -176,7 +179,7 @@ def _unlabelled_rows(
         is_known = is_known if np.count_nonzero(~is_known) >= n else labelled
     elif is_known.any() and len(keys) * fitted.n_inputs <= _COMPARED_CELLS:
         # The model has only hashes, but here are the labelled rows to compare the others with.
-        rows = np.concatenate(list(chunks))
+        rows = fitted.schema.without_hints(np.concatenate(list(chunks)))
         samples = samples_of([rows[is_known], rows[~is_known]], fitted.schema)
         own, others = np.split(samples, [np.count_nonzero(is_known)])
         is_known[np.flatnonzero(~is_known)] = np.isin(others, own)

@@ -18,7 +18,7 @@ _SPARE_KEY_BITS = 16
 def without_rows(head: Head) -> Head:
     """`head`, with short hashes, rounded weights, and made-up amounts for the real ones."""
     known = head.evidence
-    known = replace(known, key_bits=math.ceil(math.log2(len(known.y))) + _SPARE_KEY_BITS)
+    known = replace(known, key_bits=math.ceil(math.log2(len(known.y) or 1)) + _SPARE_KEY_BITS)
     keys = None if known.row_keys is None else known.shortened(known.row_keys)
     known = replace(known, row_keys=keys, weights=coarse(known.weights))
     if not head.target.n_classes:

@@ -40,6 +40,8 @@ def sample_ids(frame: Frame, schema: Schema, labelled: Array) -> tuple[Array, ..
     """
     columns = [] if frame.ids is None else [(frame.ids, True)]
     for position, column in enumerate(schema.columns):
+        if column.name in schema.roles.hints:
+            continue
         is_named = bool(_ID_NAME.search(column.name)) and column.kind != "list"
         if is_named or (column.kind in ("category", "ignored") and not frame.is_numeric(position)):
             columns.append((frame.cells(position), is_named))

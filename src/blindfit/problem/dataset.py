@@ -14,11 +14,19 @@ from blindfit.findings.notices import columns_seldom_filled, index_in_another_or
 from blindfit.inference.evaluator import as_dense
 from blindfit.problem.copies import sample_ids
 from blindfit.problem.pool_sample import EncodingBudget, encoded_sample
+from blindfit.problem.prior import (
+    Prior,
+    are_in_words,
+    checked_classes,
+    read_prior,
+    with_named_classes,
+)
 from blindfit.problem.rows import Matrix, busiest_columns, sample_positions, sample_rows, stacked
 from blindfit.problem.stand_ins import FEWEST_ROWS
-from blindfit.problem.target import TARGETS, Target, implied_task
+from blindfit.problem.target import TARGETS, ClassTarget, Target, implied_task
 from blindfit.runtime.options import one_of
 from blindfit.tables.columns import Column
+from blindfit.tables.encoders.choice import wishes
 from blindfit.tables.frames import SparseFrame, as_frame
 from blindfit.tables.kinds import infer_schema
 from blindfit.tables.schema import VIEW, Schema
@@ -33,6 +41,11 @@ MIN_LABELLED_ROWS, FEWEST_RANDOM_ROWS = 4, 10
 _SCREENED_ROWS, _SMALL_COUNT = 20, 255
 _SPARSE_CELLS, _SPARSE_DENSITY = 2**21, 0.25
 _CHECKED_COLUMNS, _CHECKED_SPARSE_COLUMNS = 2048, 256
+_NEEDS_NAMES = "No row has a label. To learn from the hints alone, name the classes (--classes)."
+_NEEDS_TEXTS = (
+    "No row has a label. The classes' names can stand in for labels only if they are words, beside "
+    "a column of texts (--text, or encoders), or else beside hints. Label a few dozen rows."
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +67,7 @@ class Dataset:
     at_random: Array | None = field(default=None, kw_only=True)
     # Which rows were not encoded, and so are not in `unlabeled`: of X, and then of X_unlabeled.
     skipped: Array = field(default_factory=lambda: np.zeros(0, bool), kw_only=True)
+    prior: Prior | None = field(default=None, kw_only=True)
 
     @property
     def n_unlabeled(self) -> int:
@@ -107,25 +121,42 @@ def prepare(
     store_rows: bool = False,
     budget: EncodingBudget | None = None,
     views: bool = False,
+    classes: Any = None,
+    hints: Any = None,
 ) -> Dataset:
     """Freeze a schema on `X` and encode everything. Rows with a missing `y` are unlabelled.
 
     With no `task`, it is the one that `y` implies. With `keep_sparse`, a sparse matrix stays so
     unless it is small or mostly filled. Without `store_rows`, the schema leaves out each level and
     each column of numbers that fewer than five rows have. Texts and pictures are slow to encode, so
-    of their unlabelled rows only a sample within `budget` is.
+    of their unlabelled rows only a sample within `budget` is. With named `classes` and
+    either texts or `hints`, a class needs no label.
     """
-    if y is None:
+    named = checked_classes(classes)
+    if y is None and not named and hints is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
     frame = as_frame(X)
-    values = aligned(y, "y", frame.shape[0])
+    values = np.full(len(frame), None) if y is None else aligned(y, "y", frame.shape[0])
+    task = ClassTarget.task if named and task is None else task
     kind = TARGETS[one_of("task", implied_task(values) if task is None else task, TARGETS)]
     target, encoded_y, labelled = kind.read(values)
+    has_texts = any(wish.kind == "text" for wish in wishes(encoders, frame.roles).values())
+    has_hints = np.size(frame.roles.hints if hints is None else hints) > 0
+    has_prior = bool(named) and (has_hints or (has_texts and are_in_words(named)))
+    if not labelled.any() and not has_prior and (named or has_hints):
+        raise InputError(_NEEDS_TEXTS if named else _NEEDS_NAMES)
+    notices, descriptions = list[str](), dict[Any, str]()
+    if named and isinstance(target, ClassTarget):
+        target, encoded_y, descriptions, notices = with_named_classes(
+            target, encoded_y, named, needs_labels=not has_prior
+        )
     has_pool = X_unlabeled is not None or not labelled.all()
-    if not (has_pool and target.n_classes > 1):  # A pool can spread a single label of each class.
+    # A pool can spread a single label of each class.
+    if not has_prior and not (has_pool and target.n_classes > 1):
         require_rows(len(encoded_y))
-    weights = checked_weights(sample_weight, labelled)
-    notices = target.check(encoded_y, weights)
+    weights = checked_weights(sample_weight, labelled) if labelled.any() else np.zeros(0)
+    if not has_prior or len(np.unique(encoded_y[weights > 0])) > 1:
+        notices += target.check(encoded_y, weights)
     at_random_mask = random_mask(at_random, labelled)
     target = target.with_default_positive(encoded_y, share_weights(weights, at_random_mask))
     target = target if positive is None else target.with_positive(positive)
@@ -134,7 +165,7 @@ def prepare(
     )
     schema, found = infer_schema(
         frame,
-        labelled,
+        labelled | has_prior | has_hints,  # Then every row teaches.
         categorical_features,
         keep_features,
         time_column,
@@ -142,6 +173,7 @@ def prepare(
         fewest_rows=1 if store_rows else FEWEST_ROWS,
         unlabeled=X_unlabeled,
         views=views,
+        hints=hints,
     )
     if isinstance(name := getattr(y, "name", None), str) and name and not schema.roles.target:
         schema = replace(schema, roles=structs.replace(schema.roles, target=name))
@@ -159,6 +191,8 @@ def prepare(
         schema = replace(schema, columns=tuple(columns))
         own, unlabeled = own[:, kept], unlabeled[:, kept]
         notices.append(columns_seldom_filled(thin, FEWEST_ROWS))
+    tables = [frame] if X_unlabeled is None else [frame, X_unlabeled]
+    prior, of_hints = read_prior(schema, target, descriptions, tables, labelled, skipped)
     return Dataset(
         schema=schema,
         target=target,
@@ -168,11 +202,12 @@ def prepare(
         groups=group_codes(groups, labelled),
         unlabeled=unlabeled,
         labelled=labelled,
-        notices=(*found, *notices),
+        notices=(*found, *notices, *of_hints),
         ids=sample_ids(frame, schema, labelled),
         store_rows=store_rows,
         at_random=at_random_mask,
         skipped=skipped,
+        prior=prior,
     )
 
 

@@ -10,7 +10,7 @@ from blindfit.arrays import Array
 from blindfit.errors import InputError
 from blindfit.findings.notices import copies, folds_split_groups
 from blindfit.problem.copies import equal_rows, samples_of, with_samples_grouped
-from blindfit.problem.dataset import FEWEST_RANDOM_ROWS, Dataset
+from blindfit.problem.dataset import FEWEST_RANDOM_ROWS, MIN_LABELLED_ROWS, Dataset
 from blindfit.problem.drift import drift_notices
 from blindfit.problem.encoding import vector_columns
 from blindfit.problem.folds import Folds, fold_count, folds_from_splits, shuffled_folds, time_folds
@@ -72,12 +72,13 @@ class Problem(Dataset):
         """This problem with only the rows of the pool at `positions`, which are in order."""
         pool = self.pool if len(positions) == self.pool.shape[0] else self.pool[positions]
         times = self.times and (self.times[0], self.times[1][positions])
-        return replace(self, pool=pool, times=times)
+        prior = self.prior and self.prior.with_pool(positions)
+        return replace(self, pool=pool, times=times, prior=prior)
 
     def with_new_rows(self, most: int) -> Self:
         """This problem with a sample of the pool, less the rows of labelled samples."""
         sampled = self.with_pool(sample_positions(self.pool.shape[0], most))
-        if not sampled.pool.shape[0]:
+        if not sampled.pool.shape[0] or not len(self.y):
             return sampled
         own, others = np.split(samples_of([self.X, sampled.pool], self.schema), [len(self.y)])
         is_known = np.isin(others, own) | np.isin(row_keys(sampled.pool), row_keys(self.X))
@@ -125,8 +126,13 @@ def build_problem(
         dataset, cv = _with_validation(dataset, validation)
     found = dataset.target.metric(metric)
     few = sample_positions(len(dataset.y), _TRIAL_ROWS)
-    found.try_on(dataset.y[few], dataset.target.matrix(dataset.y[few]), dataset.weights[few])
-    if only_equal_rows or validation is not None:
+    # Only a prior allows so few labels that none can be spared to score.
+    is_unscored = (
+        dataset.prior is not None and np.count_nonzero(dataset.weights) < MIN_LABELLED_ROWS
+    )
+    if not is_unscored:
+        found.try_on(dataset.y[few], dataset.target.matrix(dataset.y[few]), dataset.weights[few])
+    if only_equal_rows or validation is not None or is_unscored:
         samples = equal_rows(dataset.X)
     else:  # Beside the pool, a tight cluster with a few labels is seen to be no sample.
         both = [dataset.X, sample_rows(dataset.unlabeled, _COMPARED_POOL_ROWS)]
@@ -136,7 +142,9 @@ def build_problem(
     if dataset.groups is not None and not only_equal_rows and _is_chained(groups, dataset.groups):
         groups, n_copies = with_samples_grouped(equal_rows(dataset.X), dataset.groups)
     count, times = fold_count(cv), None
-    if time_column is not None:
+    if is_unscored:
+        folds = Folds(*(np.full((1, len(dataset.y)), trains) for trains in (True, False)))
+    elif time_column is not None:
         if count is None:
             raise InputError("With a time column, cv must be a count of folds, not a splitter.")
         times = _times(dataset, time_column)
@@ -149,10 +157,10 @@ def build_problem(
         folds = folds_from_splits(_splits(cv, dataset, groups), dataset.weights)
         times = _row_order(dataset, folds) if validation is None else None
     notices: list[str] = []
-    if validation is None:
-        notices = _notices(dataset, folds, groups, n_copies, times is not None)
-    else:
+    if validation is not None:
         groups = None
+    elif not is_unscored:
+        notices = _notices(dataset, folds, groups, n_copies, times is not None)
     given = {field.name: getattr(dataset, field.name) for field in fields(Dataset)}
     given |= {"groups": groups, "ids": (), "notices": (*dataset.notices, *notices)}
     return Problem(

@@ -37,7 +37,7 @@ def importance(
         if len(columns) > _MAX_COLUMNS:
             rough = _screen(fitted, sample.rows, budget)
             columns = columns[np.argsort(-rough[columns], kind="stable")]
-        groups = [*columns[:_MAX_COLUMNS, None], *(np.array(at) for _, at in schema.vector_spans)]
+        groups = [*columns[:_MAX_COLUMNS, None], *map(np.concatenate, schema.view_spans)]
     n_rows = min(len(sample.rows), budget // len(groups))
     repeats = min(5, budget // (n_rows * len(groups)))
     rows, rng = sample.rows[:n_rows], np.random.default_rng(0)

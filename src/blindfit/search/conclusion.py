@@ -85,6 +85,8 @@ def _with_gains(
         summary = replace(
             summary, unlabeled_gain=scorer.on(rows).gain(decided[rows], without[rows])
         )
+    if is_student.all():
+        return summary
     first, rival, lead = _best_representations(scorer, [w for w in winners if not w.is_student])
     return replace(
         summary,

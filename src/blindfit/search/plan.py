@@ -34,6 +34,7 @@ from blindfit.search.sharing import Sharing
 from blindfit.search.state import Search
 from blindfit.search.teaching.clusters import ClusterTeaching
 from blindfit.search.teaching.pool_models import PoolModels
+from blindfit.search.teaching.prior import PriorTeaching
 from blindfit.search.teaching.rare_class import RareClassTeaching
 from blindfit.search.teaching.self_training import SelfTraining
 from blindfit.search.teaching.stage import Teaching
@@ -114,7 +115,10 @@ class Plan:
     @property
     def stages(self) -> list[Callable[[Search], None]]:
         """The target's own, in order."""
-        return [race, *self.teaching, *[partial(refine, teaching=self.teaching)] * self.refines]
+        first = [stage for stage in self.teaching if not stage.needs_teacher]
+        later = [stage for stage in self.teaching if stage.needs_teacher]
+        last = [partial(refine, teaching=later)] * self.refines
+        return [*first, *[race] * bool(self.candidates or not first), *later, *last]
 
 
 def make_plans(problem: Problem, options: Options, task: str) -> list[Plan]:
@@ -168,6 +172,8 @@ def _plan(
         for stage, suits in TEACHING.items()
         if teaches and suits(profile)
     ]
+    if profile.has_prior:
+        stages.insert(0, PriorTeaching.planned(profile, PRESETS[options.preset], specs))
     students = [student for stage in stages for student in stage.students]
     shared = sharing.candidates if sharing else ()
     selection.require_distinct_names([*shared, *specs, *students])
@@ -181,7 +187,7 @@ def _plan(
         sharing=sharing,
         candidates=tuple(specs),
         teaching=tuple(stage for stage in stages if stage.students),
-        refines=is_best and options.time_limit is not None and profile.scored and not sharing,
+        refines=is_best and bool(options.time_limit and specs) and profile.scored and not sharing,
         blending=Stacker if stacks and not pools_weights else Blender,
         pools_weights=pools_weights,
         estimation=estimation,
@@ -194,7 +200,9 @@ def _candidates(
     problem: Problem, profile: Profile, options: Options, stand_in: Sharing | None
 ) -> tuple[list[CandidateSpec], list[str]]:
     """Those that are fitted for the target alone, and notices."""
-    specs = []
+    specs: list[CandidateSpec] = []
+    if profile.needs_prior:
+        return specs, []
     if selection.uses_preset(options):
         specs = selection.preset_candidates(problem, profile, options.preset)
     if options.preset == "best":  # No specialist waits.
@@ -282,7 +290,7 @@ def _learning_single_labels(problem: Problem) -> Problem:
 
     If half of the classes are such, no row is scored.
     """
-    if problem.target.classes is None or problem.times is not None:
+    if problem.target.classes is None or problem.times or not problem.folds.scored.any():
         return problem
     counted = problem.weights > 0
     counts = np.bincount(problem.y, counted)

@@ -32,6 +32,8 @@ class Profile:
         fewest_labels: The labelled rows of the class that has the fewest.
         chosen: The labelled rows are harder than the pool's, as those from `suggest` are.
         handful: The classes have a handful of labels each, and the folds are not in time order.
+        named: The classes' names say something about the texts.
+        hinted: Some columns hold hints.
     """
 
     rows: int
@@ -50,6 +52,8 @@ class Profile:
     fewest_labels: int = 0
     chosen: bool = False
     handful: bool = False
+    named: bool = False
+    hinted: bool = False
 
     @classmethod
     def of(cls, problem: Problem, chosen: bool = False) -> "Profile":
@@ -61,12 +65,16 @@ class Profile:
         )
         if classes:
             handful = not timed and len(y) <= _HANDFUL * classes
+            prior, fewest = problem.prior, int(np.bincount(y, minlength=classes).min())
             rare = not handful and target.is_rare(problem.y, problem.weights)
+            rare = rare and (fewest > 0 or prior is None)
             profile = replace(
                 profile,
                 rare=rare,
                 smallest_class=int(np.bincount(problem.y, problem.weights, classes).argmin()),
-                fewest_labels=int(np.bincount(y, minlength=classes).min()),
+                fewest_labels=fewest,
+                named=prior is not None and prior.described is not None,
+                hinted=prior is not None and prior.has_hints,
                 chosen=chosen,
                 handful=handful or (chosen and not rare and len(y) <= _CHOSEN_HANDFUL * classes),
             )
@@ -82,6 +90,15 @@ class Profile:
             mixed=has_vectors and schema.n_features > 1,
             views=any(len(spans) > 1 for spans in schema.view_spans),
         )
+
+    @property
+    def has_prior(self) -> bool:
+        return self.named or self.hinted
+
+    @property
+    def needs_prior(self) -> bool:
+        """A class has no label, so what learns from the labels alone would lose it."""
+        return self.has_prior and not self.fewest_labels and (self.handful or self.classes == 2)
 
     @property
     def wide(self) -> bool:

@@ -23,6 +23,7 @@ class Result:
         representation: Encoded rows to the winning representation.
         novelty: Encoded rows to one column, above 1 for a row in a cluster that holds no label.
         decided: `oof`, times the weights of a rule that was chosen without each row.
+        unhinted: `decided`, for the same rows without their hints. None if they have none.
         is_chosen: The plan found the labelled rows harder than the pool's, as chosen ones are.
         candidates: Every candidate of the search, as it was trained. They hold rows.
         blend: How `predictor` joins those of them that are `in_blend`.
@@ -35,6 +36,7 @@ class Result:
     representation: Operation | None = None
     novelty: Operation | None = None
     decided: Array | None = None
+    unhinted: Array | None = None
     is_chosen: bool = False
     candidates: "tuple[CandidateFit, ...]" = ()
     blend: "Blend | None" = None

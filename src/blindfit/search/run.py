@@ -14,6 +14,7 @@ from blindfit.problem.several import naming
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
 from blindfit.runtime.threads import limited, thread_count
+from blindfit.search.blending.hints import joined_with_hints
 from blindfit.search.candidate_fit import CandidateFit, Outcome, Status
 from blindfit.search.conclusion import conclude
 from blindfit.search.options import Options
@@ -60,7 +61,7 @@ def carry_out(plans: list[Plan], n_jobs: int | None, deadline: Deadline) -> Resu
                 blender = joint.pooled_blender(position, search)
             else:
                 blender = search.blender(search.in_blend())
-            results.append(conclude(search, plan, blender))
+            results.append(joined_with_hints(conclude(search, plan, blender), search))
     predictor = joint.predictor(searches, results) if joint else results[0].predictor
     return Results(predictor, [plan.given for plan in plans], results)
 

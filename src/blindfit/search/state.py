@@ -90,7 +90,7 @@ class Search:
 
     def blender(self, fits: list[CandidateFit]) -> Blender:
         oof, priors = [fit.oof for fit in fits], np.array([fit.spec.prior for fit in fits])
-        is_taught = any(fit.is_student for fit in fits)
+        is_taught = any(fit.is_student for fit in fits) and self.problem.pool.shape[0]
         on_pool = [fit.on_pool_sample(self.problem) for fit in fits] if is_taught else []
         return self.blending(oof, self.problem.scorer, self.deadline, priors, on_pool)
 

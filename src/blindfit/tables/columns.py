@@ -18,6 +18,7 @@ from blindfit.errors import BlindfitWarning, InputError
 from blindfit.tables.cells import CellError, CellTypeError, as_level, is_missing, level_key, shown
 from blindfit.tables.encoders.encoder import Encoder
 from blindfit.tables.frames import COMPLEX, cells_of
+from blindfit.tables.hints import HintReader
 from blindfit.tables.limits import MAX_LEVELS
 from blindfit.tables.parsing import Notation, ParsedColumn, parse_columns
 from blindfit.tables.roles import Roles
@@ -46,12 +47,15 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     encoder: Encoder | None = None
     # Training had levels below this share of its rows, too rare to be named. 0 if it had none.
     rare_share: float = 0.0
+    is_hint: bool = False  # Its levels are the classes, however a cell spells them.
 
     def __post_init__(self) -> None:
         if not len(set(self.levels)) == len(self.levels) <= MAX_LEVELS:
             raise ValueError("a column's levels are repeated or too many")
         if bool(self.levels) != (self.kind == "category"):
             raise ValueError("a column's levels do not fit its kind")
+        if self.is_hint and not self.levels:
+            raise ValueError("a column of hints has no classes")
         if self.length < 0 or bool(self.length) != (self.kind == "list"):
             raise ValueError("a column's length does not fit its kind")
         if self.encoder and sum(self.encoder.widths) != self.length:
@@ -119,11 +123,21 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         loose = {key: code for code, key in enumerate(keys) if counts[key] == 1}
         return {level: code for code, level in enumerate(self.levels)}, loose
 
+    @cached_property
+    def _read_hint(self) -> HintReader:
+        return HintReader(self.levels)
+
+    def _code(self, level: str) -> int | None:
+        exact, loose = self._codes
+        if self.is_hint:
+            return self._read_hint(level)
+        return exact.get(level, loose.get(level_key(level)))
+
     def _positions(self, values: list[Any], unknown: Counter[tuple[str, str]] | None) -> Array:
-        (exact, loose), meaning = self._codes, dict[Any, float]()
+        meaning = dict[Any, float]()
         for value, count in counted(self.name, values).items():
             level = as_level(value)
-            code = None if level is None else exact.get(level, loose.get(level_key(level)))
+            code = None if level is None else self._code(level)
             meaning[value] = math.nan if code is None else code
             if code is None and level is not None and unknown is not None:
                 unknown[self.name, level] += count

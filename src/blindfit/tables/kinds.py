@@ -49,12 +49,14 @@ def infer_schema(
     fewest_rows: int = 5,
     unlabeled: Any = None,
     views: bool = False,
+    hints: Any = None,
 ) -> tuple[Schema, list[str]]:
     """The schema, and notices about the choices made. Levels come from the labelled rows.
 
     A model stores both, so notices quote no rare cell, and a level is kept only if `fewest_rows`
     rows have it, among those of `frame` and the further ones of `unlabeled`. With `views`, a text
-    column has its further views, unless its encoder declines them.
+    column has its further views, unless its encoder declines them. Columns of `hints` are only
+    named in the roles, since what they mean depends on the classes.
     """
     frame.typed = {}
     names = frame.names or tuple(f"x{i}" for i in range(frame.shape[1]))
@@ -68,13 +70,18 @@ def infer_schema(
         for column, wish in wishes(encoders, frame.roles).items()
     }
     with_encoder, chosen = _columns_with_encoders(wished, names, declared, frame, unlabeled)
-    others = [i for i in range(len(names)) if i not in with_encoder]
+    hinted = _positions(frame.roles.hints if hints is None else hints, names, "hints")
+    for i in hinted & with_encoder.keys():
+        raise InputError(f"Column {names[i]!r} cannot both have an encoder and hold hints.")
+    others = [i for i in range(len(names)) if i not in with_encoder and i not in hinted]
     plain = [i for i in others if frame.is_numeric(i) and i not in declared]
     cells = {i: frame.cells(i) for i in sorted(set(others).difference(plain))}
     open_ = [i for i in cells if i not in declared and not frame.is_declared_category(i)]
     notation = Notation(known=frame.roles.habits)
     parsed_columns = read_objects({names[i]: cells[i] for i in open_}, frame.roles, notation)
     columns = [with_encoder.get(i) or Column(name, version=2) for i, name in enumerate(names)]
+    for i in hinted:
+        columns[i] = Column(names[i], "ignored")
     is_open, left_out, advice = set(open_), dict[int, str](), dict[int, str]()
     remarks: dict[int, list[str]] = {i: [] for i in cells}
     blocks = [] if isinstance(frame, SparseFrame) or not plain else [(plain, frame.numbers(plain))]
@@ -102,9 +109,9 @@ def infer_schema(
     left_out = {
         i: why for i, why in (left_out | _useless(blocks, labelled)).items() if i not in kept
     }
-    if advice and len(left_out | advice) == len(names):
+    if advice and len(left_out | advice) == len(names) - len(hinted):
         raise InputError(f"{' '.join(advice.values())} No other column has anything to learn from.")
-    left_out = dict(sorted(left_out.items())) if len(left_out) < len(names) else {}
+    left_out = dict(sorted(left_out.items())) if len(left_out) < len(names) - len(hinted) else {}
     notices = [n for i in remarks if i not in left_out and i not in advice for n in remarks[i]]
     notices += [
         f"{tip} Until then, it is {'left out' if i in left_out else 'read as categories'}."
@@ -126,6 +133,7 @@ def infer_schema(
         text=tuple(c.name for c in columns if c.encoder and c.encoder.kind == "text"),
         image=tuple(c.name for c in columns if c.encoder and c.encoder.kind == "image"),
         encoder=(),
+        hints=tuple(names[i] for i in sorted(hinted)),
     )
     return Schema(tuple(columns), frame.named, roles), chosen + notices
 

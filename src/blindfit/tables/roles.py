@@ -30,6 +30,7 @@ class Roles(Struct, frozen=True, forbid_unknown_fields=True):
     image: tuple[str, ...] = ()
     encoder: tuple[str, ...] = ()  # as typed; a model's columns hold their own
     targets: tuple[str, ...] = ()  # of a model of several, of which `target` may be one
+    hints: tuple[str, ...] = ()  # columns of cheap labels, which new rows may lack
     tags: TagFormat | None = None  # if the `targets` are tags
 
     @property

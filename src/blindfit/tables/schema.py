@@ -21,6 +21,7 @@ from blindfit.tables.limits import MAX_COLUMNS
 from blindfit.tables.roles import Roles
 
 VIEW = -1  # In `level_counts`.
+_ABSENT = -1
 _CHUNK_CELLS = 2**22
 _SPILL_BYTES = 2**28
 _INFINITE = "infinity is not a usable value. Replace it, or make it missing."
@@ -31,7 +32,7 @@ class Schema:
     """Every input column in training order, ignored ones too.
 
     Where `named` is true, a frame's columns are matched by name; otherwise, and for an array,
-    by position.
+    by position. Hints are encoded last, and a table may lack them.
     """
 
     columns: tuple[Column, ...]
@@ -53,7 +54,7 @@ class Schema:
         """One name for each encoded column."""
         return [
             f"{column.name}[{i}]" if column.kind == "list" else column.name
-            for column in self.columns
+            for column in self.used
             for i in range(column.width)
         ]
 
@@ -63,7 +64,7 @@ class Schema:
 
         A text's further views get `VIEW`. They are left out of every representation.
         """
-        counts = [len(column.levels) for column in self.columns for _ in range(column.width)]
+        counts = [len(column.levels) for column in self.used for _ in range(column.width)]
         for column, span in self.vector_spans:
             counts[span.stop : span.start + column.width] = [VIEW] * (column.width - len(span))
         return tuple(counts)
@@ -71,8 +72,8 @@ class Schema:
     @cached_property
     def vector_spans(self) -> list[tuple[Column, range]]:
         """Each text or image column, and where its vector is among the encoded columns."""
-        starts = accumulate((column.width for column in self.columns), initial=0)
-        pairs = zip(self.columns, starts, strict=False)
+        starts = accumulate((column.width for column in self.used), initial=0)
+        pairs = zip(self.used, starts, strict=False)
         return [(c, range(start, start + c.encoder.length)) for c, start in pairs if c.encoder]
 
     @cached_property
@@ -87,8 +88,16 @@ class Schema:
     @cached_property
     def in_vector(self) -> Array:
         """For each encoded column, whether an encoder made it. Alone, it then means nothing."""
-        made = [column.encoder is not None for column in self.columns]
-        return np.repeat(made, [column.width for column in self.columns])
+        made = [column.encoder is not None for column in self.used]
+        return np.repeat(made, [column.width for column in self.used])
+
+    @cached_property
+    def n_hints(self) -> int:
+        return sum(column.is_hint for column in self.columns)
+
+    def without_hints(self, rows: Array) -> Array:
+        """Of encoded rows. A row is the same one whatever its hints say."""
+        return rows[:, : -self.n_hints] if self.n_hints else rows
 
     @property
     def n_features(self) -> int:
@@ -177,29 +186,31 @@ class Schema:
         return tuple(column.name for column in self.columns)
 
     @cached_property
-    def _used(self) -> tuple[Column, ...]:
-        return tuple(column for column in self.columns if column.width)
+    def used(self) -> tuple[Column, ...]:
+        """The columns that are encoded, in that order."""
+        return tuple(self.columns[position] for position in self._used_positions)
 
     @cached_property
     def _all_numbers(self) -> bool:
-        return all(column.kind == "number" for column in self._used)
+        return all(column.kind == "number" for column in self.used)
 
     @cached_property
     def _used_names(self) -> tuple[str, ...]:
-        return tuple(column.name for column in self._used)
+        return tuple(column.name for column in self.used)
 
     @cached_property
     def _used_positions(self) -> Array:
-        return np.flatnonzero([column.width for column in self.columns])
+        positions = [at for at, column in enumerate(self.columns) if column.width]
+        return np.array(sorted(positions, key=lambda at: self.columns[at].is_hint))
 
     def _encode_plain(self, X: Array) -> Array | None:
         """A short cut for an array that needs no reading, since one row is a common call."""
         if X.shape[1:] != (len(self.columns),) or X.dtype not in (np.float64, np.float32, object):
             return None
         if self._all_numbers and X.dtype != object:
-            matrix = X if len(self._used) == X.shape[1] else X[:, self._used_positions]
+            matrix = X if len(self.used) == X.shape[1] else X[:, self._used_positions]
         elif len(X) == 1:
-            cells = list(map(Column.encode_plain, self._used, X[0, self._used_positions].tolist()))
+            cells = list(map(Column.encode_plain, self.used, X[0, self._used_positions].tolist()))
             if None in cells:
                 return None
             matrix = np.array([cells], float)
@@ -209,18 +220,24 @@ class Schema:
         return matrix
 
     def _locate(self, frame: Frame) -> Sequence[int]:
-        """Where each used column is in the frame."""
-        names, used = frame.names, self._used_names
-        if names == used or (frame.is_bare and len(used) == 1):
+        """Where each used column is in the frame: `_ABSENT` for hints that it lacks."""
+        names, used, no_hints = frame.names, self._used_names, [_ABSENT] * self.n_hints
+        n_needed = len(used) - self.n_hints
+        if names == used:
             return range(len(used))
+        if names == used[:n_needed] or (frame.is_bare and n_needed <= 1):
+            return [*range(n_needed), *no_hints]
         if self.named and names is not None and names != self._names:
             found = match_names(used, names)
-            missing = [name for name, i in zip(used, found, strict=True) if i is None]
+            missing = [name for name, i in zip(used[:n_needed], found, strict=False) if i is None]
             if not missing:
-                return [i for i in found if i is not None]
+                return [_ABSENT if i is None else i for i in found]
             # pandas numbers the columns of a bare array, which names nothing.
-            if len(missing) < len(found) or names != tuple(map(str, range(len(names)))):
+            if len(missing) < n_needed or names != tuple(map(str, range(len(names)))):
                 raise missing_columns("The table", missing)
+        if no_hints and frame.shape[1] == len(self.columns) - self.n_hints:
+            widths = [column.width for column in self.columns if not column.is_hint]
+            return [*np.flatnonzero(widths).tolist(), *no_hints]
         if frame.shape[1] != len(self.columns):
             raise InputError(
                 f"X has {frame.shape[1]} features, but blindfit is expecting {len(self.columns)} "
@@ -231,14 +248,18 @@ class Schema:
     def _encode_columns(
         self, frame: Frame, positions: Sequence[int], unknown: Counter[tuple[str, str]] | None
     ) -> Array:
-        used, starts = self._used, np.cumsum([0] + [column.width for column in self._used])
-        numeric = [frame.is_numeric(position) for position in positions]
+        used, starts = self.used, np.cumsum([0] + [column.width for column in self.used])
+        numeric = [position != _ABSENT and frame.is_numeric(position) for position in positions]
         plain = [k for k, column in enumerate(used) if column.kind == "number" and numeric[k]]
         others = sorted(set(range(len(used))).difference(plain))
         parts: list[tuple[Any, Array]] = []
         if plain:
             parts.append((starts[plain], frame.numbers([positions[k] for k in plain])))
-        cells = {used[k].name: frame.cells(positions[k]) for k in others}
+        blank = np.full(len(frame) * bool(self.n_hints), None)
+        cells = {
+            used[k].name: blank if positions[k] == _ABSENT else frame.cells(positions[k])
+            for k in others
+        }
         valued = {c.name: cells[c.name] for c in used if c.name in cells and not c.is_verbatim}
         parsed_columns = read_objects(valued, self.roles)
         for k in others:

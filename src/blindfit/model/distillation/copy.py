@@ -174,7 +174,7 @@ def _validation_problem(validation: Any, original: Fitted) -> Problem:
         groups = group_codes(groups, every)
     except InputError as error:
         raise InputError(f"In the validation rows: {error}") from None
-    new, found = _new_rows(head.evidence, X)
+    new, found = _new_rows(head.evidence, original.schema.without_hints(X))
     if (count := np.count_nonzero(weights[new])) < MIN_LABELLED_ROWS:
         raise InputError(
             f"Only {count} of the {len(y):,} validation rows are new to the original, and a score "

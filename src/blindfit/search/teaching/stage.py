@@ -7,7 +7,7 @@ honest, and it enters the blend like any candidate.
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 from blindfit.search.catalogue import Preset
 from blindfit.search.profile import Profile
@@ -17,9 +17,10 @@ from blindfit.search.traits import CandidateSpec
 
 @dataclass(frozen=True)
 class Teaching(ABC):
-    """A stage in which `students` learn from the pool. It runs once some candidate has finished."""
+    """A stage in which `students` learn from the pool."""
 
     students: Sequence[CandidateSpec]
+    needs_teacher: ClassVar[bool] = True  # It then runs once some candidate has finished.
 
     @classmethod
     @abstractmethod

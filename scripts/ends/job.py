@@ -93,7 +93,7 @@ def the_other_formats_and_commands_run():
     for recipe, short in (("romaszko", "filter_iterations=5"), ("jahrer", "autoencoder_epochs=2")):
         fit = ["--target=label", f"--recipe={recipe}", f"--set={short}", "--set=max_epochs=3"]
         command("fit", "train.csv", *fit, "--cv=2", "-o", f"{recipe}.blindfit")
-    command("demo", "--preset=fast", "--time-limit=5")
+    command("demo", "--digits", "--preset=fast", "--time-limit=5")
 
 
 def texts_and_pictures_are_learned():

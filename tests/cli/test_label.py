@@ -68,12 +68,12 @@ def test_the_browser_is_not_given_the_token(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("typer.launch", launch)
     inputs = Inputs(str(tmp_path / "rows.csv"), ReadOptions(), Roles())
     with pytest.raises(SystemExit):
-        run_page(inputs, tmp_path / "labels.csv", [], {}, None, browser=True)
+        run_page(inputs, tmp_path / "labels.csv", {}, {}, None, browser=True)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It sends a signal")
 def test_the_demo_opens_on_digits_and_learns_by_itself():
-    with running("demo --label") as (process, ask):
+    with running("demo --digits --label") as (process, ask):
         row = ask("resume")["row"]
         assert len(row["pixels"]) == 8 and [name for name, _ in row["classes"]] == list(
             "0123456789"

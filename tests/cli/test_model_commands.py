@@ -1,7 +1,9 @@
 """The commands that hand a model, or a study, to one library call."""
 
 import json
+import re
 import shutil
+import sys
 from pathlib import Path
 
 import onnx
@@ -42,8 +44,25 @@ def test_compare(run):
 
 
 def test_demo(run):
-    scores = json.loads(run("demo --preset fast --time-limit 2 --json").stdout)["test_accuracy"]
+    scores = json.loads(run("demo --digits --preset fast --time-limit 2 --json").stdout)[
+        "test_accuracy"
+    ]
     assert scores["blindfit"] > 0.7 and scores["logistic regression"] > 0.7
+
+
+def test_the_demo_goes_from_names_to_shares(run):
+    shown = run("demo --preset fast").stdout
+    assert shown.index("1. Name") < shown.index("2. Correct") < shown.index("3. Check")
+    shares = re.findall(r"(\d+)% +(\d+)% to (\d+)% +(\d+)%", shown)
+    assert len(shares) == 4
+    assert all(abs(int(share) - int(true)) <= 8 for share, _, _, true in shares)
+
+
+def test_without_the_extra_for_texts_the_demo_says_so_and_uses_digits(run, monkeypatch):
+    for module in ("onnxruntime", "torch"):
+        monkeypatch.setitem(sys.modules, module, None)
+    result = run("demo --preset fast --time-limit 2")
+    assert "[text]" in result.stderr and "handwritten digits" in result.stdout
 
 
 def test_a_model_that_holds_rows_says_so_wherever_it_is_passed_on(run):

@@ -119,7 +119,8 @@ def suggest(
         rows = _drawn(known, count, machine.seed) if check else source.choose(count)
     id_column = find_id(table, id_column, source.roles)
     target = source.roles.target or LABEL_COLUMN
-    sheet = labelling_sheet(table, rows, id_column, target, check or source.at_random, known)
+    at_random = check or source.at_random
+    sheet = labelling_sheet(table, rows, id_column, target, at_random, known, source.roles.hints)
     if n_known := len(rows) - count:
         table.notices.append(
             f"{n_known:,} more rows were drawn that have a label already. They stand filled in at "

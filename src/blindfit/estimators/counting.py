@@ -102,7 +102,9 @@ def table_counts(
     named, style = getattr(model, "classes", None), None
     if isinstance(model, HoldsFitted) and _is_fitted(model):
         style = model.fitted_.tags
-        named, tags = (model.classes_, tags or style.separator) if style else (None, tags or False)
+        named, tags = (
+            (model.fitted_.tag_values, tags or style.separator) if style else (None, tags or False)
+        )
     elif tags is None and isinstance(model, SearchModel):
         tags = model.tags
     if tagged := tagged_labels(y, tags, named):

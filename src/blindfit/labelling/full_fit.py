@@ -281,7 +281,7 @@ def estimator_for(task: Task, options: dict[str, Any]) -> Any:
     from blindfit.estimators import BlindfitClassifier, BlindfitRegressor
 
     kind = BlindfitRegressor if task == "regression" else BlindfitClassifier
-    return kind(**{"tags": task == "tags" and SEPARATOR} | options)
+    return kind(**dict[str, Any](tags=task == "tags" and SEPARATOR) | options)
 
 
 def _fit_files(

@@ -81,7 +81,8 @@ class PageView:
             case actions.Undo():
                 return self._undo(tab)
             case actions.Resume():
-                row = None if row in labels.seen and not self._is_random(row) else row
+                is_done = row is not None and row in labels.seen and not self._is_random(row)
+                row = None if is_done else row
             case actions.Next():
                 row = self._conflict_after(row) if row in labels.conflicts else None
             case actions.Open():

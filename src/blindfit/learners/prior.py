@@ -202,7 +202,7 @@ def tilted(logits: Array, y: Array, spread: float) -> Array:
         return logs @ logs / (2 * spread**2) - (truth * total).sum(), slopes + logs / spread**2
 
     start = np.zeros(len(logits))
-    return np.exp(minimize(objective, start, jac=True, bounds=[(-6, 3)] * len(start)).x)
+    return np.asarray(np.exp(minimize(objective, start, jac=True, bounds=[(-6, 3)] * len(start)).x))
 
 
 def _confusions(beliefs: Array, said: Array) -> Array:
@@ -223,11 +223,11 @@ def _by_class(counts: Array) -> Array:
 
 
 def _skill(accuracy: Array, n_classes: int) -> Array:
-    return (accuracy * n_classes - 1) / (n_classes - 1)
+    return np.asarray((accuracy * n_classes - 1) / (n_classes - 1))
 
 
 def _logs(probabilities: Array) -> Array:
-    return np.log(probabilities + _FLOOR / probabilities.shape[1])
+    return np.asarray(np.log(probabilities + _FLOOR / probabilities.shape[1]))
 
 
 def _one_hot(hints: Array, n_classes: int) -> Array:

@@ -38,7 +38,7 @@ class Prior:
 
     @property
     def has_hints(self) -> bool:
-        return self.hints.shape[1] > 0
+        return bool(self.hints.shape[1])
 
     def with_pool(self, positions: Array) -> Self:
         return replace(self, pool_hints=self.pool_hints[positions])
@@ -172,7 +172,7 @@ def _read_hints(schema: Schema, tables: list[Any]) -> tuple[Array, list[str]]:
     frames = (
         f for table in tables for f in (table.read() if isinstance(table, Batches) else [table])
     )
-    hints, notices = np.concatenate([schema.encode(frame, unknown) for frame in frames]), []
+    hints, notices = np.concatenate([schema.encode(f, unknown) for f in frames]), list[str]()
     for name, own in zip(schema.feature_names, hints.T, strict=True):
         odd = Counter({hint: n for (column, hint), n in unknown.items() if column == name})
         # The model stores its notices, so they quote nothing that is particular to a row.

@@ -116,7 +116,7 @@ class Plan:
     def stages(self) -> list[Callable[[Search], None]]:
         """The target's own, in order."""
         first = [stage for stage in self.teaching if not stage.needs_teacher]
-        later = [stage for stage in self.teaching if stage.needs_teacher]
+        later = tuple(stage for stage in self.teaching if stage.needs_teacher)
         last = [partial(refine, teaching=later)] * self.refines
         return [*first, *[race] * bool(self.candidates or not first), *later, *last]
 

@@ -14,9 +14,9 @@ from blindfit.problem.several import naming
 from blindfit.runtime.deadline import Deadline
 from blindfit.runtime.parallel import Workers
 from blindfit.runtime.threads import limited, thread_count
-from blindfit.search.blending.hints import joined_with_hints
 from blindfit.search.candidate_fit import CandidateFit, Outcome, Status
 from blindfit.search.conclusion import conclude
+from blindfit.search.hints import joined_with_hints
 from blindfit.search.options import Options
 from blindfit.search.plan import Plan, make_plans
 from blindfit.search.result import Results

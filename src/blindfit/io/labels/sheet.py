@@ -36,10 +36,12 @@ def labelling_sheet(
     target: str,
     at_random: bool | None,
     labels: Sequence[LabelCell | None],
+    hints: Sequence[str] = (),
 ) -> pl.DataFrame:
     """For the positions `rows`, in their order, with such of the table's `labels` as they have.
 
-    `at_random` says how the rows were picked. Notices go to `table.notices`.
+    `at_random` says how the rows were picked. The columns of `hints` are left out, since they
+    would sway the labels that are to judge them. Notices go to `table.notices`.
     """
     if id_column:
         sheet = table.read([id_column], id_column=id_column)[rows]
@@ -49,7 +51,7 @@ def labelling_sheet(
     sheet = sheet.with_columns(
         pl.Series(target, [k and as_level(k.given) for k in known], pl.String)
     )
-    names = [name for name in table.names if name not in (id_column, target)]
+    names = [name for name in table.names if name not in (id_column, target, *hints)]
     names = [] if table.is_sparse else names
     shown = _readable(as_stored(table, names, rows.tolist())) if names else []
     if hidden := len(names) - len(shown):

@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from blindfit import Session, TextEncoder
+
+pytestmark = pytest.mark.filterwarnings("ignore::blindfit.BlindfitWarning")
+
+TOPICS = {"praise": "good fine great", "blame": "bad poor awful", "post": "parcel late bill"}
+Y = np.resize(list(TOPICS), 300)
+
+
+@pytest.fixture
+def named(text_encoder):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"text": [" ".join(rng.choice(TOPICS[k].split(), 6)) for k in Y]})
+    encoders = {"text": TextEncoder(text_encoder)}
+    return lambda classes: (X, Session(X, classes=classes, encoders=encoders, random_state=0))
+
+
+def hinted(hints):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1000, 3)), columns=list("abc"))
+    y = np.where(X.a + 0.7 * rng.normal(size=1000) > 0, "yes", "no")
+    X["llm"] = np.where(rng.random(1000) < 0.95, y, np.where(y == "yes", "no", "yes"))
+    X = X if hints else X.drop(columns="llm")
+    return X, y, Session(X, classes=["yes", "no"], hints=hints, random_state=0)
+
+
+def test_names_alone_give_a_finished_model_and_no_figure(named):
+    X, session = named(TOPICS)
+    assert len(set(session.suggest(8))) == 8
+    assert np.isnan(session.estimate().value)
+    assert session.finish(preset="fast").score(X, Y) > 0.9
+    assert not session.estimate().is_measured
+
+
+def test_labels_overrule_misleading_names(named):
+    _, session = named(dict(zip(TOPICS, np.roll(list(TOPICS.values()), 1), strict=True)))
+    session.label(rows := session.suggest(30, at_random=True), Y[rows])
+    assert session.estimate().value > 0.9
+
+
+def test_hints_improve_the_estimate_and_narrow_the_count_but_are_no_labels():
+    found = []
+    for hints in (["llm"], None):
+        _, y, session = hinted(hints)
+        session.label(rows := session.suggest(80, at_random=True), y[rows])
+        counts = session.count()
+        assert session.estimate().n_random == 80
+        assert counts.low[0] < np.mean(y == counts["class"][0]) < counts.high[0]
+        found.append((session.estimate().value, (counts.high - counts.low)[0]))
+    assert found[0][0] > found[1][0] + 0.05
+    assert found[0][1] < 0.8 * found[1][1]
+
+
+def test_the_rows_on_offer_are_those_where_hint_and_model_disagree():
+    X, y, session = hinted(["llm"])
+    disagree = (X.a > 0) != (X.llm == "yes")
+    assert disagree[session.suggest(40)].mean() > 2 * disagree.mean()
+    session.label(rows := session.suggest(40), y[rows])
+    assert session.finish(candidates=["linear"]).score(X, y) > 0.92

@@ -31,7 +31,7 @@ benchmark: .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --editable ".[text]"
 	touch $@
 
 .venv/installed-dev: .venv/installed

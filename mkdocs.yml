@@ -36,6 +36,7 @@ nav:
   - installing.md
   - tutorial.md
   - Guide:
+      - guide/names-and-hints.md
       - guide/labelling.md
       - guide/sheets.md
       - guide/several-people.md

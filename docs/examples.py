@@ -106,7 +106,23 @@ def survey(rng):
     ids, months = [f"r{i:04}" for i in range(n)], rng.integers(1, 120, n)
     coded = pd.DataFrame({"id": ids, "theme": themes}).sample(150, random_state=0)
     table = pd.DataFrame({"id": ids, "plan": plan, "months": months, "answer": answers})
-    return {"survey.csv": table, "themes.csv": coded}
+    guesses = np.where(rng.random(n) < 0.8, themes, rng.choice(list(reasons), n))
+    guessed = table[["id", "answer"]].assign(guess=[f"{name.title()}." for name in guesses])
+    described = {
+        "class": list(reasons),
+        "description": [
+            "It is expensive, or another offer is cheaper",
+            "Customer service was slow or unhelpful",
+            "The software crashes or loses data",
+            "A move, a new job or a closed business",
+        ],
+    }
+    return {
+        "survey.csv": table,
+        "themes.csv": coded,
+        "reasons.csv": pd.DataFrame(described),
+        "guessed.csv": guessed,
+    }
 
 
 def papers(rng):

@@ -33,34 +33,34 @@ def text_split(run, table, seed, labels=None):
     return rows._replace(X=X.loc[known], y=y[known], unlabeled=X.loc[spare.index.difference(known)])
 
 
-def text_model(rows, seed, encoder=None, **options):
-    encoders = {"text": encoder or blindfit.TextEncoder()}
-    return fitted(rows, seed, encoders=encoders, n_jobs=1, **options)
+def text_model(rows, seed, **options):
+    return fitted(rows, seed, encoders={"text": blindfit.TextEncoder()}, n_jobs=1, **options)
 
 
-def text_error(rows, seed, encoder=None):
-    return error_of(text_model(rows, seed, encoder), rows)
+def text_fit(run, table, seed, labels=None):
+    """The split, and its model, which tracks share."""
+    rows, encoders = text_split(run, table, seed, labels), {"text": blindfit.TextEncoder()}
+    return rows, blindfit.load(run.model_file(f"{table}-{labels}", rows, seed, encoders=encoders))
+
+
+def text_error(rows, seed):
+    return error_of(text_model(rows, seed), rows)
 
 
 def against_release(run, table, seed):
-    rows = text_split(run, table, seed)
+    rows, model = text_fit(run, table, seed)
     then = partial(release.call, release.sources(run)[1], text_error, rows, seed)
-    return {
-        "Error": text_error(rows, seed),
-        "Without further views": text_error(rows, seed, blindfit.TextEncoder(views=False)),
-        "Release 0.1": remembered(run.runs / "peers" / f"release-{table}-{seed}.json", then),
-    }
+    path = run.runs / "peers" / f"release-{table}-{seed}.json"
+    return {"Error": error_of(model, rows), "Release 0.1's": remembered(path, then)}
 
 
 def raw_texts(run, tables=(), seeds=SEEDS):
     """The error with 300 labels, against that of release 0.1."""
     found = run.each("raw_texts", partial(against_release, run), tables or SETS, seeds)
-    found = found.groupby("table", sort=False).mean().drop(columns="seed")
-    formats = dict.fromkeys(found, ".3f")
-    ratios = {"Ratio": "Error", "Ratio without": "Without further views"}
-    for name, column in ratios.items():
-        found[name], formats[name] = found[column] / found["Release 0.1"], ".2f"
-    run.publish("benchmarks.md", "raw_texts", table_with_means(found, formats, ratios))
+    found = found.groupby("table", sort=False).mean()
+    found["Ratio"] = found.Error / found["Release 0.1's"]
+    formats = {"Error": ".3f", "Release 0.1's": ".3f", "Ratio": ".2f"}
+    run.publish("benchmarks.md", "raw_texts", table_with_means(found, formats, ["Ratio"]))
 
 
 def setfit_result(rows, seed):
@@ -70,6 +70,7 @@ def setfit_result(rows, seed):
     from setfit import SetFitModel, Trainer, TrainingArguments
 
     torch.set_num_threads(1)
+    torch.set_float32_matmul_precision("medium")  # Twice as quick, where the CPU has bfloat16.
     encoder = blindfit.TextEncoder().fit().encoder_
     texts, tests = ((encoder.prompt + X.text).tolist() for X in (rows.X, rows.X_test))
     classes, codes = np.unique(rows.y, return_inverse=True)
@@ -89,10 +90,10 @@ def fit_seconds(rows, seed):
 
 
 def against_setfit(run, table, seed):
-    rows = text_split(run, table, seed, SETFIT_LABELS)
+    rows, model = text_fit(run, table, seed, SETFIT_LABELS)
     path = run.runs / "peers" / f"setfit-{table}-{seed}.json"
     theirs, seconds = remembered(path, partial(setfit_result, rows, seed))
-    return {"Error": text_error(rows, seed), "SetFit's": theirs, "SetFit's seconds": seconds}
+    return {"Error": error_of(model, rows), "SetFit's": theirs, "SetFit's seconds": seconds}
 
 
 def from_an_empty_cache(run, table, seed):
@@ -194,8 +195,8 @@ def exported_difference(run, table, count):
     from onnxruntime import InferenceSession
     from tokenizers import Tokenizer
 
-    rows = text_split(run, table, 0)
-    model, X = text_model(rows, 0), rows.X_test[:count]
+    rows, model = text_fit(run, table, 0)
+    X = rows.X_test[:count]
     with tempfile.TemporaryDirectory() as folder:
         blindfit.export_onnx(model, Path(folder, "model"))
         tokenizer = Tokenizer.from_file(f"{folder}/model/tokenizer.json")

@@ -62,7 +62,6 @@ MODULES = {
     },
     "encoders": {
         "texts_and_columns": "Texts beside other columns",
-        "text_speed": "Texts a second, and a first prediction, against release 0.1",
         "text_encoders": "The choice of a text encoder",
         "image_encoders": "The choice of an image encoder",
     },
@@ -86,6 +85,7 @@ MODULES = {
         "first_run": "A new process's first fit and prediction",
         "latency": "The time to predict one row",
     },
+    "since_release": {"since_release": "The speed of texts, start-up and fits, over release 0.1's"},
     "arithmetic": {
         "nets": "The speed of the fold nets",
         "sparse_filtering": "The speed of sparse filtering",
@@ -95,6 +95,7 @@ MODULES = {
     "time_limit": {"time_limit": "Whether `time_limit` holds on odd and large tables"},
     "large_files": {
         "limits": "Time and memory to refuse a file past each limit",
+        "csv_reading": "The time to read a CSV file, over polars' own",
         "streaming": "Peak memory on ten million rows",
     },
     "reproductions.experiments": {"reproductions": "FastML's, Jahrer's and Romaszko's results"},

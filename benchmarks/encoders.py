@@ -1,9 +1,6 @@
-"""Texts beside columns, and the choice and the speed of encoders."""
+"""Texts beside columns, and the choice of encoders."""
 
 import gzip
-import json
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -14,10 +11,8 @@ from PIL import Image
 from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import normalize
 
-from benchmarks import release
 from benchmarks.harness import SEEDS, Split, error_of, fitted
 from benchmarks.manual import markdown
-from benchmarks.timing import best_time
 from blindfit import ImageEncoder, TextEncoder
 
 LABELS = {"banking77": 5, "ag_news": 8, "customer_reviews": 8}
@@ -26,24 +21,6 @@ TEXT_ENCODERS = ["intfloat/e5-small-v2"] + [
     f"sentence-transformers/all-{name}-v2" for name in ("MiniLM-L6", "MiniLM-L12", "mpnet-base")
 ]
 IMAGE_ENCODERS = ["facebook/dinov2-small", "microsoft/resnet-50", "google/vit-base-patch16-224"]
-# Each runs in a process of its own, with the release's source or with today's.
-FIT = """
-import json, time, blindfit, pandas as pd
-encoder, speeds = blindfit.TextEncoder().fit(), {}
-for kind, texts in json.load(open("texts.json")).items():
-    started = time.perf_counter()
-    encoder.transform(texts)
-    speeds[kind] = len(texts) / (time.perf_counter() - started)
-rows = pd.read_parquet("labelled.parquet")
-model = blindfit.BlindfitClassifier(encoders={"text": encoder}, random_state=0)
-model.fit(rows[["text"]], rows.target).save("model.blindfit")
-print(json.dumps(speeds))
-"""
-PREDICT = """
-import time, blindfit, polars as pl
-text = f"My card has not come after {time.time()} seconds"
-blindfit.load("model.blindfit").predict(pl.DataFrame({"text": [text]}))
-"""
 SIGNALS = ["The text", "The columns", "Both"]
 
 
@@ -120,40 +97,6 @@ def text_encoders(run):
             cells.append(f"{few_shot(encoder, rows.text, rows.target, labels):.1%}")
         lines.append((name, *cells))
     run.publish("benchmarks.md", "texts", markdown(("Encoder", *SAMPLED), lines))
-
-
-def speeds_of(source, texts, labelled):
-    """Texts a second from an empty cache, and the seconds until a new process has predicted."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "texts.json").write_text(json.dumps(texts))
-        labelled.to_parquet(Path(folder, "labelled.parquet"))
-        variables = release.environment(source, BLINDFIT_CACHE=folder)
-
-        def python(code):
-            line = [sys.executable, "-W", "ignore", "-c", code]
-            return subprocess.check_output(line, cwd=folder, env=variables)
-
-        return json.loads(python(FIT)), best_time(partial(python, PREDICT))
-
-
-def text_speed(run):
-    """The default encoder against that of the release, whose source comes from git."""
-    questions, news = sampled(run, "banking77"), sampled(run, "ag_news").text.tolist()
-    texts = {
-        "Short questions": questions.text[:512].tolist(),
-        "News items": news[:128],
-        "Texts of 15 news items": [" ".join(news[at : at + 15]) for at in range(0, 180, 15)],
-    }
-    labelled = questions[questions.target.isin(questions.target.unique()[:5])]
-    (now, waits), (before, waited) = (speeds_of(s, texts, labelled) for s in release.sources(run))
-    lines = [
-        (f"{kind} a second", f"{now[kind]:.3g}", f"{was:.3g}", f"{now[kind] / was:.1f}")
-        for kind, was in before.items()
-    ]
-    first = "Seconds for a new process to predict one new text"
-    lines.append((first, f"{waits:.2f}", f"{waited:.2f}", f"{waited / waits:.1f}"))
-    header = ("What", "blindfit", "Release 0.1, on PyTorch", "Times as quick")
-    run.publish("performance.md", "text_speed", markdown(header, lines))
 
 
 def image_encoders(run):

@@ -9,7 +9,9 @@ import numpy as np
 import polars as pl
 import xlsxwriter
 
-from benchmarks.timing import measured
+from benchmarks.speed import publish_ratios
+from benchmarks.timing import best_time, measured
+from blindfit.io.reading import open_table
 
 MEBIBYTE, MILLION = 2**20, 10**6
 # Each is just past its limit in docs/reference/limits.md.
@@ -109,3 +111,21 @@ def streaming(run):
         ):
             one, ten = (peak(*before, f, *after, "-o", folder / output) for f in (small, large))
             print(f"{before[0]} to {output}: {one:.0f} MB, {ten:.0f} MB, ratio {ten / one:.2f}")
+
+
+def csv_reading(run):
+    """From a file of 100,000 x 50 numbers to typed columns, against `polars.read_csv`."""
+
+    def read(path):
+        table = open_table(path)
+        return table.read(table.names)
+
+    numbers, lines = pl.DataFrame(np.random.default_rng(0).normal(size=(100_000, 50))), []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "numbers.csv")
+        for digits in (4, 16):
+            numbers.write_csv(path, float_precision=digits)
+            ours, theirs = (best_time(lambda f=f: f(path), repeats=5) for f in (read, pl.read_csv))
+            what = f"100,000 x 50 numbers of {digits} decimals ({ours:.2f} s): time"
+            lines.append((what, ours / theirs, "`polars.read_csv`"))
+    publish_ratios(run, "csv_reading", lines)

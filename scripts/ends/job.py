@@ -109,6 +109,15 @@ def texts_and_pictures_are_learned():
         assert blindfit.load("encoded.blindfit").score(X, X.text) == 1
 
 
+def the_default_text_encoder_learns_and_exports():
+    os.environ["BLINDFIT_CACHE"] = "cache"
+    texts = [f"My {thing} {fate}" for thing in "abcdef" for fate in ("never came", "is broken")]
+    pd.DataFrame({"text": texts, "topic": ["late", "damage"] * 6}).to_csv("texts.csv", index=False)
+    command("fit", "texts.csv", "--text=text", "--target=topic", "-o", "texts.blindfit")
+    command("export", "texts.blindfit", "-o", "texts/")
+    assert blindfit.load("texts.blindfit").predict(["The sofa never came"]) == ["late"]
+
+
 def main():
     assert ROOT / "src" not in Path(blindfit.__file__).parents, "This is not the installed copy."
     warnings.simplefilter("ignore", blindfit.BlindfitWarning)
@@ -120,6 +129,7 @@ def main():
         the_readme_runs,
         a_frame_is_fitted_saved_loaded_and_predicted,
         the_other_formats_and_commands_run,
+        *[the_default_text_encoder_learns_and_exports] * bool(find_spec("onnxruntime")),
         *[texts_and_pictures_are_learned] * has_torch,
     ]
     shown = ["numpy", "pandas", "polars", "scikit-learn", *["torch"] * has_torch]

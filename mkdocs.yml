@@ -43,6 +43,7 @@ nav:
       - guide/screening.md
       - guide/fitting.md
       - guide/texts-and-pictures.md
+      - guide/tags.md
       - guide/spectra.md
       - guide/checking.md
       - guide/predicting.md

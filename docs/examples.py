@@ -89,6 +89,35 @@ def tickets(rng):
     return {"tickets.csv": table}
 
 
+def reviews(rng):
+    """Made-up reviews with any number of complaints. The first 80 are labelled."""
+    complaints = {
+        "price": ["it costs too much", "not worth the money", "cheaper elsewhere", "overpriced"],
+        "delivery": ["it came late", "the courier lost it", "I waited weeks", "slow to ship"],
+        "quality": [
+            "it broke at once",
+            "the parts are flimsy",
+            "it stopped working",
+            "poorly made",
+        ],
+    }
+    praise = [
+        "nice colour",
+        "looks good",
+        "all fine",
+        "easy to use",
+        "my son likes it",
+        "just right",
+    ]
+    rows = []
+    for i in range(400):
+        tags = [tag for tag in complaints if rng.random() < 0.3]
+        parts = [rng.choice(own) for own in (praise, *map(complaints.get, tags))]
+        label = (";".join(tags) or "(none)") if i < 80 else ""
+        rows.append((f"v{i:03}", label, "; ".join(rng.permutation(parts)).capitalize()))
+    return {"reviews.csv": pd.DataFrame(rows, columns=["id", "complaint", "review"])}
+
+
 def survey(rng):
     """Made-up answers to why people cancelled. A random 150 of them have been given a theme."""
     n = 2000
@@ -143,7 +172,7 @@ def papers(rng):
     return {"papers.csv": pd.DataFrame(rows, columns=["title", "abstract", "year", "verdict"])}
 
 
-for make in (digits, wines, payments, scans, sales, tickets, survey, papers):
+for make in (digits, wines, payments, scans, sales, tickets, reviews, survey, papers):
     for name, table in make(np.random.default_rng(0)).items():
         if not Path(name).exists():  # A file of that name may be someone's own.
             table.to_csv(name, index=False)

@@ -1,4 +1,5 @@
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -63,3 +64,18 @@ def test_of_several_targets_the_one_that_moved_is_named(rng):
     y = pd.DataFrame({"first": X[:, 0] > 0, "second": X[:, 1] > 0})
     model = BlindfitClassifier(**LINEAR).fit(X[:300], y[:300])
     assert "'second'" in said(model, X[300:] + np.array([0, 1]))
+
+
+def test_new_rows_pass_although_the_model_is_surer_of_its_pool(rng):
+    (X, y), new = rows(rng, 1000, apart=0.5), rows(rng, 2000, apart=0.5)[0]
+    with warnings.catch_warnings(action="ignore"):
+        model = BlindfitClassifier(**LINEAR).fit(
+            X[:90], y[:90], X_unlabeled=X[90:], at_random=False
+        )
+    head, usual = model.fitted_.head, model.predict_proba(new)
+    likeliest = usual == usual.max(axis=1, keepdims=True)
+    for surer, is_said in ((0.08, False), (0.15, True)):
+        step = surer / (1 - usual.max(axis=1).mean())
+        evidence = replace(head.evidence, pool=usual + step * (likeliest - usual))
+        model.fitted_ = model.fitted_.with_head(replace(head, evidence=evidence))
+        assert ("confidence" in said(model, new)) == is_said

@@ -13,6 +13,7 @@ from blindfit.model.prediction import Prediction
 _FEWEST_ROWS, _CHANCE, _CLEAR_ERRORS = 30, 0.002, 3.0
 # In a huge batch any difference is beyond chance, so it must also be large enough to matter.
 _CLEAR_FALL, _CLEAR_ODDS, _CLEAR_SHARE = 0.05, 1.5, 0.02
+_SURER_OF_THE_POOL = 0.05  # A model is surer of the unlabelled rows that it learned from.
 
 
 @dataclass
@@ -62,8 +63,8 @@ def _usual(head: Head) -> Array | None:
 def _fall(head: Head, usual: Array, now: float, n_rows: int) -> tuple[float, float] | None:
     """The mean confidence before and now, if it has clearly fallen."""
     before, labelled = usual.max(axis=1), _held_out(head).max(axis=1)
-    # A model is surer of the unlabelled rows that it learned from than of new ones.
-    expected = min(before.mean(), labelled.mean() if len(labelled) else 1)
+    expected = before.mean() - _SURER_OF_THE_POOL * (usual is head.evidence.pool)
+    expected = min(expected, labelled.mean() if len(labelled) else 1)
     error = before.std() * math.sqrt(1 / len(before) + 1 / n_rows)
     is_clear = now < expected - _CLEAR_FALL and now < before.mean() - _CLEAR_ERRORS * error
     return (float(before.mean()), now) if is_clear else None

@@ -161,19 +161,24 @@ def tags(run, seeds=SEEDS):
 
 def flagged_shares(run, labels, table, seed):
     """Neither the labels nor the pool hold an intent that is unseen."""
+    from blindfit.model.prediction import answer  # Not above, where the release would need it.
+
     rows = text_split(run, table, seed, labels)
     y = run.protocol._shuffled(run.data / "texts" / f"{table}.parquet", seed)[1]
     known = y.isin(np.random.default_rng(seed).permutation(np.unique(y))[:KNOWN_INTENTS])
     X, y, pool = (part[known[part.index]] for part in rows[:3])
     model = text_model(rows._replace(X=X, y=y, unlabeled=pool), seed)
-    is_new = ~known[rows.X_test.index].to_numpy()
-    flags, confidence = model.unfamiliar(rows.X_test), model.predict_proba(rows.X_test).max(axis=1)
-    rates = {"the same": flags[~is_new].mean(), "5%": FALSE_ALARMS}
-    return {"Flagged": flags[is_new].mean(), "False alarms": rates["the same"]} | {
-        f"By least confidence, at {name}": np.mean(
-            confidence[is_new] < np.quantile(confidence[~is_new], rate)
-        )
-        for name, rate in rates.items()
+    is_new, flags = ~known[rows.X_test.index].to_numpy(), model.unfamiliar(rows.X_test)
+    queries = (lambda p: p.chunk.remoteness), (lambda p: -p.outputs.max(axis=1))
+    ours, theirs = (
+        np.mean(found[is_new] > np.quantile(found[~is_new], 1 - FALSE_ALARMS))
+        for found in answer(model.fitted_, rows.X_test, *queries, warn=False)[0]
+    )
+    return {
+        "Flagged": flags[is_new].mean(),
+        "False alarms": flags[~is_new].mean(),
+        "At 5% false alarms": ours,
+        "By the least confidence, at 5%": theirs,
     }
 
 

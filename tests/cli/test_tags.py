@@ -79,6 +79,11 @@ def test_predictions_are_written_as_the_labels_were(run, model):
     assert list(run("predict tags.blindfit all.csv --proba").rows[0]) == NAMES.tolist()
 
 
+def test_a_note_on_the_sets_names_its_tag(run, model):
+    found = run("predict tags.blindfit all.csv --coverage 0.98 --by-class")
+    assert "For 'urgent': A coverage of 0.98" in found.stderr
+
+
 def test_one_tag_of_the_model(run, model):
     found = json.loads(run("evaluate tags.blindfit all.csv --target urgent --json").stdout)
     assert found["per_class"][1]["n_labels"] == FLAGS[:, 2].sum()

@@ -38,6 +38,11 @@ def _notice(word: Callable[_Values, str]) -> Callable[_Values, Notice]:
     return make
 
 
+def of_target(name: str | None, notice: str) -> Notice:
+    """The notice, about one of several targets."""
+    return Notice(f"For {shown(name)}: {notice}", kind_of(notice))
+
+
 # The labels
 
 

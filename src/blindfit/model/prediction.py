@@ -112,6 +112,7 @@ def sets_query(fitted: Fitted, coverage: float, by_class: bool | None) -> Query:
         if head.target.n_classes:
             limits[head], found = set_limits(head, coverage, by_class)
             for notice in found:
+                notice = notices.of_target(head.name, notice) if fitted.has_several else notice
                 warnings.warn(notice, BlindfitWarning, stacklevel=_CALLER - 1)
     return lambda p: (
         class_scores(p.outputs, p.codes) <= limits[p.head] if p.head in limits else None

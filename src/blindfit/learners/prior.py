@@ -20,10 +20,11 @@ from blindfit.learners.contract import ExtraRows, Run, Trained, TrainingData
 from blindfit.learners.gaussian_process import Posterior
 from blindfit.learners.self_taught import SelfTaught
 from blindfit.problem.folds import Folds
-from blindfit.problem.rows import sample_positions
+from blindfit.problem.rows import row_keys, sample_positions
 
 FEWEST_TO_TEACH, HINTED_ROWS, _TAUGHT_ROWS = 50, 2000, 5000
 _STUDENT = SelfTaught(rounds=8, ridge=2.0, anchor=0.1, align=False, on_landmarks=False)
+_ROWS_TO_LEAD, _ROWS_A_CLASS = 150, 10
 
 _NAME_SHARPNESS, _LABEL_SHARPNESS, _MOST_LABELS = 3.0, 10.0, 1000
 # The shares of the names that may be right, the chance of each, and how much one label tells.
@@ -67,7 +68,21 @@ class FromPrior:
         if (data.extra.weights > 0).sum(axis=1).min() < FEWEST_TO_TEACH:
             return Trained.from_members(members, data)
         data = replace(data, extra=replace(data.extra, targets=np.array(guesses)))
-        return replace(_STUDENT, hinted=np.array(hinted) if hinted else None).train(data, run)
+        student = replace(_STUDENT, hinted=np.array(hinted) if hinted else None).fitter(data)
+        share = 1.0
+        if self.described is not None:  # A few rows teach less than the names say by themselves.
+            n_distinct = len(np.unique(row_keys(rows)))
+            share /= 1 + ((_ROWS_TO_LEAD + _ROWS_A_CLASS * data.n_classes) / n_distinct) ** 2
+        members = [_between(own, student(fold), share) for fold, own in enumerate(members)]
+        return Trained.from_members(members, data)
+
+
+def _between(first: Operation, second: Operation, share: float) -> Operation:
+    """Of two linear models of classes. `share` is the weight of the second one's logits."""
+    a, b = (chain(model).parts[0] for model in (first, second))
+    assert isinstance(a, Affine) and isinstance(b, Affine)
+    line = Affine(a.weight + share * (b.weight - a.weight), a.bias + share * (b.bias - a.bias))
+    return chain(line, Softmax())
 
 
 def first_guess(X: Array, described: Array | None, hints: Array, n_classes: int) -> Array:

@@ -135,8 +135,6 @@ def survey(rng):
     ids, months = [f"r{i:04}" for i in range(n)], rng.integers(1, 120, n)
     coded = pd.DataFrame({"id": ids, "theme": themes}).sample(150, random_state=0)
     table = pd.DataFrame({"id": ids, "plan": plan, "months": months, "answer": answers})
-    guesses = np.where(rng.random(n) < 0.8, themes, rng.choice(list(reasons), n))
-    guessed = table[["id", "answer"]].assign(guess=[f"{name.title()}." for name in guesses])
     described = {
         "class": list(reasons),
         "description": [
@@ -150,7 +148,6 @@ def survey(rng):
         "survey.csv": table,
         "themes.csv": coded,
         "reasons.csv": pd.DataFrame(described),
-        "guessed.csv": guessed,
     }
 
 
@@ -172,7 +169,22 @@ def papers(rng):
     return {"papers.csv": pd.DataFrame(rows, columns=["title", "abstract", "year", "verdict"])}
 
 
-for make in (digits, wines, payments, scans, sales, tickets, reviews, survey, papers):
+def leads(rng):
+    """Made up. Larger firms that visit often tend to buy, and one guess in ten is wrong."""
+    size, visits, whim = rng.normal(size=(3, 1500))
+    buys = size + visits + whim > 0
+    table = pd.DataFrame(
+        {
+            "staff": np.exp(3 + size).round(1),
+            "visits": np.exp(2 + 0.5 * visits).round(1),
+            "guess": np.where(buys ^ (rng.random(1500) < 0.1), "Hot.", "Cold."),
+            "lead": np.where(np.arange(1500) < 100, np.where(buys, "hot", "cold"), ""),
+        }
+    )
+    return {"leads.csv": table}
+
+
+for make in (digits, wines, payments, scans, sales, tickets, reviews, survey, papers, leads):
     for name, table in make(np.random.default_rng(0)).items():
         if not Path(name).exists():  # A file of that name may be someone's own.
             table.to_csv(name, index=False)

@@ -103,6 +103,7 @@ def test_hints_help_rows_that_have_them_and_teach_for_those_that_do_not(hinted, 
     hinted.save(tmp_path / "hinted.blindfit")
     model, (X, y) = blindfit.load(tmp_path / "hinted.blindfit"), table(1000, 1)
     assert model.score(X, y) > 0.9
+    assert not model.leaderboard_.status.str.startswith("failed").any()
     plain = X.drop(columns="llm")
     assert model.score(plain, y) > 0.72
     for same in (X.assign(llm=None), X.assign(llm="no idea"), plain.to_numpy(), plain[::-1][::-1]):

@@ -20,7 +20,7 @@ from blindfit.learners.contract import ExtraRows, Run, Trained, TrainingData
 from blindfit.learners.gaussian_process import Posterior
 from blindfit.learners.self_taught import SelfTaught
 from blindfit.problem.folds import Folds
-from blindfit.problem.rows import row_keys, sample_positions
+from blindfit.problem.rows import row_keys, sample_positions, sample_rows
 
 FEWEST_TO_TEACH, HINTED_ROWS, _TAUGHT_ROWS = 50, 2000, 5000
 _STUDENT = SelfTaught(rounds=8, ridge=2.0, anchor=0.1, align=False, on_landmarks=False)
@@ -67,21 +67,27 @@ class FromPrior:
                 hinted.append(HintTrust.learned(*pool, *labelled).logits(self.pool_hints))
         if (data.extra.weights > 0).sum(axis=1).min() < FEWEST_TO_TEACH:
             return Trained.from_members(members, data)
+        pool_rows = sample_rows(data.extra.X, HINTED_ROWS)
         data = replace(data, extra=replace(data.extra, targets=np.array(guesses)))
         student = replace(_STUDENT, hinted=np.array(hinted) if hinted else None).fitter(data)
-        share = 1.0
         if self.described is not None:  # A few rows teach less than the names say by themselves.
             n_distinct = len(np.unique(row_keys(rows)))
-            share /= 1 + ((_ROWS_TO_LEAD + _ROWS_A_CLASS * data.n_classes) / n_distinct) ** 2
-        members = [_between(own, student(fold), share) for fold, own in enumerate(members)]
+            share = 1 / (1 + ((_ROWS_TO_LEAD + _ROWS_A_CLASS * data.n_classes) / n_distinct) ** 2)
+            pairs = enumerate(members)
+            members = [_between(own, student(k), share, pool_rows) for k, own in pairs]
+        else:
+            members = list(map(student, range(len(members))))
         return Trained.from_members(members, data)
 
 
-def _between(first: Operation, second: Operation, share: float) -> Operation:
+def _between(first: Operation, second: Operation, share: float, rows: Array) -> Operation:
     """Of two linear models of classes. `share` is the weight of the second one's logits."""
     a, b = (chain(model).parts[0] for model in (first, second))
     assert isinstance(a, Affine) and isinstance(b, Affine)
-    line = Affine(a.weight + share * (b.weight - a.weight), a.bias + share * (b.bias - a.bias))
+    # The second may be far surer of itself, so the two are first brought to one spread.
+    ratio = (b.apply(rows).std() + 1e-9) / (a.apply(rows).std() + 1e-9)
+    own, other = (1 - share) * ratio**share, share * ratio ** (share - 1)
+    line = Affine(own * a.weight + other * b.weight, own * a.bias + other * b.bias)
     return chain(line, Softmax())
 
 

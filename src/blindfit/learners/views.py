@@ -3,6 +3,7 @@
 The kernels are linear, so a member is one affine step and holds no rows.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -123,6 +124,21 @@ def _likeliest(kernels: Array, residuals: Array, priors: Array, run: Run) -> Arr
     bounds, options = np.c_[usual - 6, usual + 6], {"maxfun": _ITERATIONS, "ftol": 1e-5}
     best = minimize(objective, usual, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return np.asarray(np.exp(best.x))
+
+
+def further_views(
+    rows: Array, views: Sequence[Sequence[range]], variance: float
+) -> list[Operation]:
+    """From encoded rows to each further view's components. `variance` is that of the vectors."""
+    found, rows = [], sample_rows(rows, _DECOMPOSED_ROWS)
+    for spans in views:
+        for span, (usual, _) in zip(spans[1:], _PRIORS[len(spans)][1:], strict=True):
+            before = chain(Select(np.array(span)), Fill(column_moments(rows[:, span])[0]))
+            filled = evaluate(before, rows, dtype=np.float32)
+            scale = np.sqrt(usual * variance / len(views) / max(filled.var(axis=0).sum(), 1e-6))
+            axes = (scale * _leading_axes(filled)).astype(np.float32)
+            found.append(chain(before, Affine(axes, np.zeros(axes.shape[1]))))
+    return found
 
 
 def _leading_axes(rows: Array) -> Array:

@@ -163,6 +163,10 @@ class Representations:
         stage = _Stage(chain(), self._stages[""].inputs, chain())
         return FittedRepresentation(chain(), self._labelled, stage, _as_columns=True)
 
+    def view_by(self, operation: Operation) -> FittedRepresentation:
+        """A view by an operation on encoded rows that is fitted already."""
+        return self._finite(_Stage(operation, self._stages[""].inputs, operation, dense=True))
+
     def empty_view(self) -> FittedRepresentation:
         """A view with no columns."""
         nothing = Select(np.zeros(0, int))

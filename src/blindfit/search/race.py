@@ -49,7 +49,7 @@ def _waves(search: Search) -> list[list[CandidateFit]]:
 
     So the representations of later candidates cannot use up the time of earlier ones.
     """
-    starters = [fit for fit in search.fits if not fit.spec.waits]
+    starters = [fit for fit in search.fits if not fit.spec.waits and not fit.is_student]
     first, rest, size = starters[:1], starters[1:], 2 * search.workers.threads
     if math.isinf(search.deadline.at):
         return [starters]

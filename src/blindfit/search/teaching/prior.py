@@ -6,9 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from blindfit.inference.composite import Join
 from blindfit.inference.evaluator import evaluate
 from blindfit.learners.contract import ExtraRows, Run, TrainingData
 from blindfit.learners.prior import FEWEST_TO_TEACH, FromPrior, HintTrust
+from blindfit.learners.views import further_views
 from blindfit.runtime.deadline import Deadline
 from blindfit.search.candidate_fit import CandidateFit, attempt
 from blindfit.search.catalogue import MIXUP, Preset
@@ -35,7 +37,7 @@ class PriorTeaching(Teaching):
             None,
             name="prior_student",
             description=f"Linear model taught by {known}",
-            prior=4 * prior if is_encoded else 1,
+            prior=max(4 * prior, 50 * profile.views) if is_encoded else 1,
         )
         if is_encoded:
             return cls([line])
@@ -59,6 +61,10 @@ class PriorTeaching(Teaching):
         problem, (line, *others) = search.problem, self.students
         prior, view = problem.prior, search.view(line, Deadline())
         assert prior is not None
+        if problem.pool.shape[0] >= FEWEST_TO_TEACH:
+            variance = float(view.unlabelled.var(axis=0).sum())
+            if further := further_views(problem.pool, problem.schema.view_spans, variance):
+                view = search.representations.view_by(Join((view.operation, *further)))
         described = None if prior.described is None else evaluate(view.operation, prior.described)
         line = replace(line, learner=FromPrior(described, prior.hints, prior.pool_hints))
         pool = ExtraRows(view.unlabelled, np.empty(0), problem.pool_by_fold())

@@ -32,10 +32,10 @@ _RIGHT_SHARES, _RIGHT_CHANCES = np.array([0.95, 0.5, 0.02]), np.array([0.85, 0.1
 _TELLING, _ODD_LABELS = 1.5, 0.1
 
 _FLOOR, _STEPS = 0.03, 12
-_SHARPNESS = np.geomspace(1 / 6, 6, 11)
+_SHARPNESS, _SHARPNESS_SPREAD = np.geomspace(1 / 6, 6, 11), 0.35
 # Accuracy above chance, from 0 to 1, that is assumed until the rows say otherwise.
 _HINT_SKILL, _MODEL_SKILL, _MODEL_SPREAD = 0.7, 0.78, 0.5
-_ASSUMED_ROWS, _POOL_WORTH, _DOMINANCE, _TILT_SPREAD = 2, 30, 2, 0.2
+_ASSUMED_ROWS, _POOL_WORTH, _DOMINANCE, _TILT_SPREAD = 2, 100, 2, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,6 +175,7 @@ class HintTrust:
         skills = _skill(best, count).clip(0.01, 0.999)
         merits = np.log(np.gradient(logit(skills)).clip(1e-6))
         merits -= 0.5 * np.square((logit(skills) - logit(_MODEL_SKILL)) / _MODEL_SPREAD)
+        merits -= 0.5 * np.square(np.log(_SHARPNESS) / _SHARPNESS_SPREAD)
         merits += np.tensordot(np.log(_by_class(counts)), seen, 3)
         merits += [log_softmax(s * own, axis=1)[np.arange(len(y)), y].sum() for s in _SHARPNESS]
         chances = softmax(merits)

@@ -208,7 +208,7 @@ def fit_layer(
         return value, gradient.ravel()
 
     with suppress(TimeoutError):
-        for _ in islice(descend(value_and_gradient, start, _FIRST_STEP), max_iter):
+        for _ in islice(descend(value_and_gradient, start, _FIRST_STEP, on.xp), max_iter):
             iterations += 1
     operation = chain(
         Fill(objective.means),

@@ -70,12 +70,12 @@ def filtering_seconds():
     X = np.random.default_rng(0).standard_normal((11_000, 1875), np.float32)
     model = blindfit.SparseFiltering(400, max_iter=2, device="cpu", random_state=0).fit(X)
     started = time.perf_counter()
-    model.set_params(max_iter=30).fit(X)
+    model.set_params(max_iter=20).fit(X)
     return time.perf_counter() - started
 
 
 def filtering(run, source, folder):
-    what = "Sparse filtering, 11,000 x 1,875 to 400, 30 iterations"
+    what = "Sparse filtering, 11,000 x 1,875 to 400, 20 iterations"
     return {what: release.call(source, filtering_seconds)}
 
 
@@ -90,11 +90,12 @@ JOBS = {job.__name__: job for job in (encoding, first_prediction, filtering, con
 
 
 def with_each_source(run, job):
-    found = []
-    for source in release.sources(run):
+    """Sparse filtering is a close race, so there they take turns, and the best of three counts."""
+    found = {source: [] for source in release.sources(run)}
+    for source in [*found] * (3 if job is filtering else 1):
         with tempfile.TemporaryDirectory() as folder:
-            found.append(job(run, source, Path(folder)))
-    return found
+            found[source].append(job(run, source, Path(folder)))
+    return [pd.DataFrame(times).min().to_dict() for times in found.values()]
 
 
 def since_release(run, jobs=tuple(JOBS)):

@@ -5,15 +5,18 @@ depend on their teachers, so the other mechanisms are switched off in the search
 """
 
 from contextlib import contextmanager
+from functools import partial
 from unittest import mock
 
 import pandas as pd
 
-from benchmarks.harness import SEEDS, error, fitted, geometric_mean
+from benchmarks.accuracy import ORDINARY, SLACK
+from benchmarks.harness import error, fitted, geometric_mean
 from benchmarks.manual import markdown
 from blindfit.inference.evaluator import evaluate
 from blindfit.learners.gaussian_process import GaussianProcess
 from blindfit.learners.nets import Nets
+from blindfit.search import catalogue
 from blindfit.search import run as stages
 
 
@@ -28,7 +31,8 @@ def _learner(kind):
 
 
 STUDENTS = {
-    "self-training": _named("student", "graph_student", "mixup_student"),
+    "all students": lambda candidate: candidate.name not in catalogue.CANDIDATES,
+    "the cluster student": _named("cluster_student"),
     "shallow trees": _named("shallow_trees"),
     "the Gaussian mixture": _named("mixture"),
     "the graph student": _named("graph_student"),
@@ -44,11 +48,8 @@ CANDIDATES = {
     "extra trees": _named("extra_trees"),
     "the linear model": _named("linear"),
     "sign-blind nets": _named("mirror_nets"),
-    "column screening": _named("screened_kernel"),
     "the square-root target": _named("root_kernel"),
-    "the candidates for spectra": _named(
-        "slope_kernel", "snv_kernel", "filter_ridge", "msc_ridge", "derivative_kernel", "pls"
-    ),
+    "the candidates for spectra": _named("slope_kernel", "snv_kernel", "filter_ridge", "msc_ridge"),
 }
 
 
@@ -73,12 +74,9 @@ def errors(search, model, rows):
     }
 
     def error_of(output):
-        predicted = (
-            model.classes_[output.argmax(axis=1)]
-            if search.problem.target.n_classes
-            else output[:, 0]
-        )
-        return error(rows.y_test, predicted)
+        if not search.problem.target.n_classes:
+            return error(rows.y_test, output[:, 0])
+        return error(rows.y_test, model.classes_[output.argmax(axis=1)]) + SLACK
 
     def blended(kept):
         return error_of(search.blend_of(kept).apply([predictions[id(member)] for member in kept]))
@@ -95,23 +93,28 @@ def errors(search, model, rows):
     return found | {"blending": (error_of(predictions[id(best)]), blended(members))}
 
 
-def mechanisms(run, seeds=SEEDS, tables=()):
-    """The error on `few_labels` without each mechanism, over that with it."""
+def measure(run, track, table, seed):
+    rows = run.split(track, table, seed)
+    with watching() as searches:
+        model = fitted(rows, seed, n_jobs=run.n_jobs)
+    return {"errors": errors(searches[0], model, rows)}
 
-    def measure(table, seed):
-        rows = run.split("few_labels", table, seed)
-        with watching() as searches:
-            model = fitted(rows, seed, n_jobs=run.n_jobs)
-        return {"errors": errors(searches[0], model, rows)}
 
-    fits = run.each("mechanisms", measure, tables or run.tables("few_labels"), seeds)
-    records = [(n, fit.table, *pair) for fit in fits.itertuples() for n, pair in fit.errors.items()]
-    means = pd.DataFrame(records, columns=["name", "table", "without", "with_it"])
-    means = means.groupby(["name", "table"]).mean()
-    lines = []
-    for name, ratios in (means.without / means.with_it).groupby("name"):
-        ends = (f"{at[1]}, {ratios[at]:.2f}" for at in (ratios.idxmax(), ratios.idxmin()))
-        lines.append((name, len(ratios), f"{geometric_mean(ratios):.3f}", *ends))
-    header = ("Without", "Tables", "Error", "Most missed on", "Least missed on")
-    lines.sort(key=lambda line: line[2], reverse=True)
+def mechanisms(run, tracks=("few_labels", *ORDINARY), seeds=(0,), tables=()):
+    """The error on each track without each mechanism, over that with it."""
+    records = []
+    for track in tracks:
+        if names := [table for table in run.tables(track) if not tables or table in tables]:
+            fits = run.each(f"mechanisms/{track}", partial(measure, run, track), names, seeds)
+            for fit in fits.itertuples():
+                records += [(name, track, fit.table, *pair) for name, pair in fit.errors.items()]
+    means = pd.DataFrame(records, columns=["name", "track", "table", "without", "with_it"])
+    means = means.groupby(["name", "track", "table"]).mean()
+    ratios, lines = means.without / means.with_it, []
+    for name in ratios.groupby("name").agg(geometric_mean).sort_values(ascending=False).index:
+        own = ratios[name]
+        each = own.groupby("track").agg(geometric_mean).map("{:.3f}".format)
+        cells = (each.get(track, "") for track in tracks)
+        lines.append((name, *cells, f"{own.idxmax()[1]}, {own.max():.2f}"))
+    header = ("Without", *(f"`{track}`" for track in tracks), "Most missed on")
     run.publish("benchmarks.md", "mechanisms", markdown(header, lines))

@@ -41,7 +41,8 @@ def students(plan):
 @pytest.mark.parametrize(
     ("rows", "y", "options", "taught", "blending"),
     [
-        (X, SIDE, {}, [*POOL_MODELS, "graph_student", "mixup_student"], Blender),
+        (X, SIDE, {}, [*POOL_MODELS, "graph_student"], Blender),
+        (WIDE, SIDE, {}, [*POOL_MODELS, "student", "graph_student", "mixup_student"], Blender),
         (X, SIDE, {"candidates": ["linear"]}, [], Blender),
         (X, SIDE, {"time_column": 4}, [*POOL_MODELS, "mixup_student"], Blender),
         (X[:230], SIDE, {}, [], Blender),
@@ -50,7 +51,7 @@ def students(plan):
         (X, SIDE[:14], {}, [*POOL_MODELS, "cluster_student"], Blender),
         (VECTORS, SIDE, {}, ["cluster_student"], Blender),
     ],
-    ids=["usual", "named", "timed", "small pool", "number", "rare", "handful", "vectors"],
+    ids=["usual", "wide", "named", "timed", "small pool", "number", "rare", "handful", "vectors"],
 )
 def test_each_regime_has_its_students_and_its_blend(rows, y, options, taught, blending):
     (plan,) = plans_of(rows, y, **options)

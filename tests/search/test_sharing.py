@@ -53,7 +53,7 @@ def predictions(X, y):
     ("n_columns", "expected"),
     [
         (4, {"shared_root_kernel", "ranked_kernel"}),
-        (41, {"shared_step_nets", "shared_extra_trees"}),
+        (41, {"shared_mixup_nets", "shared_extra_trees"}),
     ],
 )
 def test_no_held_out_cell_of_any_target_reaches_its_folds_members(n_columns, expected):

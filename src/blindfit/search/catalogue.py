@@ -188,11 +188,6 @@ def _lines_fail(skills: Mapping[str, float]) -> bool:
     return skills["linear"] <= 0.5 * max(0, *skills.values())
 
 
-def _columns_matter(skills: Mapping[str, float]) -> bool:
-    """Trees pick their columns, and the kernel on components cannot."""
-    return skills["extra_trees"] >= skills["kernel"]
-
-
 _chemometric = partial(
     CandidateSpec,
     when=lambda p: p.spectral and not p.classes,
@@ -269,15 +264,14 @@ CANDIDATES: dict[str, CandidateSpec] = {
         per_target=lambda p: p.rows > 1000,
     ),
     "derivative_kernel": _kernel("derivative", _KERNEL, None),
-    "pls": _chemometric("unclipped", PartialLeastSquares(), description="Partial least squares"),
+    "pls": _chemometric(
+        "unclipped", PartialLeastSquares(), None, description="Partial least squares"
+    ),
     "screened_kernel": _kernel(
         "standard",
         Screened(_SCALES),
-        when=lambda p: p.wide,
+        None,
         description="Column-picking Gaussian process",
-        needed_if=_columns_matter,
-        suits_very_few_labels=False,
-        shareable=False,
         with_effort=None,
     ),
     "mixup_nets": _nets(
@@ -317,22 +311,11 @@ def _small(profile: Profile) -> bool:
     return profile.rows <= 1000 and profile.columns <= 400
 
 
-_SHARED_MIXUP = replace(MIXUP, hidden=(128, 128), dropout=0.2)
-_shared_nets = partial(
-    _nets, when=lambda p: _small(p) and _wide_with_classes(p), description="Row-mixing nets"
-)
-
 # Sharing one fit between several targets leaves time for these. In their conditions, `classes`
 # counts the targets that are classes, and `skewed` says that some number is never negative.
 SHARED_ONLY: dict[str, CandidateSpec] = {
     "plain_linear": _linear("unclipped", Linear()),
     "step_kernel": _kernel("steps", _KERNEL, when=_small),
-    "leafy_trees": _trees(
-        "unclipped",
-        ExtraTrees(trees=100, column_power=0.5, min_leaf_rows=2),
-        when=lambda p: p.rows <= 1000 and p.columns > 10,
-        description="Randomised trees with larger leaves",
-    ),
     "root_kernel": _kernel(
         "steps",
         _SCALES,
@@ -340,6 +323,10 @@ SHARED_ONLY: dict[str, CandidateSpec] = {
         description="Square-root Gaussian process",
         on_roots=True,
     ),
-    "mixup_nets": _shared_nets("standard", replace(_SHARED_MIXUP, input_noise=0.7)),
-    "step_nets": _shared_nets("steps", _SHARED_MIXUP),
+    "mixup_nets": _nets(
+        "standard",
+        replace(MIXUP, hidden=(128, 128), dropout=0.2, input_noise=0.7),
+        when=lambda p: _small(p) and _wide_with_classes(p),
+        description="Row-mixing nets",
+    ),
 }

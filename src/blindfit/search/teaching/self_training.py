@@ -95,8 +95,8 @@ class SelfTraining(Teaching):
         students = [_graph_student(profile), _mixup_student(profile)]
         if profile.timed:  # The graph would carry what it learns through later rows.
             students = students[1:]
-        elif preset.effort < 1 and profile.few_labels and profile.narrow:
-            students = students[:1]
+        elif profile.few_labels and (profile.narrow if preset.effort < 1 else not profile.wide):
+            students = students[:1]  # On few columns the kernels cover what mixing rows adds.
         if any(spec.sign_blind for spec in candidates):
             students.insert(0, _SIGN_BLIND)
         # More labels give better pseudo-labels, which are worth learning for longer.

@@ -17,6 +17,11 @@ VIEWS = [[range(1 + 20 * k, 21 + 20 * k) for k in range(4)]]
 WORDS = ["the", "a", "was", "is", "very", "good", "bad", "parcel", "bill"]
 
 
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
 def rows(rng, n, telling):
     """The class shows in one view. The first column is no text's."""
     X, y = rng.normal(size=(n, 81)), np.arange(n) % 3

@@ -22,6 +22,7 @@ from blindfit.search.plan import TEACHING, make_plans
 from blindfit.search.profile import Profile
 from blindfit.search.run import carry_out
 from blindfit.search.teaching.self_training import SelfTraining
+from blindfit.search.teaching.views import ViewTeaching
 
 ROWS = np.random.default_rng(0).normal(size=(140, 45))
 ROWS[:, -1] = np.random.default_rng(0).permutation(140)
@@ -91,7 +92,7 @@ def test_a_folds_labels_never_reach_a_candidates_predictions_for_it(candidate, v
 
 def stages(profile):
     """Every teaching stage of the plan's table, once for each of its students."""
-    for kind in TEACHING:
+    for kind in (k for k in TEACHING if k is not ViewTeaching):  # See test_views.py.
         stage = kind.planned(profile, SHORT, list(CANDIDATES.values()))
         yield from (replace(stage, students=[student]) for student in stage.students)
 

@@ -10,6 +10,12 @@ def test_a_sure_model_keeps_the_middle():
     assert f1_threshold(HAS_IT, np.where(HAS_IT, 0.999, 0.001), ONES) == pytest.approx(0.5, 0.05)
 
 
+def test_one_missed_row_does_not_drag_the_threshold_down():
+    chances = np.where(HAS_IT, 0.99, 0.002)
+    chances[0] = 0.03
+    assert f1_threshold(HAS_IT, chances, ONES) > 0.4
+
+
 def test_a_timid_model_still_flags_the_class():
     chances = np.where(HAS_IT, 0.08, 0.05)
     assert ((chances >= f1_threshold(HAS_IT, chances, ONES)) >= HAS_IT).all()

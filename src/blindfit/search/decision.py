@@ -53,7 +53,9 @@ def f1_threshold(has_it: Array, chances: Array, weights: Array) -> float:
         return 0.5
     flagged, both = (chances >= _THRESHOLDS[:, None]) * weights, np.c_[has_it, chances]
     f1 = 2 * flagged @ both / np.maximum(flagged.sum(axis=1)[:, None] + weights @ both, 1e-300)
-    ends = [min(_MOST_FLAGGED * share, 1), share * (1 - 1e-9)]
+    # Less a standard error, or one missed row would drag a sure model's threshold down to its own.
+    fewest = share * (1 - min(np.count_nonzero(has_it) ** -0.5, 0.5))
+    ends = [min(_MOST_FLAGGED * share, 1), fewest]
     low, high = -np.quantile(-chances, ends, weights=weights, method="inverted_cdf")
     threshold = np.clip(f1.max(axis=0).min() / 2, low, high)
     # Rows that tie at a bound are flagged.

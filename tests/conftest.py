@@ -1,5 +1,6 @@
 import os
 import runpy
+import signal
 import sys
 from contextlib import closing
 from importlib.util import find_spec
@@ -10,6 +11,8 @@ import pytest
 # Test processes run side by side. Threads that spin while they wait would slow them all down.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+# A shell's background job ignores Ctrl-C, which some tests send.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 LACKS_ONNXRUNTIME = sys.version_info >= (3, 15) and not find_spec("onnxruntime")
 collect_ignore = ["export"] if LACKS_ONNXRUNTIME else []

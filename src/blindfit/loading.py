@@ -70,7 +70,7 @@ class _Deferred(PredictingModel):
         return getattr(_completed(self), name)
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         """For `isinstance` and `dir`."""
         return _class_of(type(self).__name__)
 

@@ -239,6 +239,12 @@ def _target(table: FileTable, files: list[FileTable], roles: Roles, needs_labels
 
 
 class ScoringFile:
+    """Rows for a fitted model, with the `labels` of one of its targets."""
+
+    labels: list[LabelCell | None]
+    _tagged: list[LabelCell | None]
+    _flags: Array
+
     def __init__(
         self,
         source: str,

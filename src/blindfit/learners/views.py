@@ -27,7 +27,11 @@ from blindfit.problem.rows import column_moments, sample_rows
 # first token's is mostly low, but it holds nearly all where the class lies in a text's form.
 _VECTOR, _FIRST_TOKEN, _MIDDLE_MEAN, _WORDS = (1, 1), (0.2, 1.5), (0.5, 1), (0.3, 1)
 _NOISE = (0.4, 1)
-_PRIORS = {1: [_VECTOR], 2: [_VECTOR, _WORDS], 4: [_VECTOR, _FIRST_TOKEN, _MIDDLE_MEAN, _WORDS]}
+_PRIORS: dict[int, list[tuple[float, float]]] = {
+    1: [_VECTOR],
+    2: [_VECTOR, _WORDS],
+    4: [_VECTOR, _FIRST_TOKEN, _MIDDLE_MEAN, _WORDS],
+}
 _TUNING_ROWS, _ITERATIONS, _LEAST_SHARPNESS = 300, 15, 3.0
 _COMPONENTS, _DECOMPOSED_ROWS = 128, 3000
 
@@ -130,7 +134,7 @@ def further_views(
     rows: Array, views: Sequence[Sequence[range]], variance: float
 ) -> list[Operation]:
     """From encoded rows to each further view's components. `variance` is that of the vectors."""
-    found, rows = [], sample_rows(rows, _DECOMPOSED_ROWS)
+    found, rows = list[Operation](), sample_rows(rows, _DECOMPOSED_ROWS)
     for spans in views:
         for span, (usual, _) in zip(spans[1:], _PRIORS[len(spans)][1:], strict=True):
             before = chain(Select(np.array(span)), Fill(column_moments(rows[:, span])[0]))

@@ -70,7 +70,8 @@ class Neighbourhood:
         """The squared distance to the nearest landmark, and 1 less the largest cosine."""
         vectors = (vectors - self.centre).astype(np.float32)
         cosines = _directions(vectors, self.axes) @ self.directions.T
-        return np.c_[Distances(self.landmarks).apply(vectors).min(axis=1), 1 - cosines.max(axis=1)]
+        nearest = Distances(self.landmarks).apply(vectors).min(axis=1)
+        return np.column_stack([nearest, 1 - cosines.max(axis=1)])
 
     def weighed(self, usual: Array, false_alarms: float) -> Self:
         """`usual` holds the gaps of ordinary rows that it was not made from."""

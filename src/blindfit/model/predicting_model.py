@@ -42,7 +42,7 @@ class _Conditional:
 
 
 def _with_target(of_classes: bool) -> Callable[[_Method], _Method]:
-    return lambda method: cast(_Method, _Conditional(method, of_classes))
+    return lambda method: cast(Any, _Conditional(method, of_classes))
 
 
 class PredictingModel(HoldsFitted):

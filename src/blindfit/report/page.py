@@ -97,7 +97,8 @@ def render(
     subject, of_tags = account.subject if several else parts[0].name, None
     if isinstance(overview := fitted.overview, TagOverview):
         with styled():
-            sections = {"": [account.tags_grid()], "The whole table": tag_count_panels(fitted)}
+            grid: list[Panel] = [account.tags_grid()]
+            sections = {"": grid, "The whole table": tag_count_panels(fitted)}
         of_tags = _Part("", 0, overview.headline, overview.findings(), None, sections)
         parts = [of_tags, *parts[:_MOST_DRAWN]]
     is_decided = model_file.endswith("decided.blindfit")

@@ -149,7 +149,7 @@ _any_kernel = partial(
 def _kernel(
     representation: str | None,
     learner: Learner,
-    preset: str = "balanced",
+    preset: str | None = "balanced",
     when: Condition = always,
     **traits: Any,
 ) -> CandidateSpec:

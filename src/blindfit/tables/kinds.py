@@ -170,7 +170,7 @@ def _columns_with_encoders(
     frame: Frame,
     unlabeled: Any,
 ) -> tuple[dict[int, Column], list[str]]:
-    columns, notices = {}, []
+    columns, notices = {}, list[str]()
     for column, wish in wished.items():
         at = _positions([column], names, "encoders").pop()
         if at in categorical:

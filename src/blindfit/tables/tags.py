@@ -169,7 +169,7 @@ def _combinations(labels: Iterable[str], mark: str) -> list[str]:
     alone = {own[0] for own in parts.values() if len(own) == 1}
     # A comma may be a decimal mark, or stand between thousands.
     several = {t: own for t, own in parts.items() if own[1:] and not re.fullmatch(r"[-+\d,.]+", t)}
-    partners, is_first = defaultdict(set), defaultdict(set)
+    partners, is_first = defaultdict[str, set[str]](set), defaultdict(set)
     for own in several.values():
         for position, part in enumerate(own):
             partners[part] |= alone.intersection(own)
@@ -184,8 +184,8 @@ def _combinations(labels: Iterable[str], mark: str) -> list[str]:
 def _is_list(text: str) -> bool:
     """Not so "[0, 10]", which may name a range."""
     items = _unpacked(text)
-    is_several = isinstance(items, list) and len(items) > 1
-    return is_several and (bool(_QUOTED.search(text)) or len(items) > 2)
+    count = len(items) if isinstance(items, list) else 0
+    return count > 2 or (count == 2 and bool(_QUOTED.search(text)))
 
 
 def _cells(y: Any) -> list[Any]:

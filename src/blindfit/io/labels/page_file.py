@@ -111,9 +111,9 @@ def write_lines(path: Path, revision: Revision, target: str, id_column: str | No
     }
     if task == "tags":
         own[TASK] = [task] * len(lines)
-    for name in (SCREENED, IN_GRID):
-        if any(name in line.others for line in lines):
-            own[name] = [line.others.get(name) for line in lines]
+    for mark in (SCREENED, IN_GRID):
+        if any(mark in line.others for line in lines):
+            own[mark] = [line.others.get(mark) for line in lines]
     for name in dict.fromkeys([id_column, *(name for line in lines for name in line.others)]):
         if name and name not in columns | own:
             columns[name] = [line.others.get(name) for line in lines]

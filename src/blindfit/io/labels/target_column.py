@@ -100,8 +100,10 @@ def _tag_labels(table: FileTable, column: str) -> list[LabelCell | None]:
     table.tag_separator = separator if any(rows) else None
     seen = map(seen_marks, _own_column(table, OVERRULES))
     return [
-        None if tags is None else LabelCell(joined(tags), None, table, column, row, "tags", *marks)
-        for row, (tags, *marks) in enumerate(zip(rows, drawn_rows(table), seen, strict=True))
+        None
+        if tags is None
+        else LabelCell(joined(tags), None, table, column, row, "tags", drawn, own)
+        for row, (tags, drawn, own) in enumerate(zip(rows, drawn_rows(table), seen, strict=True))
     ]
 
 

@@ -301,7 +301,7 @@ class ScoringFile:
 
     def _read_tags(self, column: str) -> None:
         self._read(column)
-        rows = [label and tags_in(str(label.given)) for label in self.labels]
+        rows = [tags_in(str(label.given)) if label else None for label in self.labels]
         self._tagged, self._flags = self.labels, flags_of(rows, self.schema.roles.targets)
         others = other_tags(rows, self.schema.roles.targets)
         self.table.notices += [unknown_tags(others)] * bool(others)

@@ -224,7 +224,7 @@ def _download(name: str, patterns: list[str], cached: Path | None) -> Path:
 
     class NoBar(tqdm):
         def __init__(self, *arguments: Any, **options: Any) -> None:
-            super().__init__(*arguments, **options | {"disable": True})
+            super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call, unused-ignore]
 
     revision = _COMMITS.get(name) or (cached.name if cached else None)
     is_usable = cached and any(_is_whole(cached, format) for format in _WEIGHTS)

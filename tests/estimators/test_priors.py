@@ -238,3 +238,28 @@ def test_hints_are_for_one_target_of_classes():
     for model, labels in [(BlindfitRegressor, X.a), (BlindfitClassifier, np.c_[y, y])]:
         with pytest.raises(InputError, match="only to one target"):
             model(hints=["llm"]).fit(X, labels)
+
+
+@pytest.mark.parametrize(
+    ("options", "given"),
+    [
+        ({"time_column": "d"}, {}),
+        ({}, {"groups": np.arange(300) // 3, "sample_weight": np.arange(300) % 4}),
+        ({"metric": "f1"}, {"X_unlabeled": table(100, 3)[0].drop(columns="llm")}),
+        ({"time_limit": 0.01}, {}),
+        ({"candidates": None, "preset": "fast"}, {}),
+    ],
+)
+def test_hints_go_with_the_other_options(options, given):
+    X, y = table(300, 0)
+    model = BlindfitClassifier(hints=["llm"], **QUICK | options).fit(X, first(y, 90), **given)
+    assert model.score(*table(500, 1)) > 0.88
+
+
+def test_hints_for_a_rare_class_and_by_position():
+    X, y = table(4000, 0)
+    kept = (y == "billing") | (y.index % 40 == 1)
+    X, y = X[kept].to_numpy(), y[kept].reset_index(drop=True)
+    model = BlindfitClassifier(hints=[1], preset="fast", random_state=0).fit(X, first(y, 400))
+    assert model.summary_.ranking.estimate.value > model.summary_.without_hints.value
+    assert model.predict(np.delete(X, 1, axis=1)).shape == y.shape

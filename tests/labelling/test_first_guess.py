@@ -1,8 +1,18 @@
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from blindfit import Session, TextEncoder
+import blindfit
+from blindfit import InputError, Session, TextEncoder
+from blindfit.io.table import ReadOptions
+from blindfit.labelling.full_fit import FullFit
+from blindfit.labelling.job import Job
+from blindfit.labelling.labels import Labels
+from blindfit.labelling.source import FileSource, Inputs
+from blindfit.labelling.store import LabelStore
+from blindfit.tables.roles import Roles
 
 pytestmark = pytest.mark.filterwarnings("ignore::blindfit.BlindfitWarning")
 
@@ -60,3 +70,30 @@ def test_the_rows_on_offer_are_those_where_hint_and_model_disagree():
     assert disagree[session.suggest(40)].mean() > 2 * disagree.mean()
     session.label(rows := session.suggest(40), y[rows])
     assert session.finish(candidates=["linear"]).score(X, y) > 0.92
+
+
+@pytest.mark.parametrize("n_labels", [0, 24])
+def test_the_pages_finish_knows_the_names_and_the_hints(tmp_path, n_labels):
+    X, y, _ = hinted(["llm"])
+    X.to_csv(file := tmp_path / "rows.csv", index=False)
+    source = FileSource(Inputs(str(file), ReadOptions(), Roles(hints=("llm",))))
+    source.encode()
+    job = Job(Labels(LabelStore(tmp_path / "labels.csv", source), {"yes": "", "no": ""}))
+    assert "llm" not in str(source.display.row(0))
+    if n_labels:
+        job.give(dict(enumerate(y[:n_labels].tolist())))
+    fit = FullFit(job, {"candidates": ["linear"], "n_jobs": 1})
+    fit.start()
+    while fit.is_running:
+        time.sleep(0.1)
+    assert fit.status()["state"] == "done"
+    assert blindfit.load(fit.paths["model"]).score(X, y) > 0.88
+    assert (fit.status()["result"].score is None) == (n_labels == 0)
+
+
+def test_hints_are_refused_beside_tags():
+    X, _, session = hinted(["llm"])
+    with pytest.raises(InputError, match="one class a row"):
+        Session(X, hints=["llm"], tags=True)
+    with pytest.raises(InputError, match="one class a row"):
+        session.label([0], [["yes", "no"]])

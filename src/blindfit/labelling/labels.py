@@ -154,6 +154,7 @@ class Labels:
 
     def set_task(self, task: Task) -> None:
         """Classes can become tags at any time."""
+        self.source.check_task(task)
         is_settled = self.by_row or self._own or any(line.label for line in self.store.strays)
         if is_settled and (task != "tags" or self.task == "regression"):
             raise InputError("There are labels already, so the kind of target is settled.")

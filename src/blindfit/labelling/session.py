@@ -97,8 +97,6 @@ class Session:
         tags: bool | str | None = None,
     ) -> None:
         named, has_hints = checked_classes(classes), hints is not None and np.size(hints) > 0
-        if has_hints and tags:
-            raise InputError("hints apply only to one target, with one class a row.")
         if task is not None:
             one_of("task", task, ("classification", "regression"))
         if task == "regression" and (named or has_hints or tags or find is not None):
@@ -114,6 +112,7 @@ class Session:
             "tags" if tags else source.task,
             False if task and not tags else tags,
         )
+        source.check_task(source.task)
         source.encode()
         with sole_writer(path):
             kept = Labels(
@@ -185,6 +184,7 @@ class Session:
         with self._job.editing():
             labels, given = self._job.labels, values[present(values)].tolist()
             task, earlier = self._task_with(given) if lists is None else "tags", labels.store.task
+            self._source.check_task(task)
             if task == "regression":
                 values = as_floats(values, "values", "The labels are amounts.")
             elif task == "tags":

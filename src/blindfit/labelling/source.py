@@ -141,6 +141,10 @@ class Source:
     def encode(self) -> None:
         raise NotImplementedError
 
+    def check_task(self, task: Task | None) -> None:
+        if self.roles.hints and task not in (None, "classification"):
+            raise InputError("Hints are for one class a row. Leave them out for tags or amounts.")
+
     def map_rows(self) -> None:
         """Renew `points`. An earlier array is left as it is, for the models that rest on it."""
         rows, schema, is_whole = self._encoded, self.schema, self.is_encoded.all()
@@ -203,6 +207,7 @@ class FileSource(Source):
         roles = assign_roles(table, self.wanted, inputs.categorical).roles
         super().__init__(table, roles, as_stored(table, [n for n in table.names if n != target]))
         self.labels, self.task = self._own_labels(expected)
+        self.check_task(self.task)
         if self.target not in table.names and (
             close := get_close_matches(name, table.names, 1, 0.8)
         ):

@@ -90,9 +90,9 @@ JOBS = {job.__name__: job for job in (encoding, first_prediction, filtering, con
 
 
 def with_each_source(run, job):
-    """Sparse filtering is a close race, so there they take turns, and the best of three counts."""
+    """Sparse filtering is a close race, so there they take turns, and the better of two counts."""
     found = {source: [] for source in release.sources(run)}
-    for source in [*found] * (3 if job is filtering else 1):
+    for source in [*found] * (2 if job is filtering else 1):
         with tempfile.TemporaryDirectory() as folder:
             found[source].append(job(run, source, Path(folder)))
     return [pd.DataFrame(times).min().to_dict() for times in found.values()]

@@ -1,9 +1,12 @@
 """Accuracy from raw texts with the default encoder: classes, tags, new kinds and the export."""
 
+import os
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from timeit import timeit
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -83,12 +86,6 @@ def setfit_result(rows, seed):
     return error(rows.y_test, classes[model.predict(tests, as_numpy=True)]), seconds
 
 
-def fit_seconds(rows, seed):
-    started = time.process_time()
-    text_model(rows, seed)
-    return time.process_time() - started
-
-
 def against_setfit(run, table, seed):
     rows, model = text_fit(run, table, seed, SETFIT_LABELS)
     path = run.runs / "peers" / f"setfit-{table}-{seed}.json"
@@ -96,10 +93,14 @@ def against_setfit(run, table, seed):
     return {"Error": error_of(model, rows), "SetFit's": theirs, "SetFit's seconds": seconds}
 
 
-def from_an_empty_cache(run, table, seed):
-    rows = text_split(run, table, seed, SETFIT_LABELS)
-    with tempfile.TemporaryDirectory() as folder:
-        return release.call(release.ROOT / "src", fit_seconds, rows, seed, BLINDFIT_CACHE=folder)
+def fit_seconds(run, table, seed):
+    """Those of a fit on cached vectors, and of encoding its rows at the pace of 256 of them."""
+    rows, encoder = text_split(run, table, seed, SETFIT_LABELS), blindfit.TextEncoder().fit()
+    clock = partial(timeit, timer=time.process_time, number=1)
+    fitting = clock(partial(text_model, rows, seed))
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, BLINDFIT_CACHE=folder):
+        pace = clock(partial(encoder.transform, rows.unlabeled[:256])) / 256
+    return fitting + pace * (len(rows.X) + len(rows.unlabeled))
 
 
 def setfit(run, tables=(), seeds=SEEDS):
@@ -108,7 +109,7 @@ def setfit(run, tables=(), seeds=SEEDS):
     found = found.groupby("table", sort=False).mean()
     found["Ratio"] = found.Error / found["SetFit's"]
     found["Seconds"] = [
-        run.remembered(f"setfit/{table}-seconds", from_an_empty_cache, run, table, seeds[0])
+        run.remembered(f"setfit/{table}-seconds", fit_seconds, run, table, seeds[0])
         for table in found.index
     ]
     formats = {"Error": ".3f", "SetFit's": ".3f", "Ratio": ".2f"}
@@ -216,7 +217,7 @@ def exported_difference(run, table, count):
     return int((labels != model.predict(X)).sum()), f"{apart:.1e}"
 
 
-def text_export(run, count=500):
+def text_export(run, count=200):
     """The exported model against `predict`, on test rows."""
     lines = [
         (

@@ -188,12 +188,12 @@ def pour_labels(client, labels, rng, confirmed, from_grids):
         if ticked := {tile["row"]: tile["label"] for tile in tiles[::2]}:
             client.ask("confirm", labels=list(ticked.items()), unticked=[])
             confirmed |= ticked
-            from_grids |= ticked.keys()
+            from_grids.update(ticked)
         yield
 
 
 def kill_often(count, folder, labels, flags):
-    rng, confirmed, from_grids, lost, mid_write = np.random.default_rng(0), {}, set(), set(), 0
+    rng, confirmed, from_grids, lost, scratch = np.random.default_rng(0), {}, set(), set(), set()
     pl.DataFrame(rng.normal(size=(ROWS_TO_KILL_OVER, 8))).write_csv(folder / "rows.csv")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["benchmarks.labelling_page", "blindfit.labelling.worker"])
@@ -209,11 +209,11 @@ def kill_often(count, folder, labels, flags):
             for _ in pouring:
                 pass
         server.join()
-        mid_write += any(folder.glob(".*.part"))
+        scratch.update(folder.glob(".*.part"))
         found = on_disk(folder)
         lost |= {row for row, label in confirmed.items() if found.get(row) != label}
         confirmed = found | confirmed  # A label may be saved just before its reply is cut off.
-    return count, mid_write, len(confirmed), len(from_grids), len(lost)
+    return count, len(scratch), len(confirmed), len(from_grids), len(lost)
 
 
 def page_kills(run, count=50):

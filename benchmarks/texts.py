@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 import blindfit
 from benchmarks import release
-from benchmarks.harness import SEEDS, error, error_of, fitted, remembered, table_with_means
+from benchmarks.harness import SEEDS, Split, error, error_of, fitted, remembered, table_with_means
 from benchmarks.manual import markdown
 
 SETS = ("trec", "customer_reviews", "ag_news", "sst2", "banking77")
@@ -27,7 +27,7 @@ SETFIT_LABELS, KNOWN_INTENTS, FALSE_ALARMS = 8, 20, 0.05
 def text_split(run, table, seed, labels=None):
     """That of `few_labels`. With `labels`, so many rows of each class are labelled instead."""
     path = run.data / ("texts" if table in SETS else "tagged") / f"{table}.parquet"
-    rows = run.protocol.few_labels(path, seed)
+    rows = Split(*run.protocol.few_labels(path, seed))  # The protocol's own cannot be pickled.
     if labels is None:
         return rows
     X, y = run.protocol._shuffled(path, seed)

@@ -15,7 +15,7 @@ from blindfit.search.result import Result
 from blindfit.search.state import Search
 
 
-def joined_with_hints(result: Result, search: Search) -> Result:
+def joined_with_hints(result: Result, search: Search, hint_weight: float) -> Result:
     """`result`, whose predictor now takes the hints after the other columns.
 
     A row's held-out prediction uses its hints, with a trust that was learned without its fold.
@@ -30,7 +30,8 @@ def joined_with_hints(result: Result, search: Search) -> Result:
     def trust(pool: Array, rows: Array) -> HintTrust:
         rows = rows & (problem.weights > 0)
         hints = prior.pool_hints[some]
-        return HintTrust.learned(pool, hints, held_out[rows], prior.hints[rows], problem.y[rows])
+        found = HintTrust.learned(pool, hints, held_out[rows], prior.hints[rows], problem.y[rows])
+        return replace(found, tables=hint_weight * found.tables)
 
     oof, decided = np.full((2, len(problem.y), count), np.nan)
     for pool, known, rows in zip(on_pool, folds.train, folds.held_out, strict=True):

@@ -44,6 +44,7 @@ from blindfit.search.traits import CandidateSpec, Condition
 _POOL_CELLS, _STEPS_A_POOL_CELL, _GRAPH_ROWS = 40_000_000, 40, 5000
 _FEWEST_TO_TEACH = 50
 _COPIES_OF_THE_TABLE = 12
+_REPEATED_SHARE, _CONFIRMING_LABELS = 0.7, 9
 # Where a target has fewer of its cells than this, the shared fits learn mostly from guesses.
 _MOSTLY_KNOWN = 0.75
 
@@ -111,6 +112,17 @@ class Plan:
     def metric(self) -> Metric:
         """That of the estimate."""
         return self.given.metric
+
+    @property
+    def hint_weight(self) -> float:
+        """The part of a row's hint that counts beside the blend.
+
+        On vectors the blend is strong, and has learned most of what the hints know from the pool.
+        Only labels can show that a hint is right where it then disagrees.
+        """
+        profile = self.profile
+        unconfirmed = 1 / (1 + (profile.rows / max(profile.classes, 1) / _CONFIRMING_LABELS) ** 2)
+        return 1 - _REPEATED_SHARE * unconfirmed * (profile.vectors or profile.mixed)
 
     @property
     def stages(self) -> list[Callable[[Search], None]]:

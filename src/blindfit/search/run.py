@@ -61,7 +61,8 @@ def carry_out(plans: list[Plan], n_jobs: int | None, deadline: Deadline) -> Resu
                 blender = joint.pooled_blender(position, search)
             else:
                 blender = search.blender(search.in_blend())
-            results.append(joined_with_hints(conclude(search, plan, blender), search))
+            result = conclude(search, plan, blender)
+            results.append(joined_with_hints(result, search, plan.hint_weight))
     predictor = joint.predictor(searches, results) if joint else results[0].predictor
     return Results(predictor, [plan.given for plan in plans], results)
 

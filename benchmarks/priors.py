@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from benchmarks.texts import SETS, text_split
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
@@ -12,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 import blindfit
 from benchmarks.harness import SEEDS, error, error_of, fitted, table_with_means
 from benchmarks.manual import markdown
+from benchmarks.texts import SETS, text_split
 
 HINTED_LABELS, TAUGHT_ROWS = 3, 1000
 

@@ -13,11 +13,11 @@ from blindfit.errors import BlindfitWarning, InputError
 from blindfit.tables.encoders.choice import encoder_for
 from blindfit.tables.encoders.encoder import Encoder, Wish
 from blindfit.tables.encoders.files import DEFAULTS, Kind
-from blindfit.tables.encoders.pooling import E5_PROMPTS
+from blindfit.tables.encoders.pooling import E5_PROMPT
 from blindfit.tables.encoders.vocabulary import is_unreadable
 from blindfit.tables.schema import Schema
 
-_USUAL = E5_PROMPTS[0], "int8"
+_USUAL = E5_PROMPT, "int8"
 
 
 class _Pretrained(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -26,7 +26,7 @@ from blindfit.tables.encoders.files import Form, Format, Kind
 from blindfit.tables.encoders.on_onnx import OnnxNetwork
 from blindfit.tables.encoders.on_torch import TorchNetwork
 from blindfit.tables.encoders.pictures import PictureNetwork, read_picture
-from blindfit.tables.encoders.pooling import prompts
+from blindfit.tables.encoders.pooling import own_prompt
 from blindfit.tables.encoders.texts import WORDS, TextNetwork, read_text
 from blindfit.tables.encoders.vocabulary import Vocabulary, vocabulary
 
@@ -107,11 +107,6 @@ class Encoder(Struct, frozen=True, forbid_unknown_fields=True):
         """Of the vector, and of each further view."""
         further = [self.middle_length, self.middle_length, WORDS] if self.views else []
         return [self.length, *filter(None, further)]
-
-    def for_documents(self) -> "Encoder":
-        """With its prompt for what texts are matched with, such as a class's description."""
-        own, document = prompts(self.name, self.folder)
-        return replace(self, prompt=document if self.prompt == own else self.prompt, views=False)
 
     @property
     def device(self) -> str:
@@ -247,7 +242,7 @@ def _wished(wish: Wish) -> Encoder:
     if int8 and (format == "onnx" or not files.is_bert(folder)):
         raise InputError(f"int8 needs a BERT with safetensors weights, which {name!r} is not.")
     form: Form = "onnx" if format == "onnx" else "int8" if int8 else "float"
-    prompt = prompts(name, folder)[0] if prompt is None else prompt
+    prompt = own_prompt(name, folder) if prompt is None else prompt
     return Encoder(kind, name, fingerprint, 1, 2, prompt, form)
 
 

@@ -18,7 +18,7 @@ POOLINGS: dict[str, Callable[[Array], Array]] = {
     "cls": lambda states: states[0],
     "lasttoken": lambda states: states[-1],
 }
-E5_PROMPTS = ("query: ", "passage: ")  # Its card asks for them, but none of its files does.
+E5_PROMPT = "query: "  # Its card asks for it, but none of its files does.
 
 
 class Dense(NamedTuple):
@@ -31,18 +31,17 @@ class Dense(NamedTuple):
         return np.asarray(np.tanh(x) if self.tanh else x)
 
 
-def prompts(name: str, folder: Path) -> tuple[str, str]:
-    """What goes before a text to be classified, and before a document that it is matched with."""
+def own_prompt(name: str, folder: Path) -> str:
+    """What goes before a text to be classified. It suits a class's description too."""
     found = settings(folder, "config_sentence_transformers.json")
     given = {key.lower(): text for key, text in (found.get("prompts") or {}).items() if text}
     if not given and (
         re.search(r"\be5-(small|base|large)(?!-instruct)", name)
         or fingerprint(folder) == FINGERPRINTS.get(DEFAULTS["text"])
     ):
-        return E5_PROMPTS
+        return E5_PROMPT
     default = (found.get("default_prompt_name") or "").lower()
-    text = given.get(default) or given.get("classification") or given.get("query", "")
-    return text, given.get("document") or given.get("passage", "")
+    return str(given.get(default) or given.get("classification") or given.get("query", ""))
 
 
 def pooling_of(folder: Path, *, as_released: bool) -> str:

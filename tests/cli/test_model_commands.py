@@ -51,7 +51,9 @@ def test_demo(run):
 
 
 def test_the_demo_goes_from_names_to_shares(run):
-    shown = run("demo --preset fast").stdout
+    result = run("demo --preset fast")
+    shown = result.stdout
+    assert "multilingual" not in result.stderr
     assert shown.index("1. Name") < shown.index("2. Correct") < shown.index("3. Check")
     shares = re.findall(r"(\d+)% +(\d+)% to (\d+)% +(\d+)%", shown)
     assert len(shares) == 4

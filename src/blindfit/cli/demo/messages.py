@@ -29,7 +29,7 @@ _ROWS, _TEST_ROWS, _ROUNDS, _ROUND, _CHECKED = 800, 300, 4, 10, 50
 def require_encoder() -> None:
     """Raises InputError unless it is installed, and is on this machine or can be downloaded."""
     with progress_bar():
-        TextEncoder().fit(list(_CLASSES.values()))
+        TextEncoder().fit()
 
 
 def run(settings: dict[str, Any], is_quiet: bool) -> tuple[Any, dict[str, float]]:

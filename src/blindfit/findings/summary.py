@@ -7,7 +7,6 @@ from typing import ClassVar, Self
 
 from blindfit.findings.blocks import Grid, Section, figure, interval
 from blindfit.findings.estimate import Estimate, Gain
-from blindfit.findings.hints import HintScore
 from blindfit.tables.cells import shown
 
 _MEANINGS = {
@@ -100,6 +99,23 @@ class Agreement(Estimate):
     original: Estimate
     difference: float | None = None
     is_original_measured: bool = True
+
+
+@dataclass(frozen=True)
+class HintScore:
+    """The `accuracy` is that on the `n_hinted` of the `n_rows` scored rows that have a hint."""
+
+    column: str
+    accuracy: Estimate
+    n_hinted: int
+    n_rows: int
+
+    def sentence(self, is_measured: bool) -> str:
+        opening = "The accuracy" if is_measured else "A guess at the accuracy"
+        score = _spelled(self.accuracy, is_measured)
+        rows = f", on the {self.n_hinted:,} of those {self.n_rows:,} rows that have one"
+        rows *= self.n_hinted < self.n_rows
+        return f"{opening} of the hints in {self.column!r} alone: {score}{rows}."
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,8 @@ def assemble(
             takes_sparse=whole.is_sparse,
         )
         fitted = overlooking_hints(fitted)
-        fitted = with_pools(fitted, [hinted_pool(problem) for problem, _ in targets])
+        pools = [hinted_pool(problem, _MOST_POOL_ROWS) for problem, _ in targets]
+        fitted = with_pools(fitted, pools)
         heads = [
             _finished(fitted, head, *own) for head, own in zip(fitted.heads, targets, strict=True)
         ]
@@ -93,10 +94,8 @@ def with_pools(fitted: Fitted, pools: Sequence[Matrix]) -> Fitted:
 
 
 def _head(problem: Problem, result: Result, keys: Array, by_chance: bool) -> Head:
-    oof, summary = (
-        np.array(result.oof, float).reshape(len(problem.y), problem.target.n_outputs),
-        result.summary,
-    )
+    oof = np.array(result.oof, float).reshape(len(problem.y), problem.target.n_outputs)
+    summary = replace(result.summary, has_prior=problem.prior is not None)
     evidence = Evidence(
         labelled=problem.labelled.copy(),
         y=problem.y.copy(),
@@ -108,7 +107,7 @@ def _head(problem: Problem, result: Result, keys: Array, by_chance: bool) -> Hea
         row_keys=keys,
         rows_agree_by_chance=by_chance,
     )
-    weights, summary = result.decision_weights, replace(summary, has_prior=bool(problem.prior))
+    weights = result.decision_weights
     return Head(
         name=problem.schema.roles.target,
         target=problem.target,

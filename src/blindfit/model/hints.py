@@ -5,16 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from blindfit.arrays import Array
-from blindfit.findings.hints import HintScore
-from blindfit.findings.summary import Summary
+from blindfit.findings.summary import HintScore, Summary
 from blindfit.inference.columns import Select
 from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
 from blindfit.model.fitted import Fitted, Head
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import Matrix, sample_positions
-
-_POOL_ROWS = 1000
 
 
 def overlooking_hints(fitted: Fitted) -> Fitted:
@@ -45,11 +42,11 @@ def disagreement(fitted: Fitted, rows: Matrix) -> Array | float:
     return np.asarray(np.where(np.isnan(hints), 0, 1 - hinted / alone.max(axis=1)[:, None]).max(1))
 
 
-def hinted_pool(problem: Problem) -> Matrix:
-    """The unlabelled rows as the finished model takes them; with hints, only a sample."""
+def hinted_pool(problem: Problem, most: int) -> Matrix:
+    """The unlabelled rows as the finished model takes them; with hints, only `most` of them."""
     if problem.prior is None or not problem.prior.has_hints:
         return problem.unlabeled
-    some = sample_positions(problem.unlabeled.shape[0], _POOL_ROWS)
+    some = sample_positions(problem.unlabeled.shape[0], most)
     return np.c_[problem.unlabeled[some], problem.prior.pool_hints[some].astype(np.float32)]
 
 

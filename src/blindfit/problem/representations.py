@@ -169,8 +169,7 @@ class Representations:
 
     def empty_view(self) -> FittedRepresentation:
         """A view with no columns."""
-        nothing = Select(np.zeros(0, int))
-        return self._finite(_Stage(nothing, self._stages[""].inputs, nothing, dense=True))
+        return self.view_by(Select(np.zeros(0, int)))
 
     def _densified(self, key: str) -> str:
         """The key of a stage that has dense outputs and follows the one at `key`, or is it."""

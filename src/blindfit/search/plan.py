@@ -12,6 +12,7 @@ import numpy as np
 
 from blindfit.findings.notices import no_column_varies, no_earlier_pool
 from blindfit.findings.plan import TRAITS, Outline
+from blindfit.learners.prior import FEWEST_TO_TEACH
 from blindfit.problem.metrics import Metric
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import row_keys, sample_positions, stacked
@@ -42,7 +43,6 @@ from blindfit.search.teaching.views import ViewTeaching
 from blindfit.search.traits import CandidateSpec, Condition
 
 _POOL_CELLS, _STEPS_A_POOL_CELL, _GRAPH_ROWS = 40_000_000, 40, 5000
-_FEWEST_TO_TEACH = 50
 _COPIES_OF_THE_TABLE = 12
 _REPEATED_SHARE, _CONFIRMING_LABELS = 0.7, 9
 # Where a target has fewer of its cells than this, the shared fits learn mostly from guesses.
@@ -275,13 +275,13 @@ def _pool_size(profile: Profile, options: Options) -> int:
 
 def _can_be_taught(problem: Problem) -> bool:
     has_classes = problem.target.n_classes > 0 and bool(np.ptp(problem.y))
-    return has_classes and problem.pool.shape[0] >= _FEWEST_TO_TEACH
+    return has_classes and problem.pool.shape[0] >= FEWEST_TO_TEACH
 
 
 def _has_earlier_pool(problem: Problem) -> bool:
     """In time order, a fold's students learn only from the rows before those that it scores."""
     allowed = problem.pool_by_fold()[problem.folds.held_out.any(axis=1)]
-    return bool(allowed.sum(axis=1).max() >= _FEWEST_TO_TEACH)
+    return bool(allowed.sum(axis=1).max() >= FEWEST_TO_TEACH)
 
 
 def _varies(problem: Problem) -> bool:

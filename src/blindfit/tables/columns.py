@@ -128,9 +128,9 @@ class Column(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         return HintReader(self.levels)
 
     def _code(self, level: str) -> int | None:
-        exact, loose = self._codes
         if self.is_hint:
             return self._read_hint(level)
+        exact, loose = self._codes
         return exact.get(level, loose.get(level_key(level)))
 
     def _positions(self, values: list[Any], unknown: Counter[tuple[str, str]] | None) -> Array:

@@ -61,7 +61,8 @@ def test_the_sheet_shows_each_row_as_the_user_wrote_it(run):
     assert sheet.columns == ["file", "row", "label", "row_", "size", *OWN_COLUMNS]
     shown = [*notes[:4], "x" * 10_000 + "…", "plain"]
     assert sheet["row_"].to_list() == ["'=1+1", *shown[1:3], "'@me", *shown[4:]]
-    cells = CalamineWorkbook.from_path("todo.xlsx").get_sheet_by_index(0).to_python()
+    book = CalamineWorkbook.from_path("todo.xlsx")
+    cells = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert [row[3] for row in sorted(cells[1:])] == shown
 
 

@@ -24,7 +24,8 @@ def read_workbook(path: Path, request: Request) -> FileTable:
         book = CalamineWorkbook.from_filelike(file)
     titles, wanted = book.sheet_names, set(map(name_key, request.expected))
     titles = titles if request.options.sheet is None else [request.choose(titles, "sheet")]
-    grids = {title: _read_sheet(book.get_sheet_by_name(title), request.name) for title in titles}
+    sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
+    grids = {sheet.name: _read_sheet(sheet, request.name) for sheet in sheets}
     for fits in (
         lambda grid: len(grid) > 1,
         lambda grid: any(wanted & set(map(name_key, grid.row(i))) for i in range(len(grid[:50]))),

@@ -3,13 +3,13 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
 from onnx import TensorProto
 
 from blindfit.arrays import Array
+from blindfit.export.hints import REGEX_OPSET, hinted_class
 from blindfit.onnx_graph import ML_DOMAIN, Graph
 from blindfit.tables.cells import as_level, as_number
 from blindfit.tables.columns import Column
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 def encoded_inputs(g: Graph, schema: Schema, texts: "TextInputs | None", *, by_column: bool) -> str:
     """Declare the inputs, and name the value that equals `schema.encode` of them."""
+    if any(column.is_hint and _numeric_levels(column) is None for column in schema.columns):
+        g.opsets[""] = REGEX_OPSET
     # Without names, an ignored column still holds its place in the matrix.
     is_matrix = all(
         c.kind == "number" or _numeric_levels(c) is not None or not (c.width or schema.named)
@@ -75,16 +77,18 @@ def _encoded(g: Graph, column: Column, x: str) -> str:
     numbers = _numeric_levels(column)
     if numbers is None:
         codes = {s: float(i) for i, level in enumerate(column.levels) for s in _spellings(level)}
-        forms = [*codes, *(_answers(codes) if column.is_hint else ())]
         cases = [
-            case(s) for s in forms for case in (str.upper, str.lower, str.title, str.capitalize)
+            case(s) for s in codes for case in (str.upper, str.lower, str.title, str.capitalize)
         ]
         read = column.encode(np.array(cases, object), None)[:, 0].tolist()
         codes = {s: c for s, c in zip(cases, read, strict=True) if not math.isnan(c)} | codes
         table = {"keys_strings": list(codes), "values_floats": list(codes.values())}
-        return g.double(
+        code = g.double(
             g.node("LabelEncoder", x, domain=ML_DOMAIN, default_float=math.nan, **table)
         )
+        if column.is_hint:
+            return g.node("Where", g.node("IsNaN", code), hinted_class(g, x, column.levels), code)
+        return code
     order = np.argsort(numbers)
     keys = g.constant(numbers[order])
     at = g.last_not_above(x, keys, np.array([0]), np.array([len(order)]))
@@ -98,13 +102,6 @@ def _numeric_levels(column: Column) -> Array | None:
     if not numbers or tuple(map(as_level, numbers)) != column.levels:
         return None
     return np.array(numbers, float)
-
-
-def _answers(names: Iterable[str]) -> list[str]:
-    """The usual ways in which a language model gives a bare name."""
-    return [
-        form + end for name in names for form in (name, name.replace("_", " ")) for end in ("", ".")
-    ]
 
 
 def _spellings(level: str) -> list[str]:

@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 import blindfit
 from blindfit import InputError, Session, TextEncoder
 from blindfit.io.table import ReadOptions
+from blindfit.labelling.first_guess import FirstGuess
 from blindfit.labelling.full_fit import FullFit
 from blindfit.labelling.job import Job
 from blindfit.labelling.labels import Labels
@@ -89,6 +91,21 @@ def test_the_pages_finish_knows_the_names_and_the_hints(tmp_path, n_labels):
     assert fit.status()["state"] == "done"
     assert blindfit.load(fit.paths["model"]).score(X, y) > 0.88
     assert (fit.status()["result"].score is None) == (n_labels == 0)
+
+
+def test_a_label_need_not_wait_for_the_first_guess(monkeypatch):
+    job, guess, was_free = hinted(["llm"])[2]._job, FirstGuess.of, []
+
+    def watched(*arguments):
+        with ThreadPoolExecutor(1) as other:
+            was_free.append(other.submit(job.lock.acquire, False).result())
+            other.submit(job.lock.release)
+        return guess(*arguments)
+
+    monkeypatch.setattr(FirstGuess, "of", watched)
+    job.take_in_rows()
+    job.learn()
+    assert was_free == [True]
 
 
 def test_hints_are_refused_beside_tags():

@@ -79,9 +79,11 @@ class Adviser:
         return Ranker(np.nan_to_num(self.points), texts, self._seed, vectors=self._source.vectors)
 
     def first_guess(self, classes: Mapping[str, str], is_named: bool) -> FirstGuess | None:
-        if self._guessed[0] != (given := (classes, is_named)):
-            self._guessed = given, FirstGuess.of(self._source, self.points, classes, is_named)
-        return self._guessed[1]
+        given, guess = self._guessed  # Read once, since another thread may ask for other classes.
+        if given != (classes, is_named):
+            guess = FirstGuess.of(self._source, self.points, classes, is_named)
+            self._guessed = (classes, is_named), guess
+        return guess
 
     def advise(self, question: Question) -> Advice:
         learned = self.learn(list(question.labels.items()), question)

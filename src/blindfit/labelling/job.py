@@ -70,9 +70,11 @@ class Job:
         return bool(self.labels.descriptions) or (self.labels.n_declared > 1 and not is_search)
 
     def first_guess(self) -> FirstGuess | None:
-        if self.labels.task != "classification":
-            return None
-        return self._adviser.first_guess(self.labels.every_class(), self.is_named)
+        with self.lock:
+            if self.labels.task != "classification":
+                return None
+            adviser, classes, is_named = self._adviser, self.labels.every_class(), self.is_named
+        return adviser.first_guess(classes, is_named)
 
     def require_enough(self) -> None:
         """For a full fit. Named classes may need no label."""
@@ -207,6 +209,7 @@ class Job:
 
     def learn(self, curve_seconds: float = _CURVE_SECONDS) -> None:
         """Renew the advice, and then the figures. It holds the lock only for moments."""
+        self.first_guess()  # It is slow, and kept for `_ask`.
         with self.lock:
             self.has_news.clear()
             labels, version, is_new = self.labels, self.labels.version, self.is_learning

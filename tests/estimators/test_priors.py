@@ -197,11 +197,19 @@ def test_a_folds_labels_never_reach_its_students(text_encoder):
         assert not np.array_equal(found[0][:, held_out[1]], found[1][:, held_out[1]])
 
 
+def test_blank_hints_leave_the_same_interval_with_them_and_without():
+    X, y = table(200, 0)
+    X.loc[:119, "llm"] = None
+    model = BlindfitClassifier(hints=["llm"], **QUICK)
+    model.fit(X, y.where(y.index < 120), at_random=np.arange(200) < 50)
+    assert model.summary_.without_hints == model.estimate_
+
+
 def test_an_exported_model_reads_hints(hinted, tmp_path):
     import onnxruntime
 
     blindfit.export_onnx(hinted, tmp_path / "model.onnx")
-    X = table(4, 1)[0].assign(llm=["Billing.", "Late delivery", "", "late_delivery"])
+    X = table(60, 1)[0].fillna("")
     inputs = {name: X[[name]].to_numpy() for name in X}
     session = onnxruntime.InferenceSession(str(tmp_path / "model.onnx"))
     (found,) = session.run(["probabilities"], inputs)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from blindfit.arrays import Array
+from blindfit.findings.estimate import Estimate
 from blindfit.findings.summary import Ranking, Summary
 from blindfit.model.fitted import Head
 from blindfit.model.pool_estimate import pool_estimate
@@ -29,11 +30,7 @@ def estimated(head: Head, decided: Array | None = None) -> Summary:
     if is_corrected := is_corrected and evidence.pool is not None:
         estimate, baseline = pool_estimate(head, metric)
     else:
-        scorer, sample = head.scoring(metric), evidence.sample
-        # Chosen rows beside the sample were chosen in view of its labels, and amounts have tails.
-        is_frail = sample is not None and (not head.classes or (sample != evidence.held_out).any())
-        estimating = scorer.small_sample_estimate if is_frail else scorer.estimate
-        estimate = estimating(_held_out(head, decided))
+        scorer, estimate = head.scoring(metric), held_out_estimate(head, decided)
         baseline = scorer.score(scorer.best_constant)
     return replace(
         head.summary,
@@ -43,6 +40,14 @@ def estimated(head: Head, decided: Array | None = None) -> Summary:
         is_corrected=is_corrected,
         is_measured=evidence.is_measured,
     )
+
+
+def held_out_estimate(head: Head, decided: Array | None) -> Estimate:
+    scorer, sample = head.scoring(head.metric), head.evidence.sample
+    # Chosen rows beside the sample were chosen in view of its labels, and amounts have tails.
+    is_frail = sample is not None and (not head.classes or (sample != head.evidence.held_out).any())
+    estimating = scorer.small_sample_estimate if is_frail else scorer.estimate
+    return estimating(_held_out(head, decided))
 
 
 def judged(head: Head, problem: Problem, decided: Array | None = None) -> Summary:

@@ -9,6 +9,7 @@ from blindfit.findings.summary import HintScore, Summary
 from blindfit.inference.columns import Select
 from blindfit.inference.composite import chain
 from blindfit.inference.operation import Operation
+from blindfit.model.estimate import held_out_estimate
 from blindfit.model.fitted import Fitted, Head
 from blindfit.problem.problem import Problem
 from blindfit.problem.rows import Matrix, sample_positions
@@ -63,7 +64,8 @@ def with_hint_scores(head: Head, problem: Problem, unhinted: Array | None) -> Su
         if (given := ~np.isnan(hints)).any():
             accuracy = scoring.on(given).estimate(target.matrix(hints[given]))
             scores.append(HintScore(name, accuracy, int(given.sum()), len(given)))
-    ranking = head.summary.ranking
-    metric = target.metric(ranking.estimate.metric) if ranking else head.metric
-    without = head.scoring(metric).estimate(unhinted[rows])
+    if ranking := head.summary.ranking:
+        without = head.scoring(target.metric(ranking.estimate.metric)).estimate(unhinted[rows])
+    else:
+        without = held_out_estimate(head, unhinted)
     return replace(head.summary, hints=tuple(scores), without_hints=without)

@@ -1,4 +1,5 @@
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -77,6 +78,22 @@ def test_every_command_takes_rows_with_their_hints_or_without(run, reviews):
         return first["high"] - first["low"]
 
     assert max(width("--hint llm"), width("--model m.blindfit")) < width("--drop llm")
+
+
+@pytest.mark.parametrize("options", ["--hint llm", "--hint ll* --check"])
+def test_a_first_sheet_neither_shows_the_hints_nor_is_chosen_by_them(run, reviews, options):
+    reviews[["x", "llm"]].to_csv("new.csv", index=False)
+    sheet = run(f"suggest new.csv -n 8 {options}").rows
+    assert "x" in sheet[0] and "llm" not in sheet[0]
+    without = run("suggest new.csv -n 8 --drop llm" + " --check" * ("--check" in options)).rows
+    assert [row["row"] for row in sheet] == [row["row"] for row in without]
+
+
+def test_the_command_that_count_offers_can_be_copied_and_hides_the_hints(run, reviews):
+    pd.read_csv("some.csv").rename(columns={"llm": "a guess"}).to_csv("my $rows.csv", index=False)
+    refused = run("count --target mood --hint", "a guess", "my $rows.csv", status=2)
+    run("", *shlex.split(" ".join(refused.stderr.split()).split("`")[1])[1:])
+    assert "a guess" not in pd.read_csv("check.csv")
 
 
 @pytest.mark.parametrize(

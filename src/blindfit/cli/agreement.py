@@ -35,6 +35,7 @@ def agreement(
     """
     from blindfit.cli.terminal import note, say, show, show_json, show_saved
     from blindfit.findings.agreement import KIND
+    from blindfit.findings.blocks import file_argument
     from blindfit.findings.notices import kind_of
     from blindfit.io.writing import check_format
 
@@ -55,7 +56,8 @@ def agreement(
         return
     show(*found.blocks())
     if found.conflicts and output:
-        hint = f"Fill in its column {name!r}, then add `--corrections {output}` to your commands."
+        flag = f"--corrections {file_argument(output)}"
+        hint = f"Fill in its column {name!r}, then add `{flag}` to your commands."
         show_saved("the conflicts", output, hint)
     elif found.conflicts:
         say("To settle them, add `-o conflicts.csv` and fill in that sheet.")

@@ -1,3 +1,4 @@
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -83,6 +84,7 @@ def count(
     from blindfit.cli.terminal import note, progress_bar, section, show, show_json, show_saved
     from blindfit.estimators.counting import table_counts
     from blindfit.findings.agreement import agreement_json
+    from blindfit.findings.blocks import file_argument
     from blindfit.io.table import RowSelection
     from blindfit.io.writing import check_format
     from blindfit.model.counting import check_confidence
@@ -108,11 +110,13 @@ def count(
         else:
             job = _with_new_model(file, reading, wanted, known, at_random, machine)
         if not job.at_random.any() and not present(job.y.ravel()).all():
+            hints = "".join(f" --hint {shlex.quote(name)}" for name in known.hints)
+            files = " ".join(map(file_argument, filter(None, [model_file, file])))
             raise InputError(
                 "No label is marked as drawn at random, and chosen rows cannot say how common "
-                f"anything is. Label the sheet from `blindfit suggest {file} --check -n 100 -o "
-                "check.csv`, and add `--labels check.csv`. If your labelled rows are a random "
-                "sample already, give --at-random."
+                f"anything is. Label the sheet from `blindfit suggest {files}{hints} --check "
+                "-n 100 -o check.csv`, and add `--labels check.csv`. If your labelled rows are a "
+                "random sample already, give --at-random."
             )
         by = by and job.table.find(by, "--by")
         if by and by == job.target:

@@ -1,3 +1,4 @@
+import shlex
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -68,6 +69,10 @@ def suggest(
     text: options.Text = None,
     image: options.Image = None,
     encoder: options.Encoder = None,
+    hint: Annotated[
+        list[str] | None,
+        text_option("COLUMN", "With no model: cheap labels, to keep off the sheet. Repeatable."),
+    ] = None,
     escape_formulas: options.EscapeFormulas = True,
     machine: options.Machine,
     reading: options.FileOptions,
@@ -93,8 +98,8 @@ def suggest(
     check_output(output, [*files, *labels])
     check_format(output, count)
     columns = given(drop=drop, keep=keep, categorical=categorical, text=text, image=image)
-    if len(files) == 2 and columns:
-        raise InputError(f"--{min(columns)} does not apply with a model, which knows its columns.")
+    if len(files) == 2 and (flags := columns | given(hint=hint)):
+        raise InputError(f"--{min(flags)} does not apply with a model, which knows its columns.")
     if len(files) == 1 and find is not None:
         raise InputError("--find needs a model. Label a few rows of each class, and fit one.")
     if check and find is not None:
@@ -111,7 +116,7 @@ def suggest(
         progress.shown(machine.verbose),
     ):
         if len(files) == 1:
-            source = _without_model(files[0], reading, wanted, machine.seed)
+            source = _without_model(files[0], reading, wanted, tuple(hint or ()), machine.seed)
         else:
             source = _with_model(Path(files[0]), files[1], reading, wanted, find)
         table, known = source.table, source.labels
@@ -143,7 +148,11 @@ def _drawn(labels: "list[LabelCell | None]", count: int, seed: int) -> "Array":
 
 
 def _without_model(
-    file: str, reading: options.FileOptions, wanted: options.Labelled, seed: int
+    file: str,
+    reading: options.FileOptions,
+    wanted: options.Labelled,
+    hints: tuple[str, ...],
+    seed: int,
 ) -> _Source:
     import numpy as np
     from msgspec.structs import replace
@@ -160,7 +169,7 @@ def _without_model(
         raise InputError(f"{file} is a model. Give the file of rows to choose from after it.")
     expected = [name for name in (wanted.target, wanted.id_column) if name]
     table = open_table(file, reading.options(), expected)
-    roles = table.adopt(wanted.roles())
+    roles = table.adopt(replace(wanted.roles(), hints=hints))
     target = roles.target or table.target or LABEL_COLUMN
     roles = replace(roles, target=table.get(target) or target)
     files = [open_labels(name, table.options, expected) for name in wanted.labels or ()]
@@ -181,7 +190,8 @@ def _without_model(
 
     are_marked = all(label.at_random is not None for label in filter(None, labels))
     at_random = _for_amounts(are_marked) if task == "regression" else False
-    return _Source(table, roles, labels, choose, at_random)
+    hints = assign_roles(table, roles).roles.hints if hints else ()  # They may be patterns.
+    return _Source(table, replace(roles, hints=hints), labels, choose, at_random)
 
 
 def _with_model(
@@ -202,7 +212,8 @@ def _with_model(
     if not (column := tags and tags.column):
         model = chosen_target(model, wanted.target, "suggest")
     elif wanted.target in model.fitted_.names:
-        raise InputError(f"A sheet asks for all of a row's tags. Give --find {wanted.target}.")
+        tag = shlex.quote(str(wanted.target))
+        raise InputError(f"A sheet asks for all of a row's tags. Give --find {tag}.")
     if find is not None and not hasattr(model, "classes_"):
         raise InputError("--find needs a model of classes. Leave it out.")
     label_files, schema = wanted.labels or (), model.schema_

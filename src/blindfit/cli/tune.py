@@ -36,6 +36,7 @@ def tune(
     """Tune a neural network, and save its settings for `fit --candidates`."""
     from blindfit import studies
     from blindfit.cli.terminal import note, progress_bar, section, show_json, show_saved
+    from blindfit.findings.blocks import file_argument
 
     if study.storage and is_same_file(output, Path(study.storage)):
         raise InputError(f"-o {output} would replace the study. Give --storage another name.")
@@ -68,6 +69,7 @@ def tune(
             if value
         )
         section(f"Best settings, named {candidate.name!r}", nets)
-        show_saved("them", output, f"Use them with `blindfit fit --candidates {output}`.")
+        command = f"blindfit fit --candidates {file_argument(output)}"
+        show_saved("them", output, f"Use them with `{command}`.")
     if is_partial:
         raise typer.Exit(INTERRUPTED)

@@ -1,6 +1,7 @@
 """The two shapes that findings take, and how their numbers are written."""
 
 import math
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -67,3 +68,13 @@ def listed(items: Sequence[str], most: int = 3) -> str:
     'a, b and 1 more'
     """
     return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
+
+
+def file_argument(path: object) -> str:
+    """A file's name, as it must stand in a command that is to be copied.
+
+    >>> print(file_argument("a.csv"), file_argument("my $rows.csv"), file_argument("-o.csv"))
+    a.csv 'my $rows.csv' ./-o.csv
+    """
+    name = str(path)
+    return shlex.quote(f"./{name}" if name.startswith("-") and name != "-" else name)

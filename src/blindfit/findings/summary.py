@@ -1,11 +1,10 @@
 """The result of a fit: how good the model is, against what, and what to do next."""
 
 import math
-import shlex
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
-from blindfit.findings.blocks import Grid, Section, figure, interval
+from blindfit.findings.blocks import Grid, Section, figure, file_argument, interval
 from blindfit.findings.estimate import Estimate, Gain
 from blindfit.tables.cells import shown
 
@@ -380,7 +379,7 @@ def kept_for_validation(n_rows: int) -> str:
 
 def next_steps(overview: Overview, model_file: str, table_file: str) -> Section:
     """The commands that follow a fit, ready to be copied."""
-    model, table = (shlex.quote("./" * n.startswith("-") + n) for n in (model_file, table_file))
+    model, table = file_argument(model_file), file_argument(table_file)
     summaries = list(overview.targets.values())
     one = f"{model}{' --target NAME' * (len(summaries) > 1 and not overview.has_tags)}"
     steps = {}

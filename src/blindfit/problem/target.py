@@ -1,5 +1,6 @@
 """The kinds of target. Code that differs between them lives in their classes."""
 
+import shlex
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -244,7 +245,8 @@ class ClassTarget(Target):
                 raise InputError(
                     f"{count:,} of {len(y):,} rows have the label {shown(label)}, which may mean "
                     "unlabelled or be a class. If they are unlabelled, leave their labels empty "
-                    f"(None or NaN in Python, or --na {label}). If it is a class, rename it."
+                    f"(None or NaN in Python, or --na {shlex.quote(str(label))}). If it is a "
+                    "class, rename it."
                 )
             if is_spelling:
                 notices.append(missing_spelled_as_class(label, count))

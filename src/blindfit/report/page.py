@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from blindfit.errors import InputError
-from blindfit.findings.blocks import Grid, figure
+from blindfit.findings.blocks import Grid, figure, file_argument
 from blindfit.findings.leaderboard import leaderboard
 from blindfit.findings.summary import Headline
 from blindfit.findings.tags import TagOverview
@@ -149,8 +149,8 @@ def _draw(part: _Part, fitted: Fitted, given: Given | None, budget: int, is_brie
 
 
 def _as_arguments(model_file: str, roles: Roles) -> str:
-    words = [f"./{model_file}" if model_file.startswith("-") else model_file]
-    return shlex.join(words + [f"--target={roles.target}"] * bool(roles.targets))
+    target = f" {shlex.quote(f'--target={roles.target}')}" * bool(roles.targets)
+    return file_argument(model_file) + target
 
 
 def _importance(given: Given, budget: int) -> tuple[Importance | None, list[Panel]]:

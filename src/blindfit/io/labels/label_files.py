@@ -278,6 +278,6 @@ def _by_position(file: FileTable, column: str, tables: Sequence[FileTable]) -> _
         if (row := next((i for i, (a, b) in enumerate(pairs) if a != b), None)) is not None:
             raise InputError(
                 f"{file.place(row)}: column {name!r} differs from {rows.place(row)}, so the rows "
-                f"are in another order. Give --id {name} to join on that column."
+                f"are in another order. Give --id {shlex.quote(name)} to join on that column."
             )
     return (([row], "") for row in range(file.n_rows))

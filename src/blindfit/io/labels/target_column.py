@@ -1,5 +1,6 @@
 """A file's target column: its labels, and the task that they imply."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -211,7 +212,8 @@ def doubts_about_classes(y: Array, task: Task | None = None) -> list[str]:
     classes = [value for value in dict.fromkeys(y.tolist()) if isinstance(value, str)]
     classes = other_tags(map(tags_in, classes), ()) if task == "tags" else classes
     notices = [
-        f"The label {shown(value)} is taken as a class. If it means missing, give --na {value}."
+        f"The label {shown(value)} is taken as a class. If it means missing, give "
+        f"--na {shlex.quote(str(value))}."
         for value in classes
         if is_spelled_missing(value) and value.strip("-")
     ]

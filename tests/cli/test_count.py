@@ -59,8 +59,9 @@ def test_amounts_have_a_mean(run):
 
 
 def test_a_sheet_of_random_rows_needs_no_flag_and_other_labels_are_refused(run, model):
-    assert "suggest all.csv --check" in run(f"{COUNT} {model}", status=2).stderr
-    run("suggest all.csv --target kind --id id --check -n 60 -o check.csv")
+    offered = "suggest all.csv --target kind --id id --check -n 100 -o check.csv"
+    assert offered in run(f"{COUNT} {model}", status=2).stderr
+    run(offered.replace("100", "60"))
     kind = (
         pl.when(pl.col("hour") - pl.col("delay") < 0.25)
         .then(pl.lit("=early"))

@@ -89,11 +89,16 @@ def test_a_first_sheet_neither_shows_the_hints_nor_is_chosen_by_them(run, review
     assert [row["row"] for row in sheet] == [row["row"] for row in without]
 
 
-def test_the_command_that_count_offers_can_be_copied_and_hides_the_hints(run, reviews):
+@pytest.mark.parametrize("known", [("--hint", "a guess"), ("--model", "m.blindfit")])
+def test_the_command_that_count_offers_can_be_copied_and_hides_the_hints(run, reviews, known):
     pd.read_csv("some.csv").rename(columns={"llm": "a guess"}).to_csv("my $rows.csv", index=False)
-    refused = run("count --target mood --hint", "a guess", "my $rows.csv", status=2)
+    run(f"fit --target mood {FAST} -o m.blindfit --hint", "a guess", "my $rows.csv")
+    refused = run("count --target mood", *known, "my $rows.csv", status=2)
     run("", *shlex.split(" ".join(refused.stderr.split()).split("`")[1])[1:])
-    assert "a guess" not in pd.read_csv("check.csv")
+    sheet = pd.read_csv("check.csv")
+    assert "a guess" not in sheet
+    sheet.assign(mood=reviews.mood[sheet.row - 1].to_numpy()).to_csv("check.csv", index=False)
+    run("count --target mood --labels check.csv", *known, "my $rows.csv")
 
 
 @pytest.mark.parametrize(

@@ -110,13 +110,15 @@ def count(
         else:
             job = _with_new_model(file, reading, wanted, known, at_random, machine)
         if not job.at_random.any() and not present(job.y.ravel()).all():
-            hints = "".join(f" --hint {shlex.quote(name)}" for name in known.hints)
-            files = " ".join(map(file_argument, filter(None, [model_file, file])))
+            hints = job.model.schema_.roles.hints if model_file else known.hints
+            named = [("--target", target), ("--id", id_column)]
+            named += [("--hint", name) for name in hints if not model_file or job.table.get(name)]
+            flags = "".join(f" {flag} {shlex.quote(name)}" for flag, name in named if name)
             raise InputError(
                 "No label is marked as drawn at random, and chosen rows cannot say how common "
-                f"anything is. Label the sheet from `blindfit suggest {files}{hints} --check "
-                "-n 100 -o check.csv`, and add `--labels check.csv`. If your labelled rows are a "
-                "random sample already, give --at-random."
+                f"anything is. Label the sheet from `blindfit suggest {file_argument(file)}{flags} "
+                "--check -n 100 -o check.csv`, and add `--labels check.csv`. If your labelled rows "
+                "are a random sample already, give --at-random."
             )
         by = by and job.table.find(by, "--by")
         if by and by == job.target:

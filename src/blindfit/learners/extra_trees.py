@@ -8,6 +8,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
+from blindfit.arrays import Array
 from blindfit.inference.composite import Mean, chain
 from blindfit.inference.operation import Operation
 from blindfit.inference.trees import Tree, join_trees
@@ -37,6 +38,7 @@ class ExtraTrees:
         cells = data.folds.train.sum() * n_columns * (1 + data.n_outputs / 20)
         run.deadline.require(3 * cells)
         folds = [data.fold_rows(fold) for fold in range(len(data.folds))]
+        folds = [_padded(*own) if len(own[0]) < 2 * data.n_classes else own for own in folds]
         kind = ExtraTreeClassifier if data.n_classes else ExtraTreeRegressor
         labels = [t.argmax(axis=1) if data.n_classes else t for _, t, _ in folds]
         if not data.n_classes and not run.store_rows:  # A leaf often holds one row's target.
@@ -63,6 +65,14 @@ class ExtraTrees:
         return Trained.from_members(
             members, data, forests if len(forests[0]) < self.trees else None
         )
+
+
+def _padded(X: Array, targets: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """With a weightless copy of each row, which changes no tree.
+
+    Under two rows a class, scikit-learn warns for every tree that the labels may be amounts.
+    """
+    return np.r_[X, X], np.r_[targets, targets], np.r_[weights, 0 * weights]
 
 
 def lower_tree(estimator: Any, n_outputs: int) -> Tree:

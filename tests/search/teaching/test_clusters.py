@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import load_digits, make_moons
 from sklearn.neighbors import KNeighborsClassifier
 
-from blindfit import BlindfitClassifier, load
+from blindfit import BlindfitClassifier, BlindfitWarning, load
 from blindfit.problem.scorer import Scorer
 from blindfit.problem.target import ClassTarget
 from blindfit.search.blending.blend import Blender
@@ -28,6 +28,14 @@ def test_one_label_for_each_class_learns_from_the_pool_and_gives_no_estimate(tmp
     assert model.score(X_new, y_new) > KNeighborsClassifier(1).fit(X, y).score(X_new, y_new) + 0.1
     assert np.isnan(model.estimate_.value)
     assert "no estimate" in model.summary_.findings()[0]
+
+
+@pytest.mark.parametrize("per_class", [1, 2])
+def test_many_classes_of_few_labels_bring_no_warning_but_our_own(per_class, recwarn):
+    y = np.tile(np.arange(26), per_class)
+    X = np.random.default_rng(0).normal(y[:, None], 0.1, (len(y), 3))
+    assert BlindfitClassifier(**FAST, candidates=["extra_trees"]).fit(X, y).score(X, y) > 0.9
+    assert {warning.category for warning in recwarn} <= {BlindfitWarning}
 
 
 def test_one_label_on_each_moon_is_enough():

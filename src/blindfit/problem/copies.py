@@ -24,7 +24,7 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(uu|gu)?id$)|[a-z](Id|ID)$")
 _FEWEST_UNNAMED_IDS, _ROWS_AN_UNNAMED_ID = 20, 5
 
 _COLUMNS, _SCALED_ROWS, _CHUNK_CELLS = 128, 2000, 2**21
-_PROBES, _BLOCK_ROWS, _BLOCKINGS = 300, 1500, 3
+_PROBES, _FEWEST_PROBES, _BLOCK_ROWS, _BLOCKINGS = 300, 50, 1500, 3
 _FEWEST_ROWS, _FEWEST_SAMPLES, _MOST_NEAR_COPIES = 16, 15, (4, 50)
 # As shares of the distance to the next row, and of that between any two rows.
 _GAP, _LOOSE_GAP, _NEAR = 0.2, 0.5, 0.12
@@ -187,8 +187,16 @@ def _points(parts: list[Matrix]) -> Array:
         else:
             step = _CHUNK_CELLS // width + 1
             chunks = (p[at : at + step] for p in parts for at in range(0, len(p), step))
-            pieces = [np.nan_to_num(chunk - centre) @ adding for chunk in chunks]
+            pieces = [_centred(chunk, centre) @ adding for chunk in chunks]
     return np.asarray(np.nan_to_num(np.concatenate(pieces)).clip(-1e3, 1e3))
+
+
+def _centred(rows: Array, centre: Array | float) -> Array:
+    """Zero where a cell is missing. In column order, which a sparse product need not copy."""
+    centred = np.array(rows, float, order="F")
+    centred -= centre
+    centred[np.isnan(centred)] = 0
+    return centred
 
 
 def _odd_columns(points: Array, probes: Array, among: Array) -> list[int]:
@@ -197,7 +205,7 @@ def _odd_columns(points: Array, probes: Array, among: Array) -> list[int]:
     most = min(_MOST_ODD_COLUMNS, width // 2, width - 2)
     if most < 1:
         return []
-    probes = probes[sample_positions(len(probes), max(50, _CHUNK_CELLS // len(among)))]
+    probes = probes[sample_positions(len(probes), max(_FEWEST_PROBES, _CHUNK_CELLS // len(among)))]
     rows, is_self = points[probes], probes[:, None] == among
     if width <= _COLUMN_PARTS:
         twins = _twins_by_columns(rows, others, is_self)
@@ -309,7 +317,9 @@ def _near(points: Array) -> float:
 def _nearest(points: Array, rows: Array, among: Array, count: int) -> tuple[Array, Array]:
     """The `count` nearest others of each of the `rows`, and their squared distances, rising."""
     others, found = points[among], []
-    for chunk in np.array_split(rows, len(rows) * len(among) // _CHUNK_CELLS + 1):
+    # Each chunk reads all the others, so thin ones would spend their time waiting for memory.
+    step = max(_FEWEST_PROBES, _CHUNK_CELLS // len(among))
+    for chunk in np.array_split(rows, -(-len(rows) // step)):
         squared = _squared(points[chunk], others)
         squared[chunk[:, None] == among] = np.inf
         least = np.argpartition(squared, count - 1, axis=1)[:, :count]
